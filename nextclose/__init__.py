@@ -1,0 +1,1 @@
+"""Ten-day stock forecasts with bands that hold."""

@@ -1,0 +1,1 @@
+"""What a price series is: tickers, calendars, sources, files and cleaning."""

@@ -1,0 +1,97 @@
+"""Many tickers at once, for commands and jobs that can afford to wait."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
+from datetime import date
+from functools import partial
+
+import numpy as np
+
+from nextclose.market.source import Pending, Prices, Source
+from nextclose.market.tickers import normalise
+from nextclose.refusals import Refusal, UnknownTicker
+
+Outcome = tuple[str, Prices | Refusal]
+
+_UNIVERSE = re.compile(r"(KOSPI|KOSDAQ|KONEX|KRX|US|S&P500|ALL)(?::([1-9][0-9]{0,5}))?")
+_AT_ONCE = 12
+_FRUITLESS_ROUNDS = 2
+
+
+def expand(source: Source, wanted: Iterable[str], until: date | None = None) -> list[str]:
+    """Tickers for tickers and universes. `KOSPI:50` is the largest fifty."""
+    tickers: list[str] = []
+    for text in wanted:
+        if not (match := _UNIVERSE.fullmatch(normalise(text))):
+            tickers.append(text)
+            continue
+        members = source.members("S&P500" if match[1] == "US" else match[1])
+        if not members:
+            raise UnknownTicker(f"The source lists no members of {match[1]}: name the tickers instead.")
+        sizes = {entry.ticker: entry.size or 0.0 for entry in members}
+        # Today's market values would choose, for a past day, the stocks that went on to grow.
+        if match[2] and (until or not any(sizes.values())):
+            sizes = {code: _traded_value(outcome, until) for code, outcome in load(source, list(sizes), until)}
+        ranked = sorted(sizes, key=lambda code: (-sizes[code], code))
+        tickers += ranked[: int(match[2])] if match[2] else ranked
+    return list(dict.fromkeys(tickers))
+
+
+def load(
+    source: Source,
+    tickers: Sequence[str],
+    as_of: date | None = None,
+    sleep: Callable[[float], None] = time.sleep,
+) -> Iterator[Outcome]:
+    """Each ticker's whole series or its refusal, as they arrive. What may pass is tried again."""
+    fruitless = 0
+    while tickers:
+        postponed: list[Outcome] = []
+        for text, outcome in _one_round(source, tickers, as_of):
+            if outcome.retry_after if isinstance(outcome, Refusal) else outcome.stale:
+                postponed.append((text, outcome))
+            else:
+                yield text, outcome
+        fruitless = fruitless + 1 if len(postponed) == len(tickers) else 0
+        pause = max((o.retry_after or 0 for _, o in postponed if isinstance(o, Refusal)), default=0)
+        if fruitless >= _FRUITLESS_ROUNDS or not 0 < pause <= 120:
+            yield from postponed
+            return
+        sleep(pause)
+        tickers = [text for text, _ in postponed]
+
+
+def _one_round(source: Source, tickers: Sequence[str], as_of: date | None) -> Iterator[Outcome]:
+    steps: list[tuple[str, Callable[[], Prices | Pending]]]
+    steps = [(text, partial(source.get, text, as_of, whole=True)) for text in reversed(tickers)]
+    pending: list[tuple[str, Pending]] = []
+    while steps or pending:
+        if not steps or len(pending) >= _AT_ONCE:
+            done, _ = wait([waiting.future for _, waiting in pending], return_when=FIRST_COMPLETED)
+            steps += [(text, waiting.resume) for text, waiting in pending if waiting.future in done]
+            pending = [(text, waiting) for text, waiting in pending if waiting.future not in done]
+        text, step = steps.pop()
+        try:
+            outcome = step()
+        except Refusal as refusal:
+            yield text, refusal
+            continue
+        if isinstance(outcome, Pending):
+            pending.append((text, outcome))
+        else:
+            yield text, outcome
+
+
+def _traded_value(outcome: Prices | Refusal, until: date | None) -> float:
+    if isinstance(outcome, Refusal):
+        return 0.0
+    recent = outcome.bars.until(until)[-60:]
+    market = recent.ticker.market
+    if (
+        not len(recent)
+        or market.days_between(recent.last_day, min(until or date.max, outcome.complete_to or date.min)) > 10
+    ):
+        return 0.0
+    return float(np.median(np.nan_to_num(recent.close * recent.values[4])))

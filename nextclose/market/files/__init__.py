@@ -1,0 +1,1 @@
+"""Price files as people save them, read into `Bars`."""

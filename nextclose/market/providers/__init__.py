@@ -1,0 +1,1 @@
+"""Prices from FinanceDataReader, through a cache on disk."""

@@ -1,0 +1,91 @@
+"""Codes and names of listed stocks, cached for a day. An old listing serves while a new one fails."""
+
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from nextclose.market.calendars import Markets
+from nextclose.market.providers.lane import Ask, Lane
+from nextclose.market.source import Clock, Listed, always
+from nextclose.market.tickers import normalise, symbol
+from nextclose.refusals import Refusal
+from nextclose.storage import Signature, atomically, signature
+
+KOREAN = ("KRX", "ETF/KR")
+ALL = (*KOREAN, "S&P500")
+_KEPT_FOR = timedelta(days=1)
+_RETRIED_AFTER = timedelta(minutes=1)
+_SHARE_CLASSES = {"BRKB": "BRK-B", "BFB": "BF-B"}  # FinanceDataReader drops the dot that Yahoo wants as a dash
+
+
+class _Stored(BaseModel):
+    fetched_at: datetime
+    entries: list[Listed]
+
+
+@dataclass
+class _Listing:
+    seen: Signature | None = None
+    stored: _Stored | None = None
+    by_name: dict[str, Listed] = field(default_factory=dict)
+    attempt: Future[None] | None = None
+    attempted_at: datetime | None = None
+
+
+class Listings:
+    def __init__(self, folder: Path, markets: Markets, lane: Lane, clock: Clock) -> None:
+        self._markets, self._lane, self._clock = markets, lane, clock
+        self._paths = {name: folder / f"{''.join(filter(str.isalnum, name))}.json" for name in ALL}
+        self._listings = {name: _Listing() for name in ALL}
+
+    def entries(self, name: str) -> list[Listed]:
+        stored = self._load(name).stored
+        return stored.entries if stored else []
+
+    def named(self, name: str) -> Listed | None:
+        """The Korean stock or fund of that normalised name, from what is on disk."""
+        return next(filter(None, (self._load(listing).by_name.get(name) for listing in KOREAN)), None)
+
+    def refresh(self, names: tuple[str, ...]) -> list[Future[None]]:
+        """Starts the downloads that are due. Returns the latest attempts at listings that are absent."""
+        now, awaited = self._clock(), []
+        for name in names:
+            listing = self._load(name)
+            due = listing.stored is None or now - listing.stored.fetched_at > _KEPT_FOR
+            if due and (listing.attempted_at is None or now - listing.attempted_at > _RETRIED_AFTER):
+                listing.attempted_at = now
+                try:
+                    listing.attempt = self._lane.submit(name, partial(self._download, name), always)
+                except Refusal as refusal:
+                    listing.attempt = Future()
+                    listing.attempt.set_exception(refusal)
+            if listing.stored is None and listing.attempt:
+                awaited.append(listing.attempt)
+        return awaited
+
+    def _load(self, name: str) -> _Listing:
+        listing, seen = self._listings[name], signature(self._paths[name])
+        if seen and seen != listing.seen:
+            try:
+                listing.stored = _Stored.model_validate_json(self._paths[name].read_bytes())
+                listing.by_name = {normalise(entry.name or ""): entry for entry in listing.stored.entries}
+            except ValidationError:
+                listing.stored = None
+            listing.seen = seen
+        return listing
+
+    def _download(self, name: str, ask: Ask) -> None:
+        entries = []
+        for code, company, board, size in ask({"listing": name})["rows"]:
+            code = str(code).zfill(6) if name in KOREAN else _SHARE_CLASSES.get(code, str(code))
+            if ticker := symbol(normalise(code), self._markets):
+                board = board.split()[0] if board else None  # KOSDAQ GLOBAL is part of KOSDAQ
+                entries.append(Listed(ticker.code, company, ticker.market.name, board, size))
+        if not entries:
+            raise self._lane.failed("an empty listing")
+        with atomically(self._paths[name]) as scratch:
+            scratch.write_text(_Stored(fetched_at=self._clock(), entries=entries).model_dump_json(), "utf-8")

@@ -1,0 +1,83 @@
+"""What every source of prices offers."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from typing import Protocol
+
+from nextclose.market.bars import Bars, Notice
+from nextclose.market.calendars import Markets
+
+Clock = Callable[[], datetime]
+Permit = Callable[[], None]  # called before a download is started; raises `Busy` to forbid it
+
+
+def utc_now() -> datetime:
+    return datetime.now(UTC)
+
+
+def always() -> None:
+    """The permit of a caller with no rate limit."""
+
+
+@dataclass(frozen=True)
+class Prices:
+    """A series, and what its source knows about it."""
+
+    bars: Bars
+    source: str
+    # Whether asking the source again would give the same. Cheap, and holds no prices.
+    is_current: Callable[[], bool] = lambda: True
+    # The source has every row up to this day, so a missing one was not traded. None for a lone file.
+    complete_to: date | None = None
+    fetched_at: datetime | None = None
+    fresh_until: datetime | None = None
+    stale: bool = False
+    notices: tuple[Notice, ...] = ()
+
+    @classmethod
+    def finished(cls, bars: Bars, final_day: date, source: str) -> "Prices":
+        """The user's own rows, without those whose day had not ended."""
+        if bars.last_day <= final_day:
+            return cls(bars, source)
+        message = f"Rows after {final_day} were left out: their close was not final when they were saved."
+        return cls(bars.until(final_day), source, notices=(Notice("unfinished_day", message),))
+
+
+@dataclass(frozen=True)
+class Pending:
+    """Prices on their way. Call `resume` once `future` is done, or `give_up` to stop waiting."""
+
+    future: Future[None]
+    resume: "Callable[[], Prices | Pending]"
+    give_up: Callable[[], Prices]
+
+
+@dataclass(frozen=True)
+class Listed:
+    ticker: str
+    name: str | None
+    market: str
+    board: str | None = None  # KOSPI, KOSDAQ or KONEX
+    size: float | None = None  # market value, where the listing has it
+
+
+class Source(Protocol):
+    markets: Markets
+
+    def get(
+        self, text: str, as_of: date | None = None, *, whole: bool = False, permit: Permit = always
+    ) -> Prices | Pending:
+        """Never waits for the network. Without `whole` or `as_of`, only the last LOOKBACK rows are sure."""
+
+    def members(self, universe: str) -> list[Listed]:
+        """May wait for a listing."""
+
+    def listed(self) -> list[Listed]:
+        """Everything that can be searched for, from what is at hand."""
+
+    def listing_under_way(self) -> Future[None] | None:
+        """Refreshes the listings. Returns a download without which a search would find little."""
+
+    def close(self) -> None: ...
