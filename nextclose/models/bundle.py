@@ -1,0 +1,101 @@
+"""A version on disk: `saved_model/` to serve, `model.keras` to train on from, and `card.json`."""
+
+import contextlib
+import io
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from nextclose.market.bars import Floats
+from nextclose.models.card import FORMAT, Card
+from nextclose.models.inputs import Inputs
+from nextclose.models.model import Origins, in_groups
+from nextclose.refusals import InvalidRequest, UnknownModel
+from nextclose.storage import atomically
+
+_VALUES_A_CALL = 4_000_000
+
+
+class Network:
+    """A trained network behind the `Model` interface. `call` maps raw windows to scaled quantiles."""
+
+    def __init__(self, card: Card, call: Any) -> None:
+        assert card.training
+        self.card, self._training, self._call = card, card.training, call
+
+    def quantiles(self, origins: Sequence[Origins]) -> Floats:
+        only = self._training.only_ticker
+        if only and any(each.history.ticker.code != only for each in origins):
+            raise InvalidRequest(f"{self.card.name} learned the price levels of {only}, and forecasts nothing else.")
+        names, window = self._training.inputs, self._training.config.days_read
+        size = max(1, _VALUES_A_CALL // (window * len(names)))
+        parts = []
+        for group in in_groups(origins, rows=30_000):
+            inputs = Inputs.of(group, names, window)
+            for start in range(0, len(inputs), size):
+                chosen = slice(start, start + size)
+                parts.append(np.asarray(self._call(inputs.windows(chosen))) * inputs.scales[chosen, None, None])
+        return np.concatenate(parts)
+
+
+def save(folder: Path, network: Any, card: Card) -> None:
+    with atomically(folder) as scratch:
+        scratch.mkdir()
+        network.save(scratch / "model.keras")
+        _export(network, scratch / "saved_model")
+        (scratch / "card.json").write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def _export(network: Any, folder: Path) -> None:
+    import tensorflow as tf
+
+    try:
+        with contextlib.redirect_stdout(io.StringIO()):
+            network.export(folder, format="tf_saved_model", verbose=False)
+    except tf.errors.OpError as error:
+        raise OSError(f"cannot write the SavedModel: {error.message}") from error
+
+
+def read_card(folder: Path) -> Card:
+    try:
+        stored = json.loads((folder / "card.json").read_bytes())
+        if stored["format"] > FORMAT:
+            raise UnknownModel(f"The model {folder.name} is in a newer format: upgrade nextclose.")
+        return Card.model_validate(stored)
+    except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
+        raise _damaged(folder) from error
+
+
+def load(folder: Path) -> Network:
+    """Loaded, warm, and known to answer with numbers."""
+    import tensorflow as tf
+
+    card = read_card(folder)
+    assert card.training
+    try:
+        saved = tf.saved_model.load(folder / "saved_model")
+        warmed = saved.serve(np.ones((1, card.training.config.days_read, len(card.training.inputs)), np.float32))
+    except Exception as error:  # TensorFlow and protobuf raise many kinds
+        raise _damaged(folder) from error
+    if not np.isfinite(warmed).all():
+        raise _damaged(folder)
+    # The lambda holds `saved`, without which the function loses its variables.
+    return Network(card, lambda windows: saved.serve(windows))
+
+
+def load_weights(folder: Path) -> Any:
+    """The Keras model, to train further."""
+    import keras
+
+    try:
+        return keras.saving.load_model(folder / "model.keras")
+    except (OSError, ValueError) as error:
+        raise _damaged(folder) from error
+
+
+def _damaged(folder: Path) -> UnknownModel:
+    return UnknownModel(f"The model {folder.name} is damaged: restore it from a backup, or train it again.")

@@ -1,0 +1,74 @@
+"""The settings of one training run. docs/models.md explains each."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from nextclose.refusals import InvalidRequest
+
+STATE_DAYS = 250  # a network trained with truncation runs its state over this many days to answer
+
+
+class Config(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    recipe: Literal["default", "classic"] = "default"
+    arch: str = "lstm"
+    strategy: Literal["direct", "seq2seq", "recursive"] = "direct"
+    window: int = Field(10, ge=1, le=250)
+    truncate: int | None = Field(None, ge=2, le=250)
+    width: int = Field(16, ge=1, le=1024)
+    depth: int = Field(1, ge=1, le=8)
+    head_width: int = Field(128, ge=0, le=1024)
+    members: int = Field(4, ge=1, le=16)
+    dropout: float = Field(0.0, ge=0, lt=1)
+    layer_norm: bool = False
+    clip_norm: float | None = Field(None, gt=0)
+    optimizer: Literal["adamw", "rmsprop"] = "adamw"
+    learning_rate: float = Field(0.003, gt=0, le=1)
+    cosine_decay: bool = True
+    weight_decay: float = Field(0.4, ge=0)
+    batch_size: int = Field(1024, ge=1, le=65_536)
+    epochs: float | None = Field(None, gt=0, le=10_000)
+    market_shuffle: float = Field(0.4, ge=0, le=1)
+    refit: bool = True
+    seed: int = Field(0, ge=0, lt=2**31)
+
+    @property
+    def days_read(self) -> int:
+        return STATE_DAYS if self.truncate else self.window
+
+
+# The tutorial's pipeline, to the letter.
+CLASSIC: dict[str, Any] = {
+    "arch": "simple_rnn",
+    "strategy": "recursive",
+    "width": 32,
+    "head_width": 0,
+    "members": 1,
+    "optimizer": "rmsprop",
+    "learning_rate": 0.001,
+    "cosine_decay": False,
+    "weight_decay": 0.0,
+    "batch_size": 32,
+    "epochs": 100,
+    "market_shuffle": 0.0,
+    "refit": False,
+}
+
+
+def configure(file: Path | None = None, **options: Any) -> Config:
+    """The recipe's defaults, then the file's settings, then the options that are not None."""
+    try:
+        given = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
+    except (OSError, ValueError) as error:
+        raise InvalidRequest(f"Cannot read the settings in {file}: {error}") from error
+    given |= {name: value for name, value in options.items() if value is not None}
+    if given.get("truncate"):
+        given.setdefault("strategy", "seq2seq")
+    try:
+        return Config.model_validate((CLASSIC if given.get("recipe") == "classic" else {}) | given)
+    except ValidationError as error:
+        raise InvalidRequest.of(error.errors()) from error

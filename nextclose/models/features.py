@@ -1,0 +1,176 @@
+"""The one feature function of training and serving.
+
+Every input is causal and free of the price's level: a ratio of prices, most often divided by the
+series' recent daily deviation, its scale. An input that a series cannot give is NaN. Stored models
+ask for inputs by name, so a name keeps its meaning for good, and a new meaning takes a new name.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d
+
+from nextclose.market.bars import COLUMNS, Floats
+from nextclose.models.quantiles import HORIZON, LEAST_SCALE
+from nextclose.models.rhythm import rhythm
+from nextclose.models.tails import Tails, trailing_mean
+
+Group = dict[str, Floats]
+
+SEQUENCE_GROUP = "day"  # read on every day of a window; the other groups only on its last
+LEVELS_INPUTS = tuple(f"level.{column.lower()}" for column in COLUMNS)
+_RATES = {"fastest": 0.3, "fast": 0.1, "month": 0.05, "mid": 0.02, "slow": 0.01, "long": 0.003}
+
+
+def features(tails: Tails) -> tuple[Group, Floats]:
+    """Inputs named `group.input`, and the scale, each (series, kept)."""
+    with np.errstate(all="ignore"):
+        series = _Series(tails)
+        groups = {
+            SEQUENCE_GROUP: series.day(),
+            "base": series.base(),
+            "volatility": series.volatility(),
+            "drift": series.drift(),
+            "calendar": series.calendar(),
+            "rhythm": rhythm(tails, series.volume, series.movement(), series.ahead),
+        }
+    named = {f"{group}.{name}": values for group, inputs in groups.items() for name, values in inputs.items()}
+    return named, series.scale
+
+
+def levels(tails: Tails) -> tuple[Group, Floats]:
+    """The classic recipe's inputs: the prices and the volume as they are."""
+    values = tails.last(tails.values)
+    return dict(zip(LEVELS_INPUTS, values, strict=True)), np.ones_like(values[0])
+
+
+class _Series:
+    """Log prices and their differences, (series, days), from which each group is made."""
+
+    def __init__(self, tails: Tails) -> None:
+        self.tails, self.last = tails, tails.last
+        opened, high, low, close, self.volume = np.log(tails.values)
+        self.returns, self.size = tails.returns, np.abs(tails.returns)
+        self.body = close - opened
+        self.gap = self.returns - self.body
+        self.above = np.maximum(high, np.fmax(opened, close)) - close
+        self.below = close - np.minimum(low, np.fmin(opened, close))
+        self.range = self.above + self.below
+        # The log price with its breaks closed, and NaN on padding.
+        self.level = np.cumsum(np.where(np.isnan(self.returns), 0, self.returns), axis=1) + 0 * close
+        self.squares = self.returns**2
+        self.variances = tails.averages(self.squares, 0.06, 0.015, 0.2, 0.003)
+        self.scale = np.fmax(np.sqrt(self.variances[:2].mean(axis=0)), LEAST_SCALE)
+        self.volumes = tails.averages(self.volume, 0.3, 0.06, 0.015, 0.003)
+        self.is_krx = np.array([[history.ticker.daily_limit is not None] for history in tails.histories])
+        self.today = tails.days[:, -tails.kept :]
+        self.ahead = self._days_ahead()
+
+    def _days_ahead(self) -> NDArray[np.int64]:
+        ahead = np.empty((*self.today.shape, HORIZON), dtype=np.int64)
+        markets = [history.ticker.market for history in self.tails.histories]
+        for market in set(markets):
+            chosen = [each == market for each in markets]
+            days, places = np.unique(self.today[chosen], return_inverse=True)
+            ahead[chosen] = market.days_after(days.view("datetime64[D]"), HORIZON).view(np.int64)[places]
+        return ahead
+
+    def signed(self, move: Floats) -> Floats:
+        return np.arcsinh(move / self.scale)
+
+    def sized(self, size: Floats) -> Floats:
+        return np.log(size / self.scale + 0.05)
+
+    def averaged(self, name: str, values: Floats, *rates: str) -> Group:
+        averages = self.tails.averages(values, *(_RATES[rate] for rate in rates))
+        return {f"{name}_{rate}": average for rate, average in zip(rates, averages, strict=True)}
+
+    def movement(self) -> Floats:
+        full = np.abs(self.gap) + self.range / 2
+        return np.where(np.isnan(full), 1.2 * self.size, full)
+
+    def day(self) -> Group:
+        moves = {"return": self.returns, "gap": self.gap, "body": self.body, "above": self.above, "below": self.below}
+        return {
+            **{name: self.signed(self.last(move)) for name, move in moves.items()},
+            "range": self.sized(self.last(self.range)),
+            "size": self.sized(self.last(self.size)),
+            "volume": self.last(self.volume) - self.volumes[1],
+            "has_volume": np.isfinite(self.last(self.volume)) + 0 * self.last(self.level),
+            "has_range": np.isfinite(self.last(self.range)) + 0 * self.last(self.level),
+            "skipped": np.log1p(self.last(self.tails.skipped)),
+            "scale": np.log(self.scale) + 0 * self.last(self.level),
+        }
+
+    def base(self) -> Group:
+        alphas = {"fast": 0.1, "mid": 0.03, "slow": 0.008}
+        distances = self.last(self.level) - self.tails.averages(self.level, *alphas.values())
+        sizes = self.averaged("size", self.size, "fast", "mid") | self.averaged("range", self.range, "fast", "mid")
+        cubes = self.tails.averages(self.squares * self.returns, 0.015)[0]
+        return {
+            **{
+                f"trend_{rate}": self.signed(distance * np.sqrt(2 * alpha))
+                for (rate, alpha), distance in zip(alphas.items(), distances, strict=True)
+            },
+            **{name: self.sized(size) for name, size in sizes.items()},
+            **self.averaged("unchanged", 1 - np.sign(self.size), "mid"),
+            "volume_trend": self.volumes[1] - self.volumes[2],
+            "krx_stock": self.is_krx + 0 * self.scale,
+            "skew": np.arcsinh(cubes / (self.variances[1] + 1e-8) ** 1.5),
+        }
+
+    def volatility(self) -> Group:
+        roots = self.averaged("typical", np.sqrt(self.size), "month", "long")
+        sizes = {
+            "deviation_fastest": np.sqrt(self.variances[2]),
+            "deviation_long": np.sqrt(self.variances[3]),
+            **self.averaged("size", self.size, "fastest", "long"),
+            **self.averaged("range", self.range, "fastest", "long"),
+            **self.averaged("gap", np.abs(self.gap), "fast", "slow"),
+            **self.averaged("fall", np.maximum(-self.returns, 0), "fast", "slow"),
+            **{name: root**2 for name, root in roots.items()},
+        }
+        fourth = self.tails.averages(self.squares**2, 0.005)[0]
+        return {
+            **{name: self.sized(size) for name, size in sizes.items()},
+            "volume_fast": self.volumes[0] - self.volumes[1],
+            "volume_long": self.volumes[2] - self.volumes[3],
+            "kurtosis": np.log(fourth / (self.variances[3] + 1e-8) ** 2 + 0.1),
+            "days_known": np.log(np.clip(self.last(np.isfinite(self.level).cumsum(axis=1)), 1, 250)),
+        }
+
+    def drift(self) -> Group:
+        surge = self.volume - trailing_mean(self.volume, 40)
+        self_products = self.returns * np.pad(self.returns[:, :-1], ((0, 0), (1, 0)), constant_values=np.nan)
+        means = {
+            **self.averaged("gap", self.gap, "fast", "slow"),
+            **self.averaged("body", self.body, "fast", "slow"),
+            **self.averaged("wick", self.above - self.below, "fast", "slow"),
+            **self.averaged("pressure", self.returns * surge, "fast", "mid"),
+            **self.averaged("return", self.returns, "long"),
+        }
+        level = self.last(self.level)
+        extremes = {
+            "below_year_high": (self._highest(self.level, 250) - level) / 8,
+            "above_year_low": (self._highest(-self.level, 250) + level) / 8,
+            "below_month_high": (self._highest(self.level, 20) - level) / 2,
+            "above_month_low": (self._highest(-self.level, 20) + level) / 2,
+            "best_day": self._highest(self.returns, 20),
+            "worst_day": self._highest(-self.returns, 20),
+        }
+        return {
+            **{name: self.signed(5 * mean) for name, mean in means.items()},
+            **{name: self.signed(extreme) for name, extreme in extremes.items()},
+            **self.averaged("sign", np.sign(self.returns), "month", "long"),
+            "autocorrelation": np.arcsinh(self.tails.averages(self_products, 0.01)[0] / self.scale**2),
+        }
+
+    def _highest(self, values: Floats, days: int) -> Floats:
+        reached = np.fmax(values[:, -(self.tails.kept + days) :], -20.0)  # fmax also replaces NaN
+        return self.last(maximum_filter1d(reached, days, axis=1, origin=(days - 1) // 2, mode="nearest"))
+
+    def calendar(self) -> Group:
+        weekday = (self.today + 3) % 7
+        return {
+            **{f"days_to_{step}": np.log(self.ahead[..., step - 1] - self.today) for step in (1, 2, 5, 10)},
+            **{name: (weekday == day) * 1.0 for name, day in (("mon", 0), ("wed", 2), ("thu", 3), ("fri", 4))},
+        }

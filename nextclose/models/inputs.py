@@ -1,0 +1,70 @@
+"""Features of many series in one flat array, from which windows are gathered by index."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from nextclose.market.bars import Floats
+from nextclose.market.cleaning import History
+from nextclose.models.features import LEVELS_INPUTS, features, levels
+from nextclose.models.model import Origins, Rows
+from nextclose.models.tails import Tails
+
+_LONGEST_BLOCK = 256  # a long series is cut into blocks of this many days, each with its own past
+_BLOCKS_A_PASS = 64  # few enough for a pass to stay in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    table: NDArray[Any]  # (rows, inputs); row 0 is all NaN, and stands for days before a series began
+    rows: Rows  # each origin's row
+    floors: Rows  # the first row of each origin's series
+    scales: Floats
+    window: int
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @classmethod
+    def of(
+        cls, origins: Sequence[Origins], names: Sequence[str], window: int, dtype: DTypeLike = np.float32
+    ) -> "Inputs":
+        starts = np.array([max(0, each.rows[0] + 1 - window) for each in origins])
+        stops = np.array([each.rows[-1] + 1 for each in origins])
+        floors = 1 + np.cumsum(stops - starts) - (stops - starts)
+        kept = window if (stops - starts).max() <= window else _LONGEST_BLOCK
+        blocks = [
+            (each.history, end, min(kept, end - start), floor + end - start)
+            for each, start, stop, floor in zip(origins, starts.tolist(), stops.tolist(), floors.tolist(), strict=True)
+            for end in range(stop, start, -kept)
+        ]
+        table = np.empty((1 + (stops - starts).sum(), len(names)), dtype=dtype)
+        table[0] = np.nan
+        scales = np.empty(len(table))
+        make = levels if tuple(names) == LEVELS_INPUTS else features
+        for first in range(0, len(blocks), _BLOCKS_A_PASS):
+            histories, ends, counts, table_ends = zip(*blocks[first : first + _BLOCKS_A_PASS], strict=True)
+            named, scale = make(Tails.stack(histories, ends, kept))
+            back = np.arange(-kept, 0)
+            wanted = back >= -np.array(counts)[:, None]
+            places = (np.array(table_ends)[:, None] + back)[wanted]
+            table[places] = np.array([named[name] for name in names], dtype=np.float32)[:, wanted].T
+            scales[places] = scale[wanted]
+        rows = np.concatenate([each.rows for each in origins])
+        lengths = [len(each) for each in origins]
+        rows = rows + np.repeat(floors - starts, lengths)
+        return cls(table, rows, np.repeat(floors, lengths), scales[rows], window)
+
+    def windows(self, chosen: Rows | slice) -> NDArray[Any]:
+        """The chosen origins' windows, (origins, window, inputs)."""
+        rows = self.rows[chosen, None] + np.arange(1 - self.window, 1)
+        return self.table.take(np.where(rows >= self.floors[chosen, None], rows, 0), axis=0)
+
+
+def input_names(history: History) -> tuple[str, ...]:
+    """Today's inputs. Any series shows them."""
+    named, _ = features(Tails.stack([history], [len(history)], 1))
+    return tuple(named)

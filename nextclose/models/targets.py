@@ -1,0 +1,42 @@
+"""What a network is taught to say about each step: its quantiles, or one point."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from keras import ops
+
+from nextclose.models.architectures import Tensor
+from nextclose.models.quantiles import LEVELS, MEDIAN, NORMAL_SCORES, ROOT_STEPS
+
+
+@dataclass(frozen=True)
+class Target:
+    numbers: int  # for each step
+    initializer: str
+    shape: Callable[[Tensor], Tensor]  # from free numbers, (..., steps, numbers), to outputs
+    loss: Callable[[Tensor, Tensor], Tensor]  # of each miss, actual less output
+
+
+def _ordered_quantiles(free: Tensor) -> Tensor:
+    """A median and six positive gaps, so that quantiles cannot cross. Zeros give a normal law."""
+    gap, level = np.arange(len(LEVELS) - 1)[:, None], np.arange(len(LEVELS))
+    outward = 1.0 * ((gap >= MEDIAN) & (gap < level)) - ((gap < MEDIAN) & (gap >= level))
+    offsets = 0.85 * np.diff(NORMAL_SCORES)[:, None] * outward / np.log(2)
+    # Matrices pick the median and the gaps, because the gradient of a slice is slow.
+    from_first, from_rest = np.zeros((2, len(LEVELS), len(LEVELS)), dtype="float32")
+    from_first[0], from_rest[1:] = 0.3, offsets
+    rows = ops.reshape(free, (-1, len(LEVELS)))
+    quantiles = ops.reshape(
+        ops.matmul(rows, from_first) + ops.matmul(ops.softplus(rows), from_rest), (-1, *free.shape[1:])
+    )
+    return ops.multiply(quantiles, ROOT_STEPS[: free.shape[-2], None].astype("float32"))
+
+
+def _pinball(actual: Tensor, quantiles: Tensor) -> Tensor:
+    miss = actual - quantiles
+    return miss * (LEVELS.astype("float32") - ops.cast(miss < 0, "float32"))
+
+
+QUANTILES = Target(len(LEVELS), "zeros", _ordered_quantiles, _pinball)
+POINT = Target(1, "glorot_uniform", lambda free: free, lambda actual, point: ops.square(actual - point))

@@ -1,0 +1,1 @@
+"""The database: promotions, the gate's decisions, job runs and recorded forecasts."""

@@ -1,0 +1,85 @@
+"""Today's schema. A change here needs a migration, and a test holds the two equal."""
+
+from datetime import UTC, datetime
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Date,
+    DateTime,
+    Dialect,
+    Double,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+FIGURES = ("close", "prob_up", "lo_50", "hi_50", "lo_80", "hi_80", "lo_95", "hi_95")
+
+
+class Moment(TypeDecorator[datetime]):
+    """Stored as UTC with no zone, which SQLite and PostgreSQL treat alike."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+metadata = MetaData()
+
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("version", Text, nullable=False),
+    Column("champion", Text, nullable=False),
+    Column("decided_at", Moment, nullable=False),
+    Column("promoted", Boolean, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("figures", JSON, nullable=False),
+    Column("ended_at", Moment),
+)
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("job", Text, nullable=False),
+    Column("started_at", Moment, nullable=False),
+    Column("finished_at", Moment),
+    Column("succeeded", Boolean),
+    Column("detail", Text),
+)
+
+forecasts = Table(
+    "forecasts",
+    metadata,
+    Column("ticker", Text, primary_key=True),
+    Column("as_of", Date, primary_key=True, index=True),
+    Column("step", Integer, primary_key=True),
+    Column("market", Text, nullable=False),
+    Column("date", Date, nullable=False),
+    Column("last_close", Double, nullable=False),
+    *(Column(figure, Double, nullable=False) for figure in FIGURES),
+    Column("model", Text, nullable=False),
+    Column("recorded_at", Moment, nullable=False),
+)
+
+outcomes = Table(
+    "outcomes",
+    metadata,
+    Column("ticker", Text, primary_key=True),
+    Column("as_of", Date, primary_key=True),
+    Column("step", Integer, primary_key=True),
+    Column("outcome_date", Date, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("actual", Double),
+)

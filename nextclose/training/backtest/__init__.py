@@ -1,0 +1,1 @@
+"""Walking forward over dates, and saying which forecaster did better."""

@@ -1,0 +1,114 @@
+"""The tutorial's recipe: one ticker's standardised prices and volume, and the next close by squared error."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from nextclose.market.bars import COLUMNS, Floats
+from nextclose.market.cleaning import History
+from nextclose.models import networks
+from nextclose.models.card import Checkpoint, Period
+from nextclose.models.config import Config
+from nextclose.models.features import LEVELS_INPUTS
+from nextclose.models.model import Origins, Rows
+from nextclose.models.quantiles import HORIZON, LEVELS, MEDIAN
+from nextclose.models.targets import POINT
+from nextclose.refusals import InvalidRequest, TooLittleHistory
+from nextclose.training import loop
+from nextclose.training.progress import Progress
+
+_ENDS = {"training": 0.85, "validation": 0.9, "test": 1.0}  # of 6,000 days: 5,100, 300 and 600
+_FEWEST_VALIDATION_WINDOWS = 20
+_CLOSE = COLUMNS.index("Close")
+
+
+def shuffled(windows: Floats, targets: Floats, size: int, random: np.random.Generator) -> Iterator[loop.Batch]:
+    """Epoch after epoch of windows, each once, with targets of (windows, days or 1, steps)."""
+    while True:
+        order = random.permutation(len(windows))
+        for start in range(0, len(order), size):
+            chosen = order[start : start + size]
+            yield loop.Batch(windows[chosen].astype(np.float32), targets[chosen], np.ones(targets[chosen].shape[:2]))
+
+
+class ClassicRecipe:
+    inputs = LEVELS_INPUTS
+
+    def __init__(self, histories: Sequence[History], config: Config, progress: Progress) -> None:
+        if len(histories) != 1:
+            raise InvalidRequest(
+                f"The classic recipe learns one ticker's price levels, and was given {len(histories)}."
+            )
+        self._history, self._config, self._progress = histories[0], config, progress
+        stops = [round(end * len(self._history)) for end in _ENDS.values()]
+        # Windows are cut inside each part. An origin is the last row of its window.
+        self._origins = {
+            part: np.arange(start + config.window - 1, stop - 1)
+            for part, start, stop in zip(_ENDS, [0, *stops], stops, strict=False)
+        }
+        self._calibration = np.intersect1d(
+            self._origins["validation"][:-HORIZON], Origins.with_outcomes(self._history).rows
+        )
+        if len(self._calibration) < _FEWEST_VALIDATION_WINDOWS:
+            needed = 20 * (_FEWEST_VALIDATION_WINDOWS + HORIZON + config.window + 1)
+            raise TooLittleHistory(
+                f"The classic recipe needs about {needed} traded days, and has {len(self._history)}."
+            )
+        learned = np.ma.masked_invalid(self._history.bars.values[:, : stops[0]])
+        deviation = learned.std(axis=1).filled(0.0)
+        self.statistics = networks.Statistics(learned.mean(axis=1).filled(0.0), np.where(deviation > 0, deviation, 1.0))
+        self.standardised = np.nan_to_num(
+            (self._history.bars.values.T - self.statistics.mean) / self.statistics.deviation
+        )
+        dates = self._history.dates
+        self.validation_from = dates[stops[1]]  # the bands come from validation, so the test part judges
+        self.periods = {
+            part: Period(
+                first=dates[rows[0] + 1 - config.window].item(),
+                last=dates[rows[-1] + 1].item(),
+                days=len(rows) + config.window,
+                windows=len(rows),
+            )
+            for part, rows in self._origins.items()
+        }
+        closes = learned[_CLOSE]
+        self.details: dict[str, Any] = {
+            "only_ticker": self._history.ticker.code,
+            "level_range": (closes.min(), closes.max()),
+        }
+
+    def train(self) -> list[Checkpoint]:
+        config, random = self._config, loop.seeded(self._config.seed)
+        core = networks.core(config, POINT, len(COLUMNS), len(COLUMNS), every_day=False)
+        training, validation, test = map(self._batch, self._origins.values())
+        steps_an_epoch = math.ceil(len(training.windows) / config.batch_size)
+        curve = loop.fit(
+            core,
+            POINT,
+            config,
+            shuffled(training.windows, training.targets, config.batch_size, random),
+            math.ceil((config.epochs or 1) * steps_an_epoch),
+            steps_an_epoch,
+            loop.validator(core, POINT, validation),
+            partial(self._progress, "Training"),
+        )
+        last_close = np.square(test.targets[:, 0, 0] - test.windows[:, -1, _CLOSE]).mean()
+        self.details["test_mse"] = {"model": loop.validator(core, POINT, test)(), "last_close": float(last_close)}
+        point = networks.served_levels(core, self.statistics, np.zeros((HORIZON, 1)))
+        said = np.asarray(point(self._windows(self._history.bars.values.T, self._calibration)))[..., 0]
+        # Sizes of the misses, so that the bands lie around the point and also cover its bias.
+        sizes = np.quantile(
+            np.abs(Origins(self._history, self._calibration).outcomes() - said), np.abs(2 * LEVELS - 1), axis=0
+        )
+        self.network = networks.served_levels(core, self.statistics, sizes.T * np.sign(LEVELS - LEVELS[MEDIAN]))
+        return curve
+
+    def _windows(self, table: Floats, rows: Rows) -> Floats:
+        return table[rows[:, None] + np.arange(1 - self._config.window, 1)].astype(np.float32)
+
+    def _batch(self, rows: Rows) -> loop.Batch:
+        targets = self.standardised[rows + 1, _CLOSE, None, None]
+        return loop.Batch(self._windows(self.standardised, rows), targets, np.ones((len(rows), 1)))

@@ -1,0 +1,114 @@
+"""The training loop of every architecture, strategy and target."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+
+from nextclose.models.card import Checkpoint
+from nextclose.models.config import Config
+from nextclose.models.targets import Target
+from nextclose.refusals import InvalidRequest
+
+_CHECKPOINTS = 10
+_CLEARLY_BETTER = 0.99  # one validation period is too noisy to choose on less
+
+
+@dataclass(frozen=True)
+class Batch:
+    windows: NDArray[Any]  # (batch, days, inputs)
+    targets: NDArray[Any]  # (batch, days or 1, steps)
+    weights: NDArray[Any]  # (batch, days or 1)
+    continues: NDArray[np.bool_] | None = None  # for each lane, whether its state carries over
+
+
+def seeded(seed: int) -> np.random.Generator:
+    """Call before building a network: the same seed then gives the same weights to the last digit."""
+    keras.backend.clear_session(free_memory=False)
+    keras.utils.set_random_seed(seed)
+    tf.config.experimental.enable_op_determinism()
+    return np.random.default_rng(seed)
+
+
+def fit(
+    core: keras.Model,
+    target: Target,
+    config: Config,
+    batches: Iterator[Batch],
+    steps: int,
+    steps_an_epoch: float,
+    validate: Callable[[], float] | None = None,
+    advance: Callable[[int, int], None] = lambda done, total: None,
+    keep_best: bool = False,
+) -> list[Checkpoint]:
+    """Trains in place. With `keep_best`, ends on an earlier checkpoint if that was clearly better."""
+    step = _step(core, target, _optimizer(config, steps))
+    states = [state for layer in core.layers if getattr(layer, "stateful", False) for state in layer.states]
+    curve: list[Checkpoint] = []
+    weights, losses = [], []
+    for done, batch in enumerate(islice(batches, steps), start=1):
+        for state in states:
+            state.assign(state * np.float32(batch.continues)[:, None])  # type: ignore[arg-type,index]
+        losses.append(float(step(batch.windows, batch.targets.astype(np.float32), batch.weights.astype(np.float32))))
+        if not math.isfinite(losses[-1]):
+            raise InvalidRequest("Training diverged: lower learning_rate, or set clip_norm.")
+        advance(done, steps)
+        if validate and done * _CHECKPOINTS % steps < _CHECKPOINTS:
+            epoch = round(done / steps_an_epoch, 3)
+            curve.append(Checkpoint(epoch=epoch, training_loss=float(np.mean(losses)), validation_loss=validate()))
+            weights.append(core.get_weights())
+            losses = []
+    if keep_best:
+        best = int(np.argmin([checkpoint.validation_loss for checkpoint in curve]))
+        if curve[best].validation_loss < _CLEARLY_BETTER * curve[-1].validation_loss:
+            core.set_weights(weights[best])
+    return curve
+
+
+def validator(core: keras.Model, target: Target, batch: Batch) -> Callable[[], float]:
+    """The loss of the members' mean on each window's last day."""
+
+    @tf.function(reduce_retracing=True, autograph=False)  # type: ignore[untyped-decorator]
+    def losses(windows: Any, targets: Any) -> Any:
+        outputs = tf.reduce_mean(core(tf.cast(windows, tf.float32))[:, -1], axis=1)
+        return tf.reduce_mean(target.loss(targets[:, -1, : outputs.shape[1], None], outputs), axis=(1, 2))
+
+    def validate() -> float:
+        parts = [slice(start, start + 2048) for start in range(0, len(batch.windows), 2048)]
+        each = np.concatenate([losses(batch.windows[part], batch.targets[part].astype(np.float32)) for part in parts])
+        return float(np.average(each, weights=batch.weights[:, -1]))
+
+    return validate
+
+
+def _optimizer(config: Config, steps: int) -> keras.Optimizer:
+    rate = config.learning_rate
+    if config.cosine_decay:
+        warmup = max(1, steps // 25)
+        rate = keras.optimizers.schedules.CosineDecay(
+            rate / 10, max(1, steps - warmup), warmup_target=rate, warmup_steps=warmup
+        )
+    kind = keras.optimizers.AdamW if config.optimizer == "adamw" else keras.optimizers.RMSprop
+    return kind(rate, weight_decay=config.weight_decay, global_clipnorm=config.clip_norm)
+
+
+def _step(core: keras.Model, target: Target, optimizer: keras.Optimizer) -> Callable[..., Any]:
+    optimizer.build(core.trainable_variables)
+
+    def step(windows: Any, targets: Any, weights: Any) -> Any:
+        with tf.GradientTape() as tape:
+            outputs = core(tf.cast(windows, tf.float32), training=True)
+            # Each member answers for itself, so that they stay unlike.
+            losses = target.loss(targets[:, :, None, : outputs.shape[3], None], outputs)
+            loss = tf.reduce_mean(tf.reduce_mean(losses, axis=(2, 3, 4)) * weights)
+        optimizer.apply(tape.gradient(loss, core.trainable_variables), core.trainable_variables)
+        return loss
+
+    compiled: Callable[..., Any] = tf.function(step, autograph=False)
+    return compiled

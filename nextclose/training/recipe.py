@@ -1,0 +1,99 @@
+"""The default recipe: one network for all tickers, taught the quantiles of scaled returns."""
+
+import math
+from functools import partial
+from typing import Any
+
+import keras
+
+from nextclose.models import networks
+from nextclose.models.card import Checkpoint
+from nextclose.models.config import Config
+from nextclose.models.features import SEQUENCE_GROUP
+from nextclose.models.model import Rows
+from nextclose.models.targets import QUANTILES
+from nextclose.training import loop
+from nextclose.training.batches import Batches
+from nextclose.training.dataset import Dataset
+from nextclose.training.progress import Progress
+
+_MOST_STEPS = 4000
+_MOST_EPOCHS = 8
+_FEWEST_STEPS_AN_EPOCH = 40
+_REFIT_SHARE = 0.4
+_VALIDATED_VALUES = 20_000_000
+
+
+class DefaultRecipe:
+    """`train` learns from the training part; `refit` then goes on over every day."""
+
+    def __init__(self, dataset: Dataset, config: Config, parent: keras.Model | None, progress: Progress) -> None:
+        self._config, self._progress = config, progress
+        self._random = loop.seeded(config.seed)
+        self.dataset, self.inputs = dataset, dataset.names
+        self._core = self._build(every_day=False)
+        if parent:
+            self._core.set_weights(parent.get_layer("core").get_weights())
+        self.network = networks.served(self._core, config, self.dataset.statistics, self.inputs)
+        self.validation_from = self.dataset.validation_from
+        self.periods = {name: self.dataset.period(getattr(self.dataset, name)) for name in ("training", "validation")}
+        self.details: dict[str, Any] = {}
+        windows = self.periods["training"].windows
+        self._size = min(config.batch_size, max(32, windows // _FEWEST_STEPS_AN_EPOCH))
+        self._steps_an_epoch = windows / self._size
+        self._steps = math.ceil((config.epochs or _MOST_EPOCHS) * self._steps_an_epoch)
+        if config.epochs is None:
+            self._steps = min(self._steps, _MOST_STEPS)
+
+    def train(self) -> list[Checkpoint]:
+        dataset, rows = self.dataset, self.dataset.validation
+        most = _VALIDATED_VALUES // (self._config.days_read * len(self.inputs))
+        rows = self._random.choice(rows, min(len(rows), most), replace=False)
+        held_out = loop.Batch(
+            dataset.inputs.windows(rows), dataset.targets[rows, None], dataset.importance(rows)[:, None]
+        )
+        return self._fit("Training", dataset.training, self._config, self._steps, held_out)
+
+    def refit(self) -> None:
+        gentler = self._config.model_copy(update={"learning_rate": self._config.learning_rate / 3})
+        self._fit("Refitting on all days", self.dataset.everything, gentler, math.ceil(self._steps * _REFIT_SHARE))
+        self.periods["refit"] = self.dataset.period(self.dataset.everything)
+
+    def _build(self, every_day: bool, lanes: int | None = None) -> keras.Model:
+        in_sequence = sum(name.startswith(f"{SEQUENCE_GROUP}.") for name in self.inputs)
+        return networks.core(self._config, QUANTILES, len(self.inputs), in_sequence, every_day=every_day, lanes=lanes)
+
+    def _fit(
+        self, stage: str, rows: Rows, config: Config, steps: int, held_out: loop.Batch | None = None
+    ) -> list[Checkpoint]:
+        batches = Batches(self.dataset, rows, config, self._random)
+        lanes = batches.lanes(self._size) if config.truncate else None
+        # Sequence to sequence trains a twin that answers on every day. Serving needs only the last.
+        pupil = self._build(every_day=True, lanes=lanes) if config.strategy == "seq2seq" else self._core
+        _copy_weights(self._core, pupil)
+        score = loop.validator(self._core, QUANTILES, held_out) if held_out else None
+
+        def validate() -> float:
+            assert score
+            _copy_weights(pupil, self._core)
+            return score()
+
+        curve = loop.fit(
+            pupil,
+            QUANTILES,
+            config,
+            batches.walked(lanes) if lanes else batches.drawn(self._size),
+            steps,
+            self._steps_an_epoch,
+            validate if score else None,
+            partial(self._progress, stage),
+            keep_best=bool(score),
+        )
+        _copy_weights(pupil, self._core)
+        return curve
+
+
+def _copy_weights(origin: keras.Model, destination: keras.Model) -> None:
+    if origin is not destination:
+        for source, variable in zip(origin.trainable_variables, destination.trainable_variables, strict=True):
+            variable.assign(source)
