@@ -1,0 +1,1 @@
+"""The HTTP API. It serves forecasts, and never trains, promotes or deletes."""

@@ -1,0 +1,94 @@
+"""The FastAPI application, put together."""
+
+import asyncio
+import gc
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
+from starlette.middleware.gzip import GZipMiddleware
+
+from nextclose.app import logs
+from nextclose.app.api import forecasts, lookups, operations
+from nextclose.app.api.context import Context, DownloadAllowance
+from nextclose.app.api.metrics import Metrics
+from nextclose.app.api.middleware import Guard, Observe, Replay
+from nextclose.app.api.pages import serve_pages
+from nextclose.app.api.problems import handle_problems
+from nextclose.app.api.schemas import Problem
+from nextclose.app.service import Forecaster
+from nextclose.app.settings import Settings
+from nextclose.app.workspace import Workspace
+
+
+def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
+    """Loads and warms the default model, which takes seconds."""
+    settings = workspace.settings
+    workspace.follow_promotions(warm=True)
+    workspace.source.listed()  # reads a local source's tables now, not in the first request
+    forecaster = Forecaster(workspace, metrics.looked_up)
+    context = Context(workspace, forecaster, metrics, DownloadAllowance(settings.downloads_per_minute))
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with workspace:
+            following = asyncio.create_task(context.follow_promotions())
+            yield
+            following.cancel()
+            forecaster.close()
+
+    cors = Middleware(
+        CORSMiddleware,
+        allow_origins=[origin.rstrip("/") for origin in settings.cors_origins],
+        allow_methods=["GET", "POST"],
+        allow_headers=["Authorization", "If-None-Match", "X-Request-ID"],
+        expose_headers=["ETag", "Retry-After", "X-Request-ID"],
+    )
+    app = FastAPI(
+        title="nextclose",
+        summary="The next ten closes of a stock, with bands. Not investment advice.",
+        version=version("nextclose"),
+        lifespan=lifespan,
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        middleware=[
+            Middleware(Observe, metrics),
+            *([cors] if settings.cors_origins else []),
+            Middleware(Guard, [key.get_secret_value().encode() for key in settings.api_keys]),
+            Middleware(Replay, context),
+            Middleware(GZipMiddleware, minimum_size=4096, compresslevel=1),
+        ],
+    )
+    app.state.context = context
+    for module in (forecasts, lookups, operations):
+        app.include_router(module.router)
+    handle_problems(app)
+    serve_pages(app)
+    _complete(app.openapi(), needs_key=bool(settings.api_keys))
+    return app
+
+
+def _complete(document: dict[str, Any], needs_key: bool) -> None:
+    """Adds what FastAPI cannot see from the routes."""
+    document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for path, operations_of_path in document["paths"].items():
+        for operation in operations_of_path.values() if path.startswith("/v1") else ():
+            operation["security"] = [{"key": []}] if needs_key else [{}, {"key": []}]
+
+
+def worker() -> FastAPI:
+    """The entry point of each of uvicorn's workers."""
+    logs.configure()
+    metrics = Metrics()
+    app = create_app(Workspace(Settings.from_environment(), observer=metrics.downloaded), metrics)
+    # TensorFlow leaves a million objects for each full collection to walk, which stalls requests.
+    gc.freeze()
+    sys.setswitchinterval(0.001)  # the event loop waits this long for a computing thread, at each wake-up
+    return app

@@ -1,0 +1,102 @@
+"""The routes that only read: prices, tickers, models and the track record."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from nextclose.app import replies, track_record
+from nextclose.app.api import schemas
+from nextclose.app.api.context import ContextDep
+from nextclose.app.api.problems import problems
+from nextclose.app.api.responses import CSV_RESPONSES, JSON, conditional, lifetime, table
+from nextclose.app.service import wait_for
+from nextclose.market.cleaning import clean
+from nextclose.market.search import search
+from nextclose.market.standing import notices_of
+from nextclose.market.tickers import MAX_TICKER_LENGTH, Ticker, parse
+from nextclose.models.card import Card
+from nextclose.refusals import Busy, SourceUnavailable, UnknownModel, UnknownTicker, UnreadableFile
+
+router = APIRouter(tags=["lookups"])
+_OF_A_SOURCE = problems(UnknownTicker, UnreadableFile, Busy, SourceUnavailable) | CSV_RESPONSES
+
+
+@router.get("/v1/prices", response_model=schemas.PriceHistory, responses=_OF_A_SOURCE)
+async def get_prices(asked: Annotated[schemas.PricesQuery, Query()], request: Request, context: ContextDep) -> Response:
+    """A ticker's traded days, oldest first, as a model reads them."""
+    prices = await context.forecaster.prices(asked.ticker, asked.as_of, context.permit(request))
+
+    def respond() -> Response:
+        history = clean(prices.bars.until(asked.as_of))
+        rows = replies.price_rows(history.bars[-(asked.days or len(history)) :])
+        held = request.headers.get("if-none-match", ""), lifetime(prices.fresh_until, context.workspace.clock(), False)
+        if asked.format == "csv":
+            return table(rows, replies.PRICE_FIELDS, *held)
+        about = {"data": replies.provenance(prices), "notices": [*prices.notices, *notices_of(history)]}
+        return conditional(
+            replies.encode(replies.identity(asked.ticker, history.ticker) | about | {"prices": rows}), JSON, *held
+        )
+
+    return await asyncio.to_thread(respond)
+
+
+@router.get("/v1/tickers", responses=problems(UnreadableFile))
+async def search_tickers(
+    context: ContextDep,
+    q: Annotated[
+        str, Query(max_length=MAX_TICKER_LENGTH, description="Part of a code or a name.", examples=["삼성"])
+    ] = "",
+    limit: Annotated[int, Query(ge=1, le=100)] = 20,
+) -> schemas.Matches:
+    """Search codes and names, best match first."""
+    source = context.workspace.source
+    if loading := await asyncio.to_thread(source.listing_under_way):
+        await wait_for([loading], context.workspace.settings.wait_seconds)
+    found = await asyncio.to_thread(lambda: search(source.listed(), q, limit))
+    return schemas.Matches(tickers=[schemas.Match.model_validate(entry, from_attributes=True) for entry in found])
+
+
+@router.get("/v1/watchlist", responses=problems())
+def get_watchlist(context: ContextDep) -> schemas.Watchlist:
+    """The tickers whose forecasts the schedule records."""
+    tickers, failed = context.workspace.watchlist()
+    errors = [schemas.Failure(**replies.failure(entry, refusal)) for entry, refusal in failed.items()]
+    return schemas.Watchlist(tickers=tickers, errors=errors)
+
+
+@router.get("/v1/models", responses=problems())
+def list_models(context: ContextDep) -> schemas.Models:
+    """Every model's card, with its validation scores beside the baselines'."""
+    registry = context.workspace.registry
+    return schemas.Models(default=registry.choose().version, models=registry.cards())
+
+
+@router.get("/v1/models/{model}", responses=problems(UnknownModel))
+def get_model(model: str, context: ContextDep) -> Card:
+    """The card of a version, or of a name's newest version."""
+    return context.workspace.registry.choose(model)
+
+
+@router.get("/v1/track-record", response_model=schemas.TrackRecord, responses=_OF_A_SOURCE)
+async def get_track_record(
+    asked: Annotated[schemas.TrackRecordQuery, Query()], request: Request, context: ContextDep
+) -> Response:
+    """Recorded forecasts against what happened, newest first. The summary covers all pages."""
+    ticker = parse(asked.ticker, context.workspace.markets)
+    if not isinstance(ticker, Ticker):
+        ticker = (await context.forecaster.prices(asked.ticker, None, context.permit(request))).bars.ticker
+    record, code = track_record.TrackRecord(context.workspace.database), ticker.code
+
+    def respond() -> Response:
+        rows, total = record.rows(code, asked.step, asked.offset, asked.limit)
+        held = request.headers.get("if-none-match", ""), 0
+        if asked.format == "csv":
+            return table(rows, track_record.ROW_FIELDS, *held)
+        following = asked.offset + asked.limit
+        page = {"total": total, "next_offset": following if following < total else None, "rows": rows}
+        return conditional(
+            replies.encode({"ticker": code, "summary": record.summary(code, asked.step), **page}), JSON, *held
+        )
+
+    return await asyncio.to_thread(respond)

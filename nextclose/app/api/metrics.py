@@ -1,0 +1,93 @@
+"""Prometheus metrics. No label holds a ticker, or anything else that a caller chooses."""
+
+import os
+from collections.abc import Iterator
+from datetime import timedelta
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from nextclose.app.track_record import TrackRecord
+from nextclose.app.workspace import Workspace
+from nextclose.models.quantiles import BANDS
+from nextclose.records import runs
+from nextclose.records.database import DatabaseUnavailable
+
+_BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15)
+_COVERAGE_WINDOW = timedelta(days=90)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = registry = CollectorRegistry()
+        self._latency = Histogram(
+            "nextclose_request_seconds", "Time to answer.", ["route", "status"], registry=registry, buckets=_BUCKETS
+        )
+        self._cache = Counter(
+            "nextclose_forecast_cache", "Forecasts, by whether one was at hand.", ["result"], registry=registry
+        )
+        self._downloads = Counter(
+            "nextclose_downloads", "Requests to providers.", ["provider", "result"], registry=registry
+        )
+        self._refusals = Counter(
+            "nextclose_batch_errors", "Tickers refused within a batch.", ["code"], registry=registry
+        )
+        self._lookups = {True: self._cache.labels("hit"), False: self._cache.labels("miss")}
+        self._series: dict[tuple[str, int], Histogram] = {}
+
+    def answered(self, route: str, status: int, seconds: float) -> None:
+        if (route, status) not in self._series:
+            self._series[route, status] = self._latency.labels(route, status)
+        self._series[route, status].observe(seconds)
+
+    def looked_up(self, hit: bool, count: int) -> None:
+        self._lookups[hit].inc(count)
+
+    def downloaded(self, provider: str, succeeded: bool) -> None:
+        self._downloads.labels(provider, "ok" if succeeded else "failed").inc()
+
+    def refused_in_batch(self, code: str) -> None:
+        self._refusals.labels(code).inc()
+
+    def exposition(self, workspace: Workspace) -> bytes:
+        # With several workers each counts into files of one folder, and any of them adds those up.
+        counted = MultiProcessCollector(None) if "PROMETHEUS_MULTIPROC_DIR" in os.environ else self._registry  # type: ignore[no-untyped-call]
+        return generate_latest(counted) + generate_latest(_State(workspace))
+
+
+class _State(Collector):
+    """Read when scraped, so that every worker says the same."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+
+    def collect(self) -> Iterator[Metric]:
+        workspace, today = self._workspace, self._workspace.clock().date()
+        card = workspace.registry.choose()
+        age = GaugeMetricFamily(
+            "nextclose_model_age_days", "Since the last day that the default model saw.", labels=["version"]
+        )
+        age.add_metric([card.version], (today - (card.trained_until or today)).days)
+        yield age
+        try:
+            good = runs.latest(workspace.database, succeeded=True)
+            summary = TrackRecord(workspace.database).summary(since=today - _COVERAGE_WINDOW)
+        except DatabaseUnavailable:
+            yield GaugeMetricFamily("nextclose_database_up", "Whether the database answers.", 0)
+            return
+        yield GaugeMetricFamily("nextclose_database_up", "Whether the database answers.", 1)
+        last = GaugeMetricFamily(
+            "nextclose_last_good_run_timestamp_seconds", "When each job last succeeded.", labels=["task"]
+        )
+        for job, moment in good.items():
+            last.add_metric([job], moment.timestamp())
+        yield last
+        coverage = GaugeMetricFamily(
+            "nextclose_coverage_ratio", "Outcomes inside each band, over 90 days.", labels=["band"]
+        )
+        for band in BANDS if summary["settled"] else ():
+            coverage.add_metric([str(band)], summary[f"cover{band}"] / 100)
+        yield coverage
+        yield GaugeMetricFamily("nextclose_coverage_outcomes", "Outcomes behind the coverage.", summary["settled"])

@@ -1,0 +1,149 @@
+"""What every request passes on its way in. Plain ASGI, because each microsecond here is paid by all."""
+
+import hmac
+import logging
+import random
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from urllib.parse import parse_qsl
+
+from pydantic import ValidationError
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from nextclose.app import logs
+from nextclose.app.api.context import Context
+from nextclose.app.api.metrics import Metrics
+from nextclose.app.api.problems import problem, refused
+from nextclose.app.api.responses import forecast_response
+from nextclose.app.api.schemas import ForecastQuery
+from nextclose.market.files.tables import MAX_FILE_BYTES
+from nextclose.refusals import Refusal, TooLarge, Unauthorized
+
+MAX_JSON_BYTES = 4_000_000
+_FORM_BYTES = 100_000  # an upload's other fields and boundaries
+_REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
+_log = logging.getLogger(__name__)
+
+
+def _header(scope: Scope, name: bytes) -> bytes:
+    value: bytes
+    for key, value in scope["headers"]:
+        if key == name:
+            return value
+    return b""
+
+
+@dataclass
+class Observe:
+    """Gives each request an id, a log line and a place in the metrics."""
+
+    app: ASGIApp
+    metrics: Metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        started, status = time.perf_counter(), 500
+        given = _header(scope, b"x-request-id")
+        request_id = given if given and _REQUEST_ID.fullmatch(given) else b"%016x" % random.getrandbits(64)
+        logs.request_id.set(request_id.decode())
+
+        async def stamped(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [
+                    *message["headers"],
+                    (b"x-request-id", request_id),
+                    (b"x-content-type-options", b"nosniff"),
+                ]
+            await send(message)
+
+        try:
+            await self.app(scope, receive, stamped)
+        finally:
+            seconds = time.perf_counter() - started
+            route = scope.get("nextclose.route") or getattr(scope.get("route"), "path", "other")
+            self.metrics.answered(route, status, seconds)
+            # The route, not the URL: a caller may have put a key there.
+            logs.access(scope["method"], route, status, seconds)
+
+
+@dataclass
+class Guard:
+    """Checks the key and the body's size before anything is read, and keeps faults from clients."""
+
+    app: ASGIApp
+    keys: Sequence[bytes]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        try:
+            path = scope["path"].removeprefix(scope.get("root_path", ""))
+            if self.keys and path.startswith("/v1"):
+                scope["nextclose.key"] = self._key_of(scope)
+            if scope["method"] != "GET":
+                receive = _bounded(
+                    scope, receive, MAX_FILE_BYTES + _FORM_BYTES if path.endswith("/file") else MAX_JSON_BYTES
+                )
+            await self.app(scope, receive, send)
+        except Refusal as refusal:
+            await refused(refusal)(scope, receive, send)
+        except Exception:
+            _log.exception("A request failed.")
+            detail = f"nextclose failed. Its log has the cause, under the request id {logs.request_id.get()}."
+            await problem(500, "internal_error", detail)(scope, receive, send)
+
+    def _key_of(self, scope: Scope) -> str:
+        scheme, _, given = _header(scope, b"authorization").partition(b" ")
+        matches = [hmac.compare_digest(given.strip(), key) for key in self.keys]
+        if scheme.lower() != b"bearer" or not any(matches):
+            raise Unauthorized("Send one of the service's API keys as Authorization: Bearer KEY.")
+        return f"key {matches.index(True)}"
+
+
+def _bounded(scope: Scope, receive: Receive, most: int) -> Receive:
+    too_large = TooLarge(f"The request's body is over {most:,} bytes: send less at a time.")
+    if int(_header(scope, b"content-length") or 0) > most:
+        raise too_large
+    received = 0
+
+    async def counted() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > most:
+            raise too_large
+        return message
+
+    return counted
+
+
+@dataclass
+class Replay:
+    """Answers a repeated GET /v1/forecast without routing, which costs more than the answer does."""
+
+    app: ASGIApp
+    context: Context
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_candidate = scope.get("path") == "/v1/forecast" and scope.get("method") == "GET"
+        if is_candidate and len(scope["query_string"]) < 300 and (query := _parsed(scope["query_string"])):
+            scope["nextclose.route"] = "/v1/forecast"
+            if reply := self.context.forecaster.remembered(query.ticker, query.terms):
+                if_none_match = _header(scope, b"if-none-match").decode("latin-1")
+                response = forecast_response(reply, query, if_none_match, self.context.workspace.clock())
+                return await response(scope, receive, send)
+        await self.app(scope, receive, send)
+
+
+@lru_cache(maxsize=8192)
+def _parsed(query_string: bytes) -> ForecastQuery | None:
+    try:
+        return ForecastQuery.model_validate(dict(parse_qsl(query_string.decode("latin-1"), keep_blank_values=True)))
+    except ValidationError:
+        return None  # the route says why

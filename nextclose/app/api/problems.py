@@ -1,0 +1,74 @@
+"""Refusals as RFC 9457 replies, and their place in OpenAPI."""
+
+import logging
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from nextclose.app import replies
+from nextclose.records.database import DatabaseUnavailable
+from nextclose.refusals import InvalidRequest, Refusal, SourceUnavailable, TooLarge, Unauthorized
+
+MEDIA_TYPE = "application/problem+json"
+_log = logging.getLogger(__name__)
+
+
+def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "code": code}
+    return Response(replies.encode(body | {"detail": replies.printable(detail)}), status, headers, MEDIA_TYPE)
+
+
+def refused(refusal: Refusal) -> Response:
+    if isinstance(refusal, DatabaseUnavailable):
+        _log.error("%s", refusal)
+        refusal = SourceUnavailable("The database cannot be used: ask again later.", refusal.retry_after)
+    headers = {"Retry-After": str(refusal.retry_after)} if refusal.retry_after else {}
+    if isinstance(refusal, Unauthorized):
+        headers["WWW-Authenticate"] = "Bearer"
+    return problem(refusal.status, refusal.code, refusal.detail, headers)
+
+
+def problems(*kinds: type[Refusal]) -> dict[int | str, dict[str, Any]]:
+    """A route's `responses`: these refusals, and those that any route under /v1 can give."""
+    responses: dict[int | str, dict[str, Any]] = {}
+    for kind in (*kinds, Unauthorized, InvalidRequest, TooLarge):
+        content = {"schema": {"$ref": "#/components/schemas/Problem"}, "examples": {}}
+        response = responses.setdefault(kind.status, {"description": "", "content": {MEDIA_TYPE: content}})
+        response["description"] += f"`{kind.code}`: {kind.__doc__}\n\n"
+        example = {"type": "about:blank", "title": HTTPStatus(kind.status).phrase, "status": kind.status}
+        response["content"][MEDIA_TYPE]["examples"][kind.code] = {
+            "value": example | {"code": kind.code, "detail": kind.__doc__}
+        }
+        if kind.status in (429, 503):
+            response["headers"] = {"Retry-After": {"schema": {"type": "integer"}, "description": "Seconds."}}
+    return responses
+
+
+def handle_problems(app: FastAPI) -> None:
+    @app.exception_handler(Refusal)
+    async def _(request: Request, refusal: Refusal) -> Response:
+        return refused(refusal)
+
+    @app.exception_handler(RequestValidationError)
+    async def _(request: Request, error: RequestValidationError) -> Response:
+        faults = [{**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()[:3]]
+        if faults[0]["type"] == "too_long":
+            return refused(
+                TooLarge(f"{faults[0]['loc'][0]} may hold at most {faults[0]['ctx']['max_length']:,} items.")
+            )
+        if faults[0]["type"] == "json_invalid" or isinstance(faults[0].get("input"), bytes):
+            return refused(InvalidRequest("The body must be JSON, sent with Content-Type: application/json."))
+        return refused(InvalidRequest.of(faults))
+
+    @app.exception_handler(HTTPException)
+    async def _(request: Request, error: HTTPException) -> Response:
+        if isinstance(error.__cause__, Refusal):  # raised while FastAPI was reading the body
+            return refused(error.__cause__)
+        if error.status_code == HTTPStatus.BAD_REQUEST:
+            return refused(InvalidRequest(f"The body cannot be read: {error.detail}."))
+        code = HTTPStatus(error.status_code).name.lower()
+        return problem(error.status_code, code, f"{error.detail}: /docs lists the routes.", error.headers)

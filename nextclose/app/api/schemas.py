@@ -1,0 +1,247 @@
+"""What goes in and out over HTTP. Replies are encoded elsewhere, and tests hold them to these."""
+
+import datetime as dt
+import re
+from typing import Annotated, Any, Literal
+
+from fastapi import UploadFile
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
+
+from nextclose.app.service import Terms
+from nextclose.market.bars import LOOKBACK
+from nextclose.models.card import Card
+from nextclose.models.quantiles import HORIZON
+
+MAX_TICKERS = 5000
+MAX_BARS = 20_000
+
+
+def _written_as_a_day(value: object) -> object:
+    # Left alone, pydantic reads 20241122 as seconds since 1970.
+    if isinstance(value, str) and re.match(r"(19|2[01])[0-9]{2}-", value):
+        return value
+    raise ValueError("write a date as 2024-11-22")
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("give a number")
+    return value
+
+
+Day = Annotated[dt.date, BeforeValidator(_written_as_a_day)]
+TickerText = Annotated[
+    str, Field(description="A code, a symbol or a Korean company's exact name.", examples=["030200"])
+]
+MarketName = Annotated[str | None, Field(max_length=20, description="KRX, US, JPX, FX, CRYPTO and others.")]
+Format = Literal["json", "csv"]
+Amount = Annotated[FiniteFloat, Field(ge=0), BeforeValidator(_not_a_flag)]
+
+
+class _Request(BaseModel):
+    # A misspelt `as_of` must not quietly become today's forecast.
+    model_config = ConfigDict(extra="forbid")
+
+
+class _Terms(_Request):
+    horizon: Annotated[int, Field(ge=1, le=HORIZON), BeforeValidator(_not_a_flag)] = HORIZON
+    as_of: Day | None = Field(None, description="Answer as if today were the evening of this day.")
+    model: str | None = Field(None, max_length=60, description="A name, a version, or a baseline such as garch.")
+
+    @property
+    def terms(self) -> Terms:
+        return Terms(self.horizon, self.as_of, self.model)
+
+
+class Bar(BaseModel):
+    date: Day
+    open: Amount | None = None
+    high: Amount | None = None
+    low: Amount | None = None
+    close: Annotated[FiniteFloat, Field(gt=0), BeforeValidator(_not_a_flag)]
+    volume: Amount | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _any_letter_case(cls, fields: Any) -> Any:
+        return {name.lower(): value for name, value in fields.items()} if isinstance(fields, dict) else fields
+
+
+class ForecastQuery(_Terms):
+    ticker: TickerText
+    format: Format = "json"
+
+
+class ForecastRequest(_Terms):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"ticker": "030200"}, {"ticker": "SAMPLE:SP500", "horizon": 5}]}
+    )
+
+    ticker: TickerText
+    bars: list[Bar] | None = Field(None, min_length=1, max_length=MAX_BARS, description="Your own daily prices.")
+    market: MarketName = None
+
+
+class ForecastsRequest(_Terms):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"tickers": ["030200", "005930", "AAPL"]}]})
+
+    tickers: list[str] = Field(min_length=1, max_length=MAX_TICKERS)
+
+
+class FileRequest(_Terms):
+    file: UploadFile
+    market: MarketName = None
+    history: int = Field(0, ge=0, le=LOOKBACK, description="How many days of cleaned prices to send back.")
+
+
+class PricesQuery(_Request):
+    ticker: TickerText
+    as_of: Day | None = None
+    days: int | None = Field(None, ge=1, le=100_000, description="Only this many of the last traded days.")
+    format: Format = "json"
+
+
+class TrackRecordQuery(_Request):
+    ticker: TickerText
+    step: int | None = Field(None, ge=1, le=HORIZON)
+    offset: int = Field(0, ge=0, le=10_000_000)
+    limit: int = Field(500, ge=1, le=5000)
+    format: Format = "json"
+
+
+class Step(BaseModel):
+    step: int
+    date: dt.date
+    close: float = Field(description="The median.")
+    prob_up: float = Field(description="The chance of a close above the last one.")
+    lo_50: float
+    hi_50: float
+    lo_80: float
+    hi_80: float
+    lo_95: float
+    hi_95: float
+
+
+class ModelUsed(BaseModel):
+    name: str
+    version: str
+    trained_until: dt.date | None
+
+
+class DataUsed(BaseModel):
+    source: str
+    fetched_at: dt.datetime | None
+    stale: bool
+
+
+class Notice(BaseModel):
+    code: str
+    message: str
+
+
+class PriceRow(BaseModel):
+    date: dt.date
+    open: float | None
+    high: float | None
+    low: float | None
+    close: float
+    volume: float | None
+
+
+class _Series(BaseModel):
+    requested: str
+    ticker: str
+    name: str | None
+    market: str
+    currency: str | None
+    data: DataUsed
+    notices: list[Notice]
+
+
+class Forecast(_Series):
+    as_of: dt.date = Field(description="The last finished trading day that was used.")
+    last_close: float
+    forecast: list[Step]
+    model: ModelUsed
+
+
+class FileForecast(Forecast):
+    prices: list[PriceRow] = Field([], description="Present if `history` was asked for.")
+
+
+class Failure(BaseModel):
+    requested: str
+    code: str
+    detail: str
+    retry_after: int | None
+
+
+class Forecasts(BaseModel):
+    forecasts: list[Forecast]
+    errors: list[Failure]
+
+
+class PriceHistory(_Series):
+    prices: list[PriceRow]
+
+
+class Match(BaseModel):
+    ticker: str
+    name: str | None
+    market: str
+
+
+class Matches(BaseModel):
+    tickers: list[Match]
+
+
+class Watchlist(BaseModel):
+    tickers: list[str]
+    errors: list[Failure]
+
+
+class Models(BaseModel):
+    default: str = Field(description="The version that answers a request with no `model`.")
+    models: list[Card]
+
+
+class Recorded(Step):
+    as_of: dt.date
+    last_close: float
+    model: str
+    recorded_at: dt.datetime
+    status: Literal["pending", "settled", "no_trade", "level_shift", "late"]
+    outcome_date: dt.date | None
+    actual: float | None = Field(description="The close that followed, in the units of `last_close`.")
+
+
+class Summary(BaseModel):
+    settled: int
+    cover50: float | None
+    cover80: float | None
+    cover95: float | None
+    mape: float | None
+    mape_last_close: float | None
+
+
+class TrackRecord(BaseModel):
+    ticker: str
+    summary: Summary
+    total: int
+    next_offset: int | None
+    rows: list[Recorded]
+
+
+class Status(BaseModel):
+    status: str
+    model: str | None = None
+
+
+class Problem(BaseModel):
+    """RFC 9457."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str

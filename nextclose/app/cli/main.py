@@ -1,0 +1,30 @@
+"""The `nextclose` command. A failure is one line on standard error, and a non-zero exit."""
+
+import sys
+
+import typer
+
+from nextclose.app.cli import backtest, fetch, forecast, models, schedule, serve, train
+from nextclose.refusals import Refusal
+
+app = typer.Typer(
+    help="Ten-day stock forecasts with bands that hold. Not investment advice.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (serve.serve, forecast.forecast, fetch.fetch, train.train, backtest.backtest, schedule.schedule):
+    app.command()(command)
+app.add_typer(models.app, name="models")
+
+
+def main(arguments: list[str] | None = None) -> int:
+    try:
+        return int(app(arguments or sys.argv[1:] or ["--help"], prog_name="nextclose", standalone_mode=False) or 0)
+    except Refusal as refusal:
+        message = f"{refusal.code}: {refusal}"
+    except typer.TyperException as error:
+        message = f"invalid_request: {error.format_message()}"
+    except OSError as error:
+        message = f"error: {error}"
+    print(" ".join(message.split()), file=sys.stderr)
+    return 1

@@ -1,0 +1,1 @@
+"""Pictures and pages that the commands write to files."""

@@ -1,0 +1,1 @@
+"""The work that keeps a service fresh: forecasts after each close, and a challenger each week."""
