@@ -74,12 +74,16 @@ class TrackRecord:
     def rows(self, ticker: str, step: int | None, offset: int, limit: int) -> tuple[list[dict[str, Any]], int]:
         """One page, newest forecast first, and the number of rows on all pages."""
         status = func.coalesce(outcomes.c.status, "pending").label("status")
-        columns = [status if name == "status" else (forecasts.c.get(name, outcomes.c.get(name))) for name in ROW_FIELDS]
+        columns = [
+            status if name == "status" else (forecasts if name in forecasts.c else outcomes).c[name]
+            for name in ROW_FIELDS
+        ]
         chosen = _chosen(ticker, step)
         page = select(*columns).select_from(_JOINED).where(*chosen).order_by(forecasts.c.as_of.desc(), forecasts.c.step)
         with self.database.begin() as connection:
             total = connection.execute(select(func.count()).select_from(forecasts).where(*chosen)).scalar_one()
-            return [dict(row) for row in connection.execute(page.offset(offset).limit(limit)).mappings()], total
+            found = connection.execute(page.offset(offset).limit(limit))
+            return [dict(zip(ROW_FIELDS, row, strict=True)) for row in found], total
 
     def summary(self, ticker: str | None = None, step: int | None = None, since: date | None = None) -> dict[str, Any]:
         """Coverage and mean absolute percentage error of the settled rows, beside the last close's."""

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cache
+from typing import cast
 from zoneinfo import ZoneInfo
 
 import holidays
@@ -41,19 +42,20 @@ class Market:
         start, stop = np.datetime64(after) + 1, np.datetime64(until) + 1
         return max(0, int(np.busday_count(start, stop, busdaycal=self.calendar)))
 
+    def on_or_before(self, day: date, shift: int = 0) -> date:
+        """The latest trading day up to `day`, moved by `shift` trading days."""
+        return cast(date, np.busday_offset(day, shift, roll="backward", busdaycal=self.calendar).item())
+
     def final_at(self, day: date) -> datetime:
         return datetime.combine(day, time(), ZoneInfo(self.timezone)) + self.final_after
 
     def last_final_day(self, now: datetime) -> date:
         """The latest trading day whose close is final."""
-        day = (now.astimezone(ZoneInfo(self.timezone)) - self.final_after).date()
-        final: date = np.busday_offset(day, 0, roll="backward", busdaycal=self.calendar).item()
-        return final
+        return self.on_or_before((now.astimezone(ZoneInfo(self.timezone)) - self.final_after).date())
 
     def next_final(self, now: datetime) -> datetime:
         """When the next close becomes final."""
-        following = np.busday_offset(self.last_final_day(now), 1, busdaycal=self.calendar)
-        return self.final_at(following.item())
+        return self.final_at(self.on_or_before(self.last_final_day(now), shift=1))
 
 
 @cache

@@ -109,8 +109,9 @@ def _level_shifts(bars: Bars, returns: Floats, skipped: NDArray[np.int64]) -> Fl
         return np.zeros(len(bars), dtype=bool)
     if (limit := bars.ticker.daily_limit) is not None:
         reach = limit + _ROUNDING / 2
-        return (returns > np.log1p(reach)) | (returns < np.log1p(-reach))
-    shifted = (np.abs(returns) > np.log(1.8)) & (skipped <= _LONGEST_BRIDGED_GAP)
+        past_limit: Flags = (returns > np.log1p(reach)) | (returns < np.log1p(-reach))
+        return past_limit
+    shifted: Flags = (np.abs(returns) > np.log(1.8)) & (skipped <= _LONGEST_BRIDGED_GAP)
     volume = bars.values[4]
     for row in np.flatnonzero(shifted):
         before = volume[max(0, row - 20) : row]

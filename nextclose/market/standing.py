@@ -35,7 +35,7 @@ def standing(prices: Prices, as_of: date | None = None) -> Standing:
             else bars.last_day
         )
         if prices.complete_to and (due := min(prices.complete_to, as_of or date.max)) > bars.last_day:
-            day = max(day, np.busday_offset(due, 0, roll="backward", busdaycal=market.calendar).item())
+            day = max(day, market.on_or_before(due))
         if len(history.halted) and history.halted[-1] > history.dates[-1] and history.halted[-1] == bars.dates[-1]:
             raise NotTrading(f"{code} is halted on {bars.last_day}: it last traded on {last_trade}.")
         idle = market.days_between(last_trade, day) if day > last_trade else 0

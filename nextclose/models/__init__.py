@@ -1,9 +1,1 @@
 """What a forecast is: features, networks, baselines, saved bundles and their registry."""
-
-import os
-
-# Read once, when TensorFlow is first imported, which only modules of this package and above do.
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-# oneDNN is no faster on layers this small, and announces itself whatever the log level.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-os.environ["KERAS_BACKEND"] = "tensorflow"

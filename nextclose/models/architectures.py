@@ -4,6 +4,7 @@ Each takes (batch, days, inputs) and gives (batch, days, width), in which no day
 Where only the last day is wanted, an encoder may give that alone.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,8 @@ from nextclose.models.config import Config
 
 Tensor = Any
 _LONGEST_UNROLLED = 30
+# Keras warns that a recurrent layer does not hand its mask on. Each one here is given the mask itself.
+warnings.filterwarnings("ignore", "Layer .* was passed an input with a mask attached")
 
 
 @dataclass(frozen=True)

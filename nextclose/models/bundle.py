@@ -1,7 +1,5 @@
 """A version on disk: `saved_model/` to serve, `model.keras` to train on from, and `card.json`."""
 
-import contextlib
-import io
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -50,12 +48,21 @@ def save(folder: Path, network: Any, card: Card) -> None:
         (scratch / "card.json").write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
 
+def compiled(network: Any) -> Any:
+    """One graph for batches of any size."""
+    import tensorflow as tf
+
+    return tf.function(network, input_signature=[tf.TensorSpec(network.input_shape, name="windows")], autograph=False)
+
+
 def _export(network: Any, folder: Path) -> None:
     import tensorflow as tf
 
+    # Keras' own export traces the network several times over, which slows saving and loading.
+    module = tf.Module()
+    module.weights, module.serve = [variable.value for variable in network.variables], compiled(network)
     try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            network.export(folder, format="tf_saved_model", verbose=False)
+        tf.saved_model.save(module, folder)
     except tf.errors.OpError as error:
         raise OSError(f"cannot write the SavedModel: {error.message}") from error
 

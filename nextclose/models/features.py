@@ -59,7 +59,7 @@ class _Series:
         self.level = np.cumsum(np.where(np.isnan(self.returns), 0, self.returns), axis=1) + 0 * close
         self.squares = self.returns**2
         self.variances = tails.averages(self.squares, 0.06, 0.015, 0.2, 0.003)
-        self.scale = np.fmax(np.sqrt(self.variances[:2].mean(axis=0)), LEAST_SCALE)
+        self.scale: Floats = np.fmax(np.sqrt(self.variances[:2].mean(axis=0)), LEAST_SCALE)
         self.volumes = tails.averages(self.volume, 0.3, 0.06, 0.015, 0.003)
         self.is_krx = np.array([[history.ticker.daily_limit is not None] for history in tails.histories])
         self.today = tails.days[:, -tails.kept :]

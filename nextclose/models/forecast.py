@@ -79,10 +79,10 @@ def _checked(card: Card, prices: Prices, as_of: date | None) -> tuple[Standing, 
         known.notices.append(Notice("model_saw_later_days", f"{seen}. This is no test of its skill."))
     if as_of and as_of >= dates[0] and not prices.stale:
         known.notices.append(Notice("earlier_day", f"There are no finished prices after {known.day}."))
-    if card.training and (learned := card.training.level_range):
-        if not learned[0] <= known.history.bars.close[-1] <= learned[1]:
-            message = "The last close is outside the price levels that this model learned. Do not rely on it."
-            known.notices.append(Notice("outside_learned_levels", message))
+    learned = card.training and card.training.level_range
+    if learned and not learned[0] <= known.history.bars.close[-1] <= learned[1]:
+        message = "The last close is outside the price levels that this model learned. Do not rely on it."
+        known.notices.append(Notice("outside_learned_levels", message))
     return known, dates
 
 

@@ -35,7 +35,8 @@ def rhythm(tails: Tails, log_volume: Floats, movement: Floats, ahead: NDArray[np
 
     def echoes(after: NDArray[np.int64], until: NDArray[np.int64]) -> Floats:
         """The events of the same days in each past quarter, (quarters, series, kept)."""
-        return np.sqrt(np.maximum(total[start + until - lags] - total[start + after - lags], 0))
+        mass: Floats = np.maximum(total[start + until - lags] - total[start + after - lags], 0)
+        return np.sqrt(mass)
 
     spans = {f"{step}": (today, ahead[..., step - 1]) for step in _STEPS}
     spans |= {"last_week": (today - 7, today), "third_week": (today + 14, today + 21)}

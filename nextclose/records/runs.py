@@ -52,4 +52,4 @@ def latest(database: Database, *, succeeded: bool) -> dict[str, datetime]:
     """When each job's last run with that ending started."""
     query = select(runs.c.job, func.max(runs.c.started_at)).where(runs.c.succeeded == succeeded).group_by(runs.c.job)
     with database.begin() as connection:
-        return {job: moment for job, moment in connection.execute(query)}
+        return dict(connection.execute(query).all())

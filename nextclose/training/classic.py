@@ -107,7 +107,8 @@ class ClassicRecipe:
         return curve
 
     def _windows(self, table: Floats, rows: Rows) -> Floats:
-        return table[rows[:, None] + np.arange(1 - self._config.window, 1)].astype(np.float32)
+        windows: Floats = table[rows[:, None] + np.arange(1 - self._config.window, 1)].astype(np.float32)
+        return windows
 
     def _batch(self, rows: Rows) -> loop.Batch:
         targets = self.standardised[rows + 1, _CLOSE, None, None]

@@ -1,6 +1,7 @@
 """Whether a challenger may replace the champion. docs/operations.md gives the limits' error rates."""
 
 import zlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -82,8 +83,8 @@ def faults_of(row: dict[str, Any], narrow: bool, rules: Rules = RULES) -> list[s
 def _unseen(reference: Sequence[History], market: str, seen: date, rules: Rules) -> list[Origins]:
     known = [Origins.with_outcomes(history) for history in reference if history.ticker.market.name == market]
     later = [each.where(each.dates > np.datetime64(seen)) for each in known]
-    _, stocks = np.unique(np.concatenate([each.dates for each in later] or [[]]), return_counts=True)
-    if (days := int((stocks >= FEWEST_STOCKS).sum())) < rules.days:
+    stocks = Counter(day for each in later for day in each.dates.tolist())
+    if (days := sum(count >= FEWEST_STOCKS for count in stocks.values())) < rules.days:
         raise TooLittleHistory(
             f"The gate needs {rules.days} days after {seen}, each with {HORIZON} more behind it and "
             f"{FEWEST_STOCKS} stocks, and {market} has {days}."

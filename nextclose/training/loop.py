@@ -16,6 +16,8 @@ from nextclose.models.config import Config
 from nextclose.models.targets import Target
 from nextclose.refusals import InvalidRequest
 
+tf.get_logger().setLevel("ERROR")  # in a sweep, it takes each new network for one function traced too often
+
 _CHECKPOINTS = 10
 _CLEARLY_BETTER = 0.99  # one validation period is too noisy to choose on less
 
@@ -54,7 +56,7 @@ def fit(
     weights, losses = [], []
     for done, batch in enumerate(islice(batches, steps), start=1):
         for state in states:
-            state.assign(state * np.float32(batch.continues)[:, None])  # type: ignore[arg-type,index]
+            state.assign(state * np.asarray(batch.continues, np.float32)[:, None])
         losses.append(float(step(batch.windows, batch.targets.astype(np.float32), batch.weights.astype(np.float32))))
         if not math.isfinite(losses[-1]):
             raise InvalidRequest("Training diverged: lower learning_rate, or set clip_norm.")

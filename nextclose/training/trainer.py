@@ -8,7 +8,6 @@ from datetime import date
 
 import keras
 import numpy as np
-import tensorflow as tf
 
 from nextclose.market.cleaning import History
 from nextclose.market.source import Clock, utc_now
@@ -49,8 +48,7 @@ class Trained:
 
     @property
     def model(self) -> Model:
-        signature = [tf.TensorSpec(self.network.input_shape)]
-        return bundle.Network(self.card, tf.function(self.network, input_signature=signature, autograph=False))
+        return bundle.Network(self.card, bundle.compiled(self.network))
 
     def store(self, registry: Registry) -> None:
         bundle.save(registry.folder(self.card), self.network, self.card)

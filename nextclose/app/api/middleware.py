@@ -29,8 +29,8 @@ _log = logging.getLogger(__name__)
 
 
 def _header(scope: Scope, name: bytes) -> bytes:
-    value: bytes
-    for key, value in scope["headers"]:
+    headers: list[tuple[bytes, bytes]] = scope["headers"]
+    for key, value in headers:
         if key == name:
             return value
     return b""
@@ -137,7 +137,8 @@ class Replay:
             if reply := self.context.forecaster.remembered(query.ticker, query.terms):
                 if_none_match = _header(scope, b"if-none-match").decode("latin-1")
                 response = forecast_response(reply, query, if_none_match, self.context.workspace.clock())
-                return await response(scope, receive, send)
+                await response(scope, receive, send)
+                return
         await self.app(scope, receive, send)
 
 

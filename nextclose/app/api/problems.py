@@ -35,7 +35,8 @@ def refused(refusal: Refusal) -> Response:
 def problems(*kinds: type[Refusal]) -> dict[int | str, dict[str, Any]]:
     """A route's `responses`: these refusals, and those that any route under /v1 can give."""
     responses: dict[int | str, dict[str, Any]] = {}
-    for kind in (*kinds, Unauthorized, InvalidRequest, TooLarge):
+    kinds = (*kinds, Unauthorized, InvalidRequest, TooLarge)
+    for kind in kinds:
         content = {"schema": {"$ref": "#/components/schemas/Problem"}, "examples": {}}
         response = responses.setdefault(kind.status, {"description": "", "content": {MEDIA_TYPE: content}})
         response["description"] += f"`{kind.code}`: {kind.__doc__}\n\n"

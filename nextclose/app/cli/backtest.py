@@ -68,7 +68,7 @@ def backtest(
     with console.open_workspace() as workspace, console.progress() as progress:
         workspace.follow_promotions()
         registry = workspace.registry
-        names: list[str | None] = [*(model or ([] if configs else [None])), *REFERENCES]
+        names: list[str | None] = [*(model or []), *REFERENCES] if model or configs else [None, *REFERENCES]
         cards = {name or "default": _least_informed(registry, name, console.day(first)) for name in names}
         histories = console.histories(workspace, wanted, None, progress)
         plan = _plan(histories, cards, console.day(first), console.day(last), origins, wanted or [])
@@ -100,7 +100,7 @@ def _sweep(
     from nextclose.models import networks
     from nextclose.models.config import configure
 
-    for arch, window in product(archs or [None], windows or [None]):
+    for arch, window in product(archs or (None,), windows or (None,)):
         config = configure(file, arch=arch, window=window, **options)
         networks.check(config)
         words = ["classic" if config.recipe == "classic" else None, config.arch, window and f"w{window}"]
@@ -152,5 +152,6 @@ def _plan(
             *(["--from", str(first)] if first else []),
         ]
     raise LookAhead(
-        f"The model {name} has seen prices up to {seen}, so earlier days cannot test it. This would work: {shlex.join(command)}"
+        f"The model {name} has seen prices up to {seen}, so earlier days cannot test it. "
+        f"This would work: {shlex.join(command)}"
     )

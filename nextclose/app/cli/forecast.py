@@ -1,6 +1,7 @@
 """`nextclose forecast`"""
 
 import asyncio
+import os
 import sys
 from datetime import datetime
 from enum import StrEnum
@@ -71,13 +72,19 @@ def forecast(
     return int(len(made) < len(wanted))
 
 
+def _names_a_file(text: str) -> bool:
+    from nextclose.market.files.reader import SUFFIXES
+
+    return text.lower().endswith((*SUFFIXES, ".xls")) or os.path.isfile(text)
+
+
 async def _ask(
     workspace: "Workspace", wanted: list[str], terms: "Terms", market: str | None
 ) -> "list[Reply | Refusal]":
     from nextclose.app.service import Forecaster
-    from nextclose.market.files.reader import SUFFIXES, read_path
+    from nextclose.market.files.reader import read_path
 
-    files = [text for text in wanted if text.lower().endswith((*SUFFIXES, ".xls")) or Path(text[:250]).is_file()]
+    files = list(filter(_names_a_file, wanted))
     tickers = [text for text in wanted if text not in files]
     if market and not files:
         raise InvalidRequest("--market describes files: a ticker has its own market.")

@@ -48,9 +48,8 @@ def show(
         print_card(card)
         for decision in decisions.history(workspace.database):
             if decision.version == card.version:
-                print(
-                    f"{'Promoted' if decision.promoted else 'Rejected'} on {decision.decided_at:%Y-%m-%d}: {decision.reason}."
-                )
+                outcome = "Promoted" if decision.promoted else "Rejected"
+                print(f"{outcome} on {decision.decided_at:%Y-%m-%d}: {decision.reason}.")
 
 
 @app.command()
@@ -97,7 +96,8 @@ def print_card(card: "Card") -> None:
     if errors := training.test_mse:
         print(
             f"Test mean squared error, standardised: {errors['model']:.6f}. "
-            f"Repeating the last close: {errors['last_close']:.6f}. Ratio: {errors['model'] / errors['last_close']:.2f}."
+            f"Repeating the last close: {errors['last_close']:.6f}. "
+            f"Ratio: {errors['model'] / errors['last_close']:.2f}."
         )
     if card.scores:
         print("\nScores on days held out from fitting (vs_garch: percent less loss than GARCH):")

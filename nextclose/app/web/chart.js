@@ -24,12 +24,12 @@ export function chart(days, { price, label, height, bands = BANDS, otherName }) 
   let drawn;
   const watcher = new ResizeObserver(() => {
     const size = { width: plot.clientWidth, height: plot.clientWidth < 500 ? 0.8 * height : height };
-    if (!plot.isConnected) {
+    if (drawn && !plot.isConnected) {
       watcher.disconnect();
-      drawn?.destroy();
+      drawn.destroy();
     } else if (drawn) {
       drawn.setSize(size);
-    } else {
+    } else if (plot.isConnected) {
       drawn = draw(plot, size, days, bands, price, (day) => (readout.textContent = describe(day, price, bands)));
     }
   });

@@ -20,7 +20,7 @@ _EXCEL_EPOCH = datetime(1899, 12, 30)
 def parse_dates(cells: "pd.Series[str]", required: "pd.Series[bool]") -> Days:
     """Each cell's moment, to the minute; NaT where it is no date and the row is not `required`."""
     if pd.api.types.is_datetime64_any_dtype(cells):
-        return cells.dt.tz_localize(None).to_numpy().astype("datetime64[m]")  # type: ignore[attr-defined]
+        return pd.DatetimeIndex(cells).tz_localize(None).to_numpy().astype("datetime64[m]")
     codes, spellings = pd.factorize(cells, use_na_sentinel=False)
     meanings = [_meanings(str(spelling)) for spelling in spellings]
     readings = {

@@ -8,7 +8,8 @@ from nextclose.market.tickers import CURRENCIES, KRX_CODE, Ticker, normalise, sy
 
 _EMBEDDED = (
     re.compile(
-        r"(?<![A-Z0-9])(KS11|KQ11|KS200)(?![0-9])|^(KOSPI|KOSDAQ)$|(?:^|_)(KOSPI|KOSDAQ)$|^(코스피|코스닥)(?:지수| 과거)"
+        r"(?<![A-Z0-9])(KS11|KQ11|KS200)(?![0-9])|(?:^|_)(KOSPI|KOSDAQ)$"
+        r"|^(코스피|코스닥)(?:지수| 과거)"
     ),
     re.compile(rf"(?<![A-Z])(BTC|ETH|XRP|SOL|DOGE|{CURRENCIES})[ _-]?({CURRENCIES})(?![A-Z])"),
     re.compile(r"(?<![A-Z0-9])([A-Z0-9]+\.[A-Z]{1,2})(?![A-Z0-9])"),

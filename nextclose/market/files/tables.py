@@ -75,7 +75,7 @@ def _workbook(content: bytes, limited: bool) -> Table:
                 raise TooLarge(f"the workbook unpacks to over {MAX_UNPACKED_BYTES:,} bytes: save it as CSV.")
         tables = {}
         for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # type: ignore[attr-defined]  # some sites write a wrong size
+            sheet.reset_dimensions()  # some sites write a wrong size
             cells = sheet.iter_rows(max_col=_MAX_COLUMNS, values_only=True)
             if table := _below_header(cells, limited, decimal_point_usual=True):
                 tables[sheet.title] = table

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
@@ -44,7 +44,7 @@ class Lane:
         self._futures: dict[str, Future[None]] = {}
         self._workers: dict[threading.Thread, _Worker] = {}
         self._failures = 0
-        self._paused_until = clock()
+        self._paused_until = datetime.min.replace(tzinfo=UTC)
         self._last_failure = ""
 
     def submit(self, key: str, job: Job, permit: Permit) -> Future[None]:
@@ -56,7 +56,7 @@ class Lane:
             if len(self._futures) >= self._limits.queued:
                 raise Busy(f"{len(self._futures)} downloads are waiting: ask again shortly.", 30)
             permit()
-            self._futures[key] = future = Future()
+            self._futures[key] = future = Future[None]()
             self._queue.put((key, job))
             if len(self._workers) < min(self._limits.in_flight, len(self._futures)):
                 thread = threading.Thread(target=self._work, name=f"download-{self._provider}", daemon=True)
@@ -161,7 +161,7 @@ class _Worker:
             stderr=subprocess.DEVNULL,
             text=True,
         )
-        assert process.stdin and process.stdout
+        assert process.stdout
         killer = threading.Timer(seconds, process.kill)
         killer.daemon = True
         killer.start()

@@ -65,7 +65,7 @@ def _garch_parameters(standardised: bytes) -> tuple[float, float, float, float]:
     if np.count_nonzero(sample) < _ENOUGH_TO_FIT:
         return typical
     with np.errstate(all="ignore"):
-        fit = arch_model(sample, mean="Zero", dist="t", rescale=False).fit(disp="off", show_warning=False)
+        fit = arch_model(sample, mean="zero", dist="t", rescale=False).fit(disp="off", show_warning=False)
     omega, alpha, beta, freedom = map(float, fit.params)
     return typical if fit.convergence_flag else (omega, alpha, beta, freedom)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import Any
 
 import pandas as pd
@@ -50,16 +50,16 @@ class Findings:
 
     @cached_property
     def ranking(self) -> pd.DataFrame:
-        table = self._table(["market"], lambda tally, market: tally.daily_loss(market))
+        table = self._table(["market"], lambda market, tally: tally.daily_loss(market))
         return table.sort_values(["market", "pinball"], ignore_index=True)
 
     @cached_property
     def by_step(self) -> pd.DataFrame:
-        return self._table(["market", "step"], lambda tally, key: tally.daily_loss(*key))
+        return self._table(["market", "step"], lambda key, tally: tally.daily_loss(*key))
 
     @cached_property
     def by_ticker(self) -> pd.DataFrame:
-        return self._table(["ticker"], lambda tally, ticker: tally.by_origin["loss"].loc[ticker].to_numpy())
+        return self._table(["ticker"], lambda ticker, tally: tally.by_origin["loss"].loc[ticker].to_numpy())
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
@@ -90,7 +90,7 @@ class Findings:
         for market, ranked in self.ranking.groupby("market")["model"]:
             names = [name for name in ranked if name not in REFERENCES]
             wanted = [(name, reference) for name in names for reference in REFERENCES]
-            for name, other in [*wanted, *zip(names, names[1:], strict=False)] or [REFERENCES]:
+            for name, other in [*wanted, *pairwise(names)] or [REFERENCES]:
                 found = self._compare(name, other, partial(Tally.daily_loss, market=str(market)))
                 size = f"{abs(found['gain']):.2f}% {'less' if found['gain'] >= 0 else 'more'} loss"
                 doubt = (
@@ -102,17 +102,16 @@ class Findings:
         return sentences
 
     def _compare(self, name: str, other: str, daily: Callable[[Tally], Floats]) -> dict[str, Any]:
-        return asdict(compare(*([daily(run) for run in self.contenders[each].runs] for each in (name, other))))  # type: ignore[arg-type]
+        own, others = ([daily(run) for run in self.contenders[each].runs] for each in (name, other))
+        return asdict(compare(own, others))
 
-    def _table(self, by: list[str], daily: Callable[[Tally, Any], Floats]) -> pd.DataFrame:
+    def _table(self, by: list[str], daily: Callable[[Any, Tally], Floats]) -> pd.DataFrame:
         references = [(name, self.contenders[name].tally) for name in REFERENCES]
         tables = {}
         for name, contender in self.contenders.items():
             table = contender.tally.figures(by, *references)
             for reference in REFERENCES:
-                tests = [
-                    self._compare(name, reference, lambda tally, key=key: daily(tally, key)) for key in table.index
-                ]  # type: ignore[misc]
+                tests = [self._compare(name, reference, partial(daily, key)) for key in table.index]
                 table = table.join(pd.DataFrame(tests, table.index).drop(columns="gain").add_prefix(f"{reference}_"))
             tables[name] = table
         return pd.concat(tables, names=["model"]).reset_index()

@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SHARED ?= ../shared
+
+.PHONY: run install dev test lint bench starter lock
+
+run: install
+	$(BIN)/nextclose serve
+
+install: .venv/installed
+
+dev: .venv/installed-dev
+
+test: dev
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+lint: dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: dev
+	$(BIN)/python -m benchmarks.speed
+
+starter: install
+	$(BIN)/python scripts/train_starter.py $(SHARED)/data/krx.parquet $(SHARED)/data/us.parquet
+
+# Needs uv. Versions that are locked already stay, unless pyproject.toml no longer allows them.
+lock:
+	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "nextclose needs Python 3.11 or later: set PYTHON.")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	@touch $@ .venv/installed

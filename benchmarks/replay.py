@@ -1,0 +1,108 @@
+"""The schedule through 2022, with an injected clock. Usage: python -m benchmarks.replay MODEL
+
+MODEL, trained to an earlier year, stands in for the starter. A challenger that was trained on
+shuffled targets is slipped in at the start of each of the first three quarters.
+"""
+
+import shutil
+import sys
+import tempfile
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pandas as pd
+
+from benchmarks import data
+from benchmarks.gate import on_shuffled_targets
+from nextclose.app.schedule.jobs import Schedule
+from nextclose.app.settings import Settings
+from nextclose.app.track_record import TrackRecord
+from nextclose.app.workspace import Workspace
+from nextclose.models import bundle
+from nextclose.models.model import Origins
+from nextclose.records import decisions
+from nextclose.training import corpus
+from nextclose.training.tally import Tally
+from tests.models import copy_model
+
+WATCHED = 12
+
+
+def main(name, scratch):
+    (base, folder), series = data.stored(name), data.histories()
+    starter = scratch / "models/starter" / copy_model(folder, scratch, "starter")
+    shuffled = on_shuffled_targets(corpus.until(series[::10], base.card.trained_until), base.card)
+    bundle.save(scratch / "shuffled", shuffled.network, shuffled.card)
+    # A third of the stocks, from 2016, keep a year's trainings within a quarter of an hour.
+    kept = [each.ticker.code for each in series[::3]]
+    prices = pd.concat([pd.read_parquet(table, filters=[("Ticker", "in", kept)]) for table in data.TABLES])
+    prices[prices["Date"] >= "2016"].to_parquet(scratch / "prices.parquet")
+    unbroken = [each for each in series[::3] if _traded_all_year(each)]
+    watched = {each.ticker.code: each for each in unbroken[:: len(unbroken) // WATCHED]}
+
+    home, now, planted, sizes = scratch / "home", datetime(2022, 1, 3, 23, tzinfo=UTC), set(), []
+    settings = Settings(home=home, source=str(scratch / "prices.parquet"), watchlist=list(watched))
+    with Workspace(settings, lambda: now, starter=starter) as workspace:
+        schedule, versions = Schedule(workspace), {}
+        while now.year == 2022:
+            assert schedule.tick() == []
+            if now.day == 4 and now.month in (1, 4, 7) and now.hour > 12:
+                planted.add(copy_model(scratch / "shuffled", home, "scheduled", tickers=500, trained_until=now.date()))
+            serving = workspace.registry.choose()
+            if serving.version not in versions:  # kept, because the schedule prunes
+                versions[serving.version] = shutil.copytree(
+                    workspace.registry.folder(serving), scratch / serving.version
+                )
+            sizes.append(sum(path.stat().st_size for path in (home / "models").rglob("*")))
+            now += timedelta(hours=13 if now.hour > 12 else 11)  # after each market's close
+
+        judged = decisions.history(workspace.database)
+        data.show(
+            [
+                {
+                    "day": each.decided_at.date(),
+                    "version": each.version,
+                    "shuffled": each.version in planted,
+                    "promoted": each.promoted,
+                    "reason": each.reason,
+                }
+                for each in judged
+            ]
+        )
+        print(
+            f"Models on disk: at most {max(sizes) / 1e6:.1f} MB. "
+            f"Database: {(home / 'nextclose.db').stat().st_size / 1e6:.1f} MB for {len(watched)} tickers."
+        )
+        assert planted <= {each.version for each in judged if not each.promoted}
+        assert any(each.promoted for each in judged)
+        _compare_with_a_backtest(TrackRecord(workspace.database), watched, versions)
+
+
+def _traded_all_year(history):
+    return sum(map(len, data.between([history], "2022-01-01", "2022-12-31"))) >= 246
+
+
+def _compare_with_a_backtest(record, watched, versions):
+    rows = pd.DataFrame([row | {"ticker": code} for code in watched for row in record.rows(code, None, 0, 10_000)[0]])
+    rows = rows[(rows["status"] == "settled").groupby([rows["ticker"], rows["as_of"]]).transform("sum") == 10]
+    tallies = []
+    for version, made in rows.groupby("model"):
+        known = [Origins.with_outcomes(history) for history in watched.values()]
+        origins = [
+            each.where(pd.Index(each.dates.tolist()).isin(made[made["ticker"] == each.history.ticker.code]["as_of"]))
+            for each in known
+        ]
+        tallies.append(Tally.of(bundle.load(versions[version]), [each for each in origins if len(each)]))
+    figures = Tally.total(tallies).figures(["step"]).mean()
+    recorded = {
+        "origins": len(rows) / 10,
+        "cover80": 100 * rows["actual"].between(rows["lo_80"], rows["hi_80"]).mean(),
+        "mape": 100 * (rows["close"] / rows["actual"] - 1).abs().mean(),
+    }
+    data.show([{"": "track record", **recorded}, {"": "backtest", **figures[list(recorded)]}], 3)
+    assert all(abs(value - figures[name]) < 0.02 for name, value in recorded.items())
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(sys.argv[1], Path(scratch))

@@ -1,0 +1,80 @@
+"""Twenty minutes of mixed requests and promotions on the whole market, then an overload."""
+
+import random
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import pandas as pd
+
+from benchmarks import data, load
+from nextclose.market.source import utc_now
+from nextclose.models.registry import STARTER
+from nextclose.records import decisions
+from nextclose.records.database import Database
+from tests.models import copy_model
+from tests.prices import walk
+from tests.servers import serving
+
+
+def main(scratch, minutes):
+    load.fill_cache(scratch)
+    chance, upload, database = random.Random(0), walk().to_csv(), Database(None, scratch)
+    with serving(home=scratch) as client:
+        _, tickers = load.whole_market(client, list(pd.read_parquet(load.MARKET)["Ticker"].unique()))
+        day = client.get(f"/v1/prices?ticker={tickers[0]}&days=30").json()["prices"][0]["date"]
+
+        def get(path, **more):
+            return client.get(path, params={"ticker": chance.choice(tickers), **more})
+
+        mix = {
+            lambda: get("/v1/forecast", horizon=chance.randint(1, 10)): 70,
+            lambda: get("/v1/forecast", as_of=day, format="csv"): 8,
+            lambda: get("/v1/forecast", model="garch"): 1,
+            lambda: get("/v1/prices", days=250): 8,
+            lambda: get("/v1/track-record"): 5,
+            lambda: client.get("/metrics"): 2,
+            lambda: client.post(
+                "/v1/forecasts", json={"tickers": chance.sample(tickers, 50), "horizon": chance.randint(1, 10)}
+            ): 4,
+            lambda: client.post("/v1/forecast/file", files={"file": ("mine.csv", upload)}): 2,
+        }
+        statuses, memory = Counter(), {}
+        for minute in range(1, minutes + 1):
+            end = time.monotonic() + 60
+            version = copy_model(STARTER, scratch, "promoted")
+            decisions.record(database, decisions.Decision(version, "", utc_now(), True, "forced", []))
+            statuses[
+                client.post("/v1/forecasts", json={"tickers": tickers, "horizon": minute % 10 + 1}).status_code
+            ] += 1
+            while time.monotonic() < end:
+                statuses[chance.choices(list(mix), list(mix.values()))[0]().status_code] += 1
+                time.sleep(0.04)
+            assert client.get("/readyz").json()["model"] == version
+            memory[minute] = round(load.megabytes(client.process)[0])
+        print(f"Statuses: {dict(statuses)}. MB by minute: {list(memory.values())}.")
+
+        def flood(horizon):
+            with httpx.Client(base_url=client.base_url, timeout=120, trust_env=False) as own:
+                reply = own.post(
+                    "/v1/forecasts", json={"tickers": [f"A{code}" for code in tickers], "horizon": horizon % 10 + 1}
+                )
+            return {"status": reply.status_code, "seconds": reply.elapsed.total_seconds()}
+
+        with ThreadPoolExecutor(30) as pool:
+            data.show(
+                pd.DataFrame(pool.map(flood, range(30)))
+                .groupby("status")["seconds"]
+                .agg(["count", "median", "max"])
+                .reset_index()
+            )
+        print(f"Afterwards: {get('/v1/forecast').status_code}. Peak: {load.megabytes(client.process)[1]:.0f} MB.")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 20)

@@ -1,0 +1,78 @@
+# Settings come from the shell or a .env file beside this one. docs/operations.md explains them.
+name: nextclose
+
+x-service: &service
+  restart: unless-stopped
+  logging:
+    driver: json-file
+    options: { max-size: 10m, max-file: "3" }
+
+x-nextclose: &nextclose
+  <<: *service
+  build: .
+  init: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-stateful: &stateful
+  <<: *nextclose
+  volumes: ["data:/data"]
+  environment:
+    TZ: ${TZ:-Asia/Seoul}
+    NEXTCLOSE_API_KEYS: ${NEXTCLOSE_API_KEYS:-}
+    NEXTCLOSE_CLOSURES: ${NEXTCLOSE_CLOSURES:-}
+    NEXTCLOSE_CORS_ORIGINS: ${NEXTCLOSE_CORS_ORIGINS:-}
+    NEXTCLOSE_DATABASE_URL: ${NEXTCLOSE_DATABASE_URL:-}
+    NEXTCLOSE_DOWNLOADS_PER_MINUTE: ${NEXTCLOSE_DOWNLOADS_PER_MINUTE:-}
+    NEXTCLOSE_TRAIN_CRON: ${NEXTCLOSE_TRAIN_CRON:-}
+    NEXTCLOSE_WAIT_SECONDS: ${NEXTCLOSE_WAIT_SECONDS:-}
+    NEXTCLOSE_WATCHLIST: ${NEXTCLOSE_WATCHLIST:-}
+  depends_on:
+    postgres: { condition: service_healthy, required: false }
+
+services:
+  api:
+    <<: *stateful
+    ports: ["127.0.0.1:8000:8000"]
+    stop_grace_period: 30s
+
+  trainer:
+    <<: *stateful
+    command: [nextclose, schedule]
+    healthcheck:
+      test: [CMD, nextclose, schedule, --check]
+      interval: 5m
+      timeout: 1m
+      start_period: 30m
+
+  postgres:
+    <<: *service
+    profiles: [postgres]
+    image: postgres:17
+    environment:
+      POSTGRES_USER: nextclose
+      # With none, the image refuses to start.
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      test: [CMD, pg_isready, -U, nextclose]
+      interval: 10s
+
+  # Dask runs whatever it is sent, so its port stays on the compose network.
+  dask-scheduler:
+    <<: *nextclose
+    profiles: [dask]
+    command: [dask, scheduler, --no-dashboard]
+    healthcheck: { disable: true }
+
+  dask-worker:
+    <<: *nextclose
+    profiles: [dask]
+    command: [dask, worker, "tcp://dask-scheduler:8786", --nthreads, "1"]
+    deploy: { replicas: 2 }
+    healthcheck: { disable: true }
+    depends_on: [dask-scheduler]
+
+volumes:
+  data:
+  postgres:

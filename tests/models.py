@@ -1,0 +1,28 @@
+"""Stored versions made from one that exists, to save training."""
+
+import secrets
+import shutil
+from datetime import UTC, datetime
+
+from nextclose.models.bundle import read_card
+
+
+def copy_model(folder, home, name, tickers=None, **changes):
+    """Returns the copy's version."""
+    card = read_card(folder).model_copy(update=changes)
+    version = f"{card.trained_until:%Y%m%d}-{secrets.token_hex(3)}"
+    training = card.training.model_copy(update={"tickers": tickers or card.training.tickers})
+    scores = tuple(
+        score.model_copy(update={"model": name}) if score in card.own_scores else score for score in card.scores
+    )
+    renamed = {
+        "name": name,
+        "version": version,
+        "created_at": datetime.now(UTC),
+        "training": training,
+        "scores": scores,
+    }
+    copy = shutil.copytree(folder, home / "models" / name / ".copying")
+    (copy / "card.json").write_text(card.model_copy(update=renamed).model_dump_json())
+    copy.rename(copy.with_name(version))
+    return version

@@ -1,0 +1,72 @@
+"""Generated prices, and the shared data for tests that can have it."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nextclose.market.bars import COLUMNS, Bars
+from nextclose.market.calendars import Markets
+from nextclose.market.cleaning import clean
+from nextclose.market.tickers import parse
+
+MARKETS = Markets()
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def shared(name):
+    if not (SHARED / name).exists():
+        pytest.skip(f"../shared/{name} is absent: that data is not part of the repository")
+    return SHARED / name
+
+
+def walk(code="005930", days=400, end="2025-06-30", seed=0, start_price=50_000.0):
+    """Daily prices on the ticker's own calendar, with volatility that clusters."""
+    random = np.random.default_rng(seed)
+    calendar = parse(code, MARKETS).market.calendar
+    dates = np.busday_offset(end, np.arange(1 - days, 1), roll="backward", busdaycal=calendar)
+    mood = np.convolve(random.normal(size=days + 99), 0.95 ** np.arange(100), mode="valid")
+    size = 0.015 * np.exp(0.12 * mood)
+    gap, body = size * random.normal(size=(2, days)) * np.array([[0.5], [0.85]])
+    close = start_price * np.exp(np.cumsum(gap + body))
+    opened = close * np.exp(-body)
+    high = np.maximum(opened, close) * np.exp(0.5 * size * random.random(days))
+    low = np.minimum(opened, close) * np.exp(-0.5 * size * random.random(days))
+    volume = np.round(5e7 * size * random.lognormal(0, 0.3, days))
+    columns = dict(zip(COLUMNS, np.round([opened, high, low, close, volume], 2), strict=True))
+    return pd.DataFrame(columns, pd.DatetimeIndex(dates, name="Date"))
+
+
+def bars_of(frame, code="005930"):
+    values = frame.reindex(columns=list(COLUMNS)).to_numpy(float, copy=True).T
+    return Bars(parse(code, MARKETS), frame.index.to_numpy().astype("datetime64[D]"), values)
+
+
+def history(code="005930", **options):
+    return clean(bars_of(walk(code, **options), code))
+
+
+def long_table(path, frames):
+    table = pd.concat(frames, names=["Ticker"]).reset_index()
+    table.to_parquet(path) if path.suffix == ".parquet" else table.to_csv(path, index=False)
+    return path
+
+
+def market_of(count, **options):
+    return {f"{place:05d}0": walk(seed=place, **options) for place in range(1, count + 1)}
+
+
+class Clock:
+    def __init__(self, moment="2025-06-30 22:00"):
+        self.set(moment)
+
+    def __call__(self):
+        return self.now
+
+    def set(self, moment):
+        self.now = datetime.fromisoformat(moment).replace(tzinfo=UTC)
+
+    def advance(self, **span):
+        self.now += timedelta(**span)

@@ -1,0 +1,243 @@
+import asyncio
+import io
+import json
+import shutil
+import threading
+from datetime import date
+
+import pandas as pd
+import pytest
+
+from nextclose.app.api import schemas
+from nextclose.app.api.middleware import MAX_JSON_BYTES
+from nextclose.app.batcher import Batcher
+from nextclose.records import decisions
+from nextclose.refusals import Busy
+from tests.models import copy_model
+from tests.prices import long_table, market_of, shared, walk
+from tests.servers import eventually
+
+
+@pytest.fixture
+def folder(tmp_path, clock):
+    clock.set("2100-01-01")
+    (folder := tmp_path / "prices").mkdir()
+    walk().to_csv(folder / "005930.csv")
+    walk("AAPL", seed=1).to_csv(folder / "AAPL.csv")
+    walk(days=5).to_csv(folder / "111110.csv")
+    return folder
+
+
+@pytest.fixture
+def client(open_client, folder):
+    return open_client(source=folder)
+
+
+def bars(frame):
+    return json.loads(frame.reset_index().assign(Date=frame.index.strftime("%Y-%m-%d")).to_json(orient="records"))
+
+
+def test_kt_from_a_file(open_client, clock):
+    clock.set("2100-01-01")
+    client = open_client(source=shared("data/030200.csv"))
+    made = client.post("/v1/forecast", json={"ticker": "030200"}).json()
+    assert (made["as_of"], made["last_close"], made["model"]["name"]) == ("2024-11-22", 44500, "starter")
+    assert [row["date"] for row in made["forecast"]] == list(pd.bdate_range("2024-11-25", "2024-12-06").strftime("%F"))
+    assert [notice["code"] for notice in made["notices"]] == ["model_saw_later_days"]
+    for as_of in ("2015-06-01", "2025-06-02"):  # the second day is past the file's end, whose sequel the starter knows
+        assert client.post("/v1/forecast", json={"ticker": "030200", "as_of": as_of}).json()["code"] == "look_ahead"
+
+
+def test_every_way_of_asking_gives_the_same_forecast(client, folder):
+    posted = client.post("/v1/forecast", json={"ticker": "005930"}).json()
+    assert schemas.Forecast.model_validate(posted).model_dump(mode="json") == posted
+    others = [
+        client.get("/v1/forecast?ticker=005930.KS").json(),
+        client.post("/v1/forecasts", json={"tickers": ["A005930"]}).json()["forecasts"][0],
+        client.post("/v1/forecast", json={"ticker": "005930", "bars": bars(walk())[::-1]}).json(),
+        client.post("/v1/forecast/file", files={"file": ("mine.csv", (folder / "005930.csv").read_bytes())}).json(),
+    ]
+    assert [each["forecast"] for each in others] == [posted["forecast"]] * 4
+    assert client.get("/v1/forecast?ticker=005930&horizon=3").json()["forecast"] == posted["forecast"][:3]
+
+
+def test_a_forecast_does_not_depend_on_its_batch(open_client, tmp_path):
+    frames = market_of(30, days=700) | {"AAPL": walk("AAPL", days=30)}
+    client = open_client(source=long_table(tmp_path / "all.parquet", frames))
+    together = client.post("/v1/forecasts", json={"tickers": list(frames)}).json()["forecasts"]
+    for made in together[::6]:
+        alone = client.get("/v1/forecast", params={"ticker": made["ticker"] + " "}).json()  # no remembered reply
+        for rows in zip(alone["forecast"], made["forecast"], strict=True):
+            assert rows[0].pop("date") == rows[1].pop("date")
+            assert rows[0].pop("prob_up") == pytest.approx(rows[1].pop("prob_up"), abs=0.0011)
+            assert rows[0] == pytest.approx(rows[1], rel=1.1e-5)
+
+
+@pytest.mark.parametrize("model", ["starter", "garch", "arima"])
+def test_later_prices_cannot_change_a_forecast(client, model):
+    asked = {"ticker": "005930", "model": model}
+    past = client.post("/v1/forecast", json=asked | {"as_of": "2025-05-17"}).json()
+    cut = client.post("/v1/forecast", json=asked | {"bars": bars(walk()[:"2025-05-17"])}).json()
+    assert (past["as_of"], past["forecast"]) == ("2025-05-16", cut["forecast"])
+
+
+def test_refusals_are_problem_replies(client):
+    nan = json.dumps({"ticker": "X", "bars": [{"date": "2025-01-02", "close": float("nan")}]})
+    as_json = {"Content-Type": "application/json"}
+
+    def post(path="/v1/forecast", **body):
+        return client.post(path, json=body)
+
+    replies = {
+        (422, "invalid_request"): [
+            post(ticker="../005930"),
+            post(ticker="005930", horizon=11),
+            post(ticker="005930", asof="2025-01-02"),
+            post(ticker="005930", as_of=20250102),
+            post(),
+            client.get("/v1/forecast?ticker=005930&horizon=0"),
+            *(
+                client.post("/v1/forecast", content=body, headers=as_json)
+                for body in (nan, "{", "[" * 99_999, b"\xff", r'{"ticker": "\ud800"}')
+            ),
+            client.post("/v1/forecast/file", data={"market": "KRX"}),
+            client.post("/v1/forecast/file", files={"file": ("a.csv", b"")}, data={"market": "MARS"}),
+        ],
+        (404, "unknown_ticker"): [post(ticker="MSFT"), client.get("/v1/prices?ticker=MSFT")],
+        (404, "unknown_model"): [post(ticker="005930", model="../x"), client.get("/v1/models/none")],
+        (404, "not_found"): [client.get("/v1/train")],
+        (409, "look_ahead"): [
+            post(ticker="005930", as_of="2024-06-03"),
+            client.get("/v1/forecast?ticker=AAPL&as_of=2024-06-03"),
+        ],
+        (422, "too_little_history"): [post(ticker="111110"), post(ticker="005930", as_of="1999-01-04", model="naive")],
+        (422, "unreadable_file"): [client.post("/v1/forecast/file", files={"file": ("a.csv", b"hello")})],
+        (413, "too_large"): [
+            post("/v1/forecasts", tickers=["A"] * 5001),
+            client.post("/v1/forecast", content=bytes(MAX_JSON_BYTES + 1)),
+            client.post("/v1/forecast", content=iter([bytes(MAX_JSON_BYTES), b" "])),
+            client.post("/v1/forecast/file", files={"file": ("a.csv", bytes(21_000_000))}),
+        ],
+    }
+    for expected, group in replies.items():
+        assert [(reply.status_code, reply.json().get("code")) for reply in group] == [expected] * len(group)
+        assert {reply.headers["content-type"] for reply in group} == {"application/problem+json"}
+
+
+def test_a_batch_keeps_its_order_and_lists_its_failures(client):
+    body = client.post("/v1/forecasts", json={"tickers": ["AAPL", "a,b", "005930", "111110", "AAPL"]}).json()
+    schemas.Forecasts.model_validate(body)
+    assert [each["ticker"] for each in body["forecasts"]] == ["AAPL", "005930", "AAPL"]
+    assert [(each["requested"], each["code"]) for each in body["errors"]] == [
+        ("a,b", "invalid_request"),
+        ("111110", "too_little_history"),
+    ]
+
+
+def test_a_name_means_its_newest_version_that_had_not_seen_the_day(client, tiny, home):
+    def version(**asked):
+        made = client.get("/v1/forecast", params={"ticker": "005930", **asked}).json()
+        return made.get("code") or made["model"]["version"]
+
+    assert version(model="mine") == "unknown_model"
+    older = copy_model(tiny, home, "mine")
+    assert version(model="mine") == older
+    newer = copy_model(tiny, home, "mine", trained_until=date(2025, 3, 31))
+    assert [version(model="mine"), version(model=older), version(model="mine", as_of="2025-03-28")] == [
+        newer,
+        older,
+        older,
+    ]
+    assert [version(model=newer, as_of="2025-03-28"), version(as_of="2024-09-02")] == ["look_ahead"] * 2
+    listed = client.get("/v1/models").json()
+    assert [card["name"] for card in listed["models"]] == ["mine", "mine", "starter", "naive", "garch", "wma", "arima"]
+    assert version() == listed["default"] == client.get("/v1/models/starter").json()["version"]
+
+
+def test_a_remembered_reply_ends_with_a_new_bar_or_a_promotion(client, folder, tiny, home, clock):
+    def get(**headers):
+        return client.get("/v1/forecast?ticker=005930", headers=headers)
+
+    first = get()
+    held = {"If-None-Match": first.headers["ETag"]}
+    assert (get().content, get(**held).status_code) == (first.content, 304)
+    walk(end="2025-07-01").to_csv(folder / "005930.csv")
+    assert get(**held).json()["as_of"] == "2025-07-01"
+
+    database = client.app.state.context.workspace.database
+    good, broken = copy_model(tiny, home, "good"), copy_model(tiny, home, "broken")
+    shutil.rmtree(home / "models/broken" / broken / "saved_model/variables")
+    for version in (good, broken):
+        decisions.record(database, decisions.Decision(version, "", clock(), True, "forced", []))
+    assert eventually(lambda: get().json()["model"]["version"] == good)
+    assert client.get("/readyz").json() == {"status": "ready", "model": good}
+    assert client.get("/v1/forecast?ticker=005930&model=broken").json()["code"] == "unknown_model"
+
+
+def test_a_pinned_reply_may_be_kept_until_the_next_close(provider, open_client, clock):
+    provider.prices["005930"] = walk()
+    client = open_client()
+    lifetimes = [
+        client.get(f"/v1/forecast?ticker=005930{more}").headers["Cache-Control"] for more in ("&model=naive", "")
+    ]
+    assert lifetimes == [f"private, max-age={int(13.5 * 3600)}", "private, max-age=2"]
+
+
+def test_csv_and_gzip(client, folder):
+    table = pd.read_csv(io.StringIO(client.get("/v1/forecast?ticker=AAPL&format=csv").text))
+    rows = client.get("/v1/forecast?ticker=AAPL").json()["forecast"]
+    assert table[list(rows[0])].to_dict("records") == rows
+    reply = client.get("/v1/prices?ticker=AAPL&format=csv&days=300")
+    assert reply.headers["Content-Encoding"] == "gzip"
+    assert pd.read_csv(io.StringIO(reply.text))["close"].tolist() == walk("AAPL", seed=1)["Close"].tolist()[-300:]
+    history = schemas.PriceHistory.model_validate(client.get("/v1/prices?ticker=AAPL&as_of=2025-01-04").json())
+    assert history.prices[-1].date == date(2025, 1, 3)
+    assert client.get("/v1/track-record?ticker=AAPL&format=csv").text.startswith("as_of,step,date")
+
+
+def test_keys_and_cors_also_on_errors(open_client, folder):
+    client = open_client(source=folder, api_keys="one, two", cors_origins="https://board.example")
+    origin, url = {"Origin": "https://board.example"}, "/v1/forecast?ticker=005930"
+    assert client.get(url, headers={"Authorization": "Bearer two"}).status_code == 200
+    for headers in (
+        {},
+        {"Authorization": "Bearer tw"},
+        {"Authorization": "Basic two"},
+        {"Authorization": b"Bearer \xff"},
+    ):
+        reply = client.get(url, headers=origin | headers)  # now remembered, and still guarded
+        assert (reply.status_code, reply.json()["code"]) == (401, "unauthorized")
+        assert reply.headers["Access-Control-Allow-Origin"] == origin["Origin"]
+    preflight = origin | {
+        "Access-Control-Request-Method": "POST",
+        "Access-Control-Request-Headers": "authorization,content-type",
+    }
+    assert client.options("/v1/forecast", headers=preflight).status_code == 200
+    assert (
+        "Access-Control-Allow-Origin" not in client.get("/healthz", headers={"Origin": "https://other.example"}).headers
+    )
+    assert [client.get(path).status_code for path in ("/healthz", "/readyz", "/", "/docs")] == [200] * 4
+
+
+def test_concurrent_work_shares_a_batch_and_overload_is_busy():
+    batches, gate = [], threading.Event()
+
+    def work(jobs):
+        gate.wait(10)
+        batches.append(list(jobs))
+        return [1 / job for job in jobs]
+
+    async def crowd():
+        batcher = Batcher(work, size=3, most_waiting=2)
+        requests = [asyncio.create_task(batcher.run(jobs)) for jobs in ([1, 1, 1, 1], [2], [0])]
+        await asyncio.sleep(0.01)
+        with pytest.raises(Busy):
+            batcher.admit()
+        gate.set()
+        results = await asyncio.gather(*requests, return_exceptions=True)
+        batcher.admit()
+        return results
+
+    long, short, faulty = asyncio.run(crowd())
+    assert (long, short, type(faulty)) == ([1] * 4, [0.5], ZeroDivisionError)
+    assert batches[:2] == [[1, 1, 1], [2, 0]]

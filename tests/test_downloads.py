@@ -1,0 +1,260 @@
+"""The real FinanceDataReader against the stand-in."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
+
+import numpy as np
+import psutil
+import pytest
+
+from nextclose.market import bulk
+from nextclose.market.providers.lane import Limits
+from nextclose.market.source import Pending
+from nextclose.market.standing import standing
+from nextclose.refusals import Busy, NotTrading, SourceUnavailable, UnknownTicker
+from tests.prices import shared, walk
+from tests.servers import eventually
+from tests.standin import FAULTS
+
+LISTING = [
+    ("030200", "KT", "KOSPI", 2),
+    ("005930", "삼성전자", "KOSPI", 9),
+    ("035420", "NAVER", "KOSPI", 5),
+    ("247540", "에코프로비엠", "KOSDAQ GLOBAL", 3),
+    ("069500", "KODEX 200", "ETF", 1),
+    ("AAPL", "Apple", "US", 0),
+    ("BRK.B", "Berkshire", "US", 0),
+]
+
+
+@pytest.fixture(autouse=True)
+def market(provider):
+    provider.prices |= {code: walk(code, seed=seed) for seed, code in enumerate(["005930", "030200", "AAPL", "MSFT"])}
+
+
+@pytest.fixture
+def source(open_workspace):
+    return open_workspace().source
+
+
+def get(source, text, as_of=None):
+    found = source.get(text, as_of, whole=True)
+    while isinstance(found, Pending):
+        found.future.exception(timeout=60)
+        found = found.resume()
+    return found
+
+
+def running():
+    return {
+        *psutil.Process().children(),
+        *(thread for thread in threading.enumerate() if thread.name.startswith("download")),
+    }
+
+
+def test_real_replies_are_forecast(provider, open_client, clock):
+    provider.prices["005930"] = shared("formats/naver_fchart_005930.xml").read_bytes()
+    provider.prices |= {
+        code: shared(f"formats/yahoo_v8_chart_{code}.json").read_bytes() for code in ("AAPL", "GS2C.DE")
+    }
+    client = open_client()
+
+    def ask(ticker, **more):
+        return client.post("/v1/forecast", json={"ticker": ticker, **more}).json()
+
+    clock.set("2025-10-29 23:00")
+    assert [ask("AAPL")[field] for field in ("as_of", "last_close", "currency")] == ["2025-10-29", 269.7, "USD"]
+    assert ask("GS2C.DE")["code"] == "too_little_history"
+    clock.set("2026-02-26 12:00")
+    made = ask("A005930")
+    assert [made[field] for field in ("ticker", "name", "as_of", "last_close")] == [
+        "005930",
+        "삼성전자",
+        "2026-02-26",
+        218000,
+    ]
+    assert made["data"] == {"source": "naver", "fetched_at": "2026-02-26T12:00:00Z", "stale": False}
+    assert ask("005930", as_of="2018-05-02", model="garch")["code"] == "not_trading"
+
+
+def test_each_kind_of_ticker_reaches_its_provider_with_its_own_dates(provider, source, clock):
+    clock.set("2025-07-01 01:00")
+    symbols = {"USD/KRW": "KRW=X", "BTC/KRW": "BTC-KRW", "600519.SS": "600519.SS", "BHP.AX": "BHP.AX", "KS11": "KS11"}
+    provider.prices |= {symbol: walk(code) for code, symbol in symbols.items()}
+    provider.zones["BHP.AX"] = "Australia/Sydney"
+    for code, symbol in symbols.items():
+        bars = get(source, code).bars
+        np.testing.assert_array_equal(bars.dates, provider.prices[symbol].index)
+        np.testing.assert_array_equal(bars.close, provider.prices[symbol]["Close"])
+
+
+def test_one_download_serves_all_until_the_next_close_is_final(provider, source, open_workspace, clock):
+    clock.set("2025-06-30 05:00")  # mid-session in Seoul
+    sources = [source, open_workspace().source]  # as two processes are: only the folder is shared
+    with ThreadPoolExecutor(20) as pool:
+        answers = list(pool.map(lambda turn: get(sources[turn % 2], "030200"), range(20)))
+    assert {prices.bars.last_day for prices in answers} == {date(2025, 6, 27)}
+    clock.set("2025-06-30 11:29")
+    assert get(source, "030200").is_current()
+    assert provider.requests == {"030200": 1}
+    clock.advance(minutes=1)
+    assert not answers[0].is_current()
+    assert get(source, "030200").bars.last_day == date(2025, 6, 30)
+
+
+def test_unknown_tickers_are_checked_against_a_known_one_and_remembered(provider, source, clock):
+    for ticker in ("999990", "999990", "ZZZZ.T"):
+        with pytest.raises(UnknownTicker):
+            get(source, ticker)
+    assert provider.requests == {"999990": 1, "005930": 1, "ZZZZ.T": 1, "AAPL": 1}
+    clock.advance(minutes=6)
+    provider.faults["*"] = "404"
+    for ticker in ("999990", "MSFT"):
+        with pytest.raises(SourceUnavailable, match="no prices even for"):
+            get(source, ticker)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_failing_provider_is_an_outage_and_leaves_nothing_behind(provider, open_workspace, home, fault):
+    source = open_workspace(Limits(seconds=4 if fault in ("hang", "drip") else 30, idle_seconds=0.1)).source
+    before = running()
+    provider.faults = {"030200": fault, "MSFT": fault}
+    for pending in [source.get(ticker) for ticker in provider.faults]:
+        assert isinstance(pending.future.exception(timeout=60), SourceUnavailable)
+    assert not list(home.rglob("*.parquet"))
+    assert eventually(lambda: running() <= before, 10)
+
+
+def test_an_outage_serves_the_cache_as_stale_for_ten_days_and_backs_off(provider, source, clock, home):
+    get(source, "030200")
+    stored = (home / "prices/030200.parquet").read_bytes()
+    provider.faults["*"] = "429"
+    clock.set("2025-07-14 12:00")
+    prices = get(source, "030200")
+    assert (prices.stale, standing(prices).day, prices.notices[0].code) == (True, date(2025, 6, 30), "stale_prices")
+    with pytest.raises(SourceUnavailable) as refused:
+        get(source, "005930")
+    assert (provider.requests["005930"], refused.value.retry_after) == (0, 5)
+    clock.advance(days=1)
+    with pytest.raises(SourceUnavailable, match="429") as refused:
+        get(source, "030200")
+    assert refused.value.retry_after == 10
+    assert not get(source, "030200", date(2025, 6, 2)).stale
+    assert (home / "prices/030200.parquet").read_bytes() == stored
+
+
+def test_old_last_rows_are_a_delisting_only_if_the_provider_is_current(provider, source):
+    provider.prices["111110"] = walk(end="2025-03-31")
+    with pytest.raises(NotTrading):
+        standing(get(source, "111110"))
+    provider.prices |= dict.fromkeys(["AAPL", "MSFT"], walk("AAPL", end="2025-03-31"))
+    with pytest.raises(SourceUnavailable, match="end on 2025-03-31"):
+        get(source, "MSFT")
+
+
+def test_history_is_replaced_whole_unless_the_overlap_agrees(provider, source, clock):
+    full = walk(days=500, end="2025-07-31")
+    provider.prices["005930"] = full
+    get(source, "005930")
+    for rows, kept in ((full[100:], 500 - 22), (full[200:] / 2, 300 - 21)):
+        provider.prices["005930"] = rows
+        clock.advance(days=1)
+        assert len(get(source, "005930").bars) == kept
+    provider.prices["005930"] = full[:-60]
+    clock.advance(days=1)
+    prices = get(source, "005930")
+    assert (prices.stale, prices.bars.last_day) == (True, date(2025, 7, 2))
+
+
+def test_an_index_with_a_lost_year_is_an_outage(provider, source):
+    rows = walk(days=900)
+    provider.prices["KS11"] = rows[rows.index.year != 2023]
+    with pytest.raises(SourceUnavailable, match="year missing"):
+        get(source, "KS11")
+
+
+def test_a_damaged_file_is_fetched_again(provider, source, home):
+    good = get(source, "030200").bars
+    path = home / "prices/030200.parquet"
+    content = path.read_bytes()
+    for damaged in (content[:200], content[:3000] + bytes(40) + content[3040:]):
+        path.write_bytes(damaged)
+        np.testing.assert_array_equal(get(source, "030200").bars.values, good.values)
+    assert provider.requests["030200"] == 3
+
+
+def test_names_universes_and_search(provider, open_client):
+    provider.listing = LISTING
+    provider.prices |= {"035420": walk(), "069500": walk(), "KT": walk("KT"), "BRK-B": walk("KT").assign(Volume=1e12)}
+    client = open_client()
+    made = client.post("/v1/forecasts", json={"tickers": ["삼성전자", "kodex 200", "NAVER", "KT", "없는회사"]}).json()
+    assert [each["ticker"] for each in made["forecasts"]] == ["005930", "069500", "035420", "KT"]
+    assert [each["code"] for each in made["errors"]] == ["unknown_ticker"]
+    assert "030200" in made["forecasts"][3]["notices"][0]["message"]
+    assert client.get("/v1/tickers?q=삼성").json() == {
+        "tickers": [{"ticker": "005930", "name": "삼성전자", "market": "KRX"}]
+    }
+    source = client.app.state.context.workspace.source
+    assert bulk.expand(source, ["KOSPI:2", "KOSDAQ", "S&P500:1"]) == ["005930", "035420", "247540", "BRK-B"]
+
+
+def test_a_failed_listing_stops_names_and_not_codes(source):
+    with pytest.raises(SourceUnavailable, match="give its code"):
+        get(source, "삼성전자")
+    assert get(source, "005930").bars.last_day == date(2025, 6, 30)
+
+
+def test_a_full_queue_is_busy_and_a_hung_provider_holds_up_no_other(provider, open_workspace):
+    source = open_workspace(Limits(in_flight=1, queued=2, seconds=60)).source
+    get(source, "005930")
+    provider.faults = {"111110": "hang"}
+    waiting = [source.get(code) for code in ("111110", "222220")]
+    with pytest.raises(Busy):
+        source.get("333330")
+    assert not isinstance(source.get("005930"), Pending)
+    assert get(source, "AAPL").source == "yahoo"
+    assert not any(pending.future.done() for pending in waiting)
+
+
+def test_a_dashboards_first_load_of_200_cold_tickers(provider, open_client):
+    tickers = [f"{number:05d}0" for number in range(1, 121)] + [f"X{a}{b}" for a in "ABCDEFGH" for b in "ABCDEFGHIJ"]
+    rows = {True: walk(days=100), False: walk("AAPL", days=100)}
+    provider.prices |= {ticker: rows[ticker.isdigit()] for ticker in tickers}
+    provider.delay = 0.03
+    client = open_client(wait_seconds=0.5)
+
+    def load():
+        return client.post("/v1/forecasts", json={"tickers": tickers}).json()
+
+    first = load()
+    assert {(error["code"], error["retry_after"]) for error in first["errors"]} == {("busy", 5)}
+    assert len(first["forecasts"]) + len(first["errors"]) == 200
+    eventually(lambda: sum(provider.requests.values()) == 200)  # with nobody asking
+    eventually(lambda: len(load()["forecasts"]) == 200)
+    assert set(provider.requests.values()) == {1}
+
+
+def test_a_caller_may_cause_only_so_many_downloads(open_client):
+    client = open_client(downloads_per_minute=1)
+    replies = [client.get("/v1/forecast", params={"ticker": ticker}) for ticker in ("005930", "AAPL", "005930")]
+    assert [reply.status_code for reply in replies] == [200, 429, 200]
+    assert 0 < int(replies[1].headers["Retry-After"]) <= 60
+
+
+def test_bulk_loading_waits_out_a_pause(provider, source, clock):
+    def sleep(seconds):
+        provider.faults.clear()
+        clock.advance(seconds=seconds)
+
+    provider.faults["*"] = "429"
+    assert [outcome.source for _, outcome in bulk.load(source, ["005930", "030200"], sleep=sleep)] == ["naver"] * 2
+
+
+def test_fetch_lists_failures_and_resumes(provider, cli):
+    provider.prices |= {code: walk(end=str(date.today() + timedelta(days=5))) for code in ("005930", "030200")}
+    first = cli("fetch", "030200", "999990", "../x")
+    assert (first.code, first.out) == (1, "1 of 3 tickers are up to date.\n")
+    assert sorted(line.split(":")[0] for line in first.err.splitlines()) == ["invalid_request", "unknown_ticker"]
+    assert cli("fetch", "030200").code == 0
+    assert provider.requests["030200"] == 1

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from arch import arch_model
+
+from nextclose.market.cleaning import clean
+from nextclose.models.baselines import BASELINES
+from nextclose.models.forecast import prob_up, significant
+from nextclose.models.inputs import Inputs, input_names
+from nextclose.models.model import Origins
+from nextclose.models.quantiles import LEVELS, NORMAL_SCORES, ROOT_STEPS
+from nextclose.models.tails import MEMORY
+from tests.prices import bars_of, history, walk
+
+LONG = history(days=1500)
+NAMES = input_names(LONG)
+
+
+@pytest.mark.parametrize("code", ["005930", "BTC/USD"])
+@pytest.mark.parametrize("row", [5, 300, 1400])
+def test_training_and_serving_see_the_same_window(code, row):
+    """Training computes every day at once. Serving has neither the later days nor the distant past."""
+    whole = history(code, days=1500)
+    training = Inputs.of([Origins(each, np.arange(1500)) for each in (history(seed=3, days=1500), whole)], NAMES, 10)
+    tail = clean(whole.bars[max(0, row + 1 - MEMORY - 10) : row + 1])
+    serving = Inputs.of([Origins.latest(tail)], NAMES, 10)
+    np.testing.assert_allclose(training.windows(np.array([1500 + row])), serving.windows(slice(None)), atol=2e-4)
+    assert training.scales[1500 + row] == pytest.approx(serving.scales[0], rel=1e-5)
+
+
+def test_the_scale_longhand():
+    squares = LONG.returns[::-1][:500] ** 2
+    averages = [np.average(squares, weights=(1 - alpha) ** np.arange(500)) for alpha in (0.06, 0.015)]
+    assert Inputs.of([Origins.latest(LONG)], NAMES, 10).scales[0] == pytest.approx(np.sqrt(np.mean(averages)), rel=1e-5)
+
+
+def test_a_quarterly_event_is_seen_coming_on_its_day():
+    frame = walk("AAPL", days=700)
+    for day in np.datetime64("2025-07-03") - 91 * np.arange(1, 9):
+        frame.loc[str(day) : str(day), ["High", "Volume"]] *= [1.15, 6]
+    day = Inputs.of([Origins.latest(clean(bars_of(frame, "AAPL")))], NAMES, 1).windows(slice(None))[0, 0]
+    two_days, three_days = (day[NAMES.index(f"rhythm.quarterly_{step}")] for step in (2, 3))
+    assert three_days > 0.5 > 10 * two_days
+
+
+def test_outcomes_never_span_a_halt_or_a_split():
+    frame = walk(days=100)
+    frame.iloc[40] = [0, 0, 0, frame["Close"].iloc[39], 0]
+    frame.iloc[70:, :4] /= 5
+    origins = Origins.with_outcomes(clean(bars_of(frame)))
+    assert origins.rows.tolist() == [*range(19, 30), *range(40, 59), *range(69, 89)]
+    assert origins.outcomes()[0] == pytest.approx(np.log(frame["Close"].iloc[20:30] / frame["Close"].iloc[19]).tolist())
+
+
+@pytest.mark.parametrize("name", BASELINES)
+def test_a_baseline_backtests_as_it_serves(name):
+    rows = np.array([25, 140, 700, 1490])
+    served = [Origins.latest(clean(LONG.bars[max(0, row - 1299) : row + 1])) for row in rows]
+    model = BASELINES[name]
+    np.testing.assert_allclose(model.quantiles([Origins(LONG, rows)]), model.quantiles(served), atol=1e-7)
+
+
+def test_garch_agrees_with_archs_own_simulation():
+    year = int(np.searchsorted(LONG.dates, np.datetime64("2025-01-01")))
+    percents = 100 * LONG.returns[year - 1000 :]
+    model = arch_model(percents, mean="Zero", dist="t")
+    model.distribution = type(model.distribution)(seed=1)
+    paths = (
+        model.fit(last_obs=1000, disp="off")
+        .forecast(horizon=10, method="simulation", simulations=40_000, start=len(percents) - 1)
+        .simulations.values[-1]
+    )
+    expected = np.quantile(paths.cumsum(axis=1) / 100, LEVELS, axis=0).T
+    found = BASELINES["garch"].quantiles([Origins.latest(LONG)])[0]
+    np.testing.assert_allclose(np.delete(found, 3, axis=1), np.delete(expected, 3, axis=1), rtol=0.08)
+
+
+def test_prob_up_is_the_normal_laws_less_the_unchanged_days():
+    quantiles = 0.01 * (0.5 + NORMAL_SCORES) * ROOT_STEPS[None, :, None]
+    assert prob_up(quantiles, [Origins.latest(LONG)]) == pytest.approx(0.6915, abs=1e-4)
+    ticking = clean(bars_of(walk().assign(Close=np.resize([100.0, 100, 101, 101], 400))[["Close", "Volume"]]))
+    assert prob_up(quantiles, [Origins.latest(ticking)])[0, 0] == pytest.approx(0.6915 / 2, abs=1e-4)
+
+
+def test_six_significant_digits():
+    assert significant(np.array([44452.1234, 123456789.0, 0.000012345678])).tolist() == [
+        44452.1,
+        123457000,
+        0.0000123457,
+    ]

@@ -1,0 +1,90 @@
+from datetime import UTC, date, datetime
+
+import numpy as np
+import pytest
+
+from nextclose.market.calendars import Markets
+from nextclose.market.search import search
+from nextclose.market.source import Listed
+from nextclose.market.tickers import parse
+from nextclose.refusals import InvalidRequest
+from tests.prices import MARKETS
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "market", "currency", "symbol"),
+    [
+        *(
+            (text, "030200", "KRX", "KRW", "030200")
+            for text in ("030200", " 030200 ", "030200.ks", "A030200", "０３０２００")
+        ),
+        ("0126z0", "0126Z0", "KRX", "KRW", "0126Z0"),
+        ("aapl", "AAPL", "US", "USD", "AAPL"),
+        ("BRK.B", "BRK-B", "US", "USD", "BRK-B"),
+        ("7203.T", "7203.T", "JPX", "JPY", "7203.T"),
+        ("600519.SS", "600519.SS", "CHINA", "CNY", "600519.SS"),
+        ("^KS11", "KS11", "KRX", "KRW", "KS11"),
+        ("KRW=X", "USD/KRW", "FX", "KRW", "KRW=X"),
+        ("GBP/JPY", "GBP/JPY", "FX", "JPY", "GBPJPY=X"),
+        ("BTC/KRW", "BTC/KRW", "CRYPTO", "KRW", "BTC-KRW"),
+        ("PETR4.SA", "PETR4.SA", "OTHER", None, "PETR4.SA"),
+    ],
+)
+def test_spellings_give_the_canonical_ticker(text, code, market, currency, symbol):
+    ticker = parse(text, MARKETS)
+    assert (ticker.code, ticker.market.name, ticker.currency, ticker.symbol) == (code, market, currency, symbol)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["../030200", "030200&count=1", "030200&x", "030200,005930", "A?B", "A#B", "", "KRX:005930", "a\\b", "X" * 99],
+)
+def test_what_could_change_a_url_or_a_path_is_refused(text):
+    with pytest.raises(InvalidRequest):
+        parse(text, MARKETS)
+
+
+def test_names_are_left_to_be_looked_up():
+    assert [parse(text, MARKETS) for text in (" 삼성전자", "kt&g", "KODEX  200")] == ["삼성전자", "KT&G", "KODEX 200"]
+
+
+@pytest.mark.parametrize(
+    ("market", "day", "following"),
+    [
+        ("KRX", "2024-09-13", "2024-09-19"),
+        ("KRX", "2023-09-27", "2023-10-04"),
+        ("KRX", "2024-12-30", "2025-01-02"),
+        ("US", "2024-11-27", "2024-11-29"),
+        ("FX", "2024-12-24", "2024-12-25"),
+        ("CRYPTO", "2024-11-22", "2024-11-23"),
+    ],
+)
+def test_the_next_trading_day(market, day, following):
+    assert str(MARKETS[market].days_after(np.array(day, "datetime64[D]"), 1)[0]) == following
+
+
+def test_an_operator_can_close_a_day(monkeypatch, cli):
+    assert Markets([("krx", date(2024, 11, 25))])["KRX"].days_between(date(2024, 11, 22), date(2024, 11, 26)) == 1
+    printed = cli(
+        "forecast", "SAMPLE:SP500", "--model", "naive", "--horizon", 1, closures="US:2019-01-02, KRX:2019-01-03"
+    )
+    assert "2019-01-03" in printed.out
+
+
+def test_a_krx_close_is_final_at_half_past_eight():
+    krx, moment = MARKETS["KRX"], datetime(2024, 11, 22, 11, 30, tzinfo=UTC)
+    assert krx.last_final_day(moment) == date(2024, 11, 22)
+    assert krx.last_final_day(moment.replace(minute=29)) == date(2024, 11, 21)
+    assert krx.next_final(moment) == moment.replace(day=25)
+
+
+def test_search_ranks_matches_and_follows_a_syllable_being_typed():
+    entries = [
+        Listed("028260", "삼성물산", "KRX", size=1),
+        Listed("005930", "삼성전자", "KRX", size=9),
+        Listed("123450", "신삼성", "KRX", size=99),
+    ]
+    for typed in ("삼성", "삼서", "삼ㅅ"):
+        assert [entry.ticker for entry in search(entries, typed, 5)] == ["005930", "028260", "123450"]
+    assert [entry.ticker for entry in search(entries, "삼성젅", 5)] == []
+    assert [entry.ticker for entry in search(entries, "0282", 5)] == ["028260"]

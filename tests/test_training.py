@@ -1,0 +1,216 @@
+import json
+from dataclasses import replace
+from datetime import date
+from itertools import islice, pairwise
+
+import keras
+import numpy as np
+import pytest
+
+from nextclose.market.cleaning import clean
+from nextclose.market.files.reader import read_path
+from nextclose.models import bundle, networks
+from nextclose.models.architectures import ARCHITECTURES
+from nextclose.models.config import configure
+from nextclose.models.inputs import Inputs, input_names
+from nextclose.models.model import Origins
+from nextclose.models.registry import STARTER
+from nextclose.models.targets import POINT
+from nextclose.refusals import InvalidRequest, UnknownModel
+from nextclose.training.batches import Batches
+from nextclose.training.classic import ClassicRecipe
+from nextclose.training.dataset import Dataset
+from nextclose.training.progress import silent
+from nextclose.training.trainer import train
+from tests.conftest import TINY
+from tests.models import copy_model
+from tests.prices import MARKETS, bars_of, history, long_table, market_of, shared, walk
+
+SERIES = history()
+NAMES = input_names(SERIES)
+FAMILY = [
+    *(
+        {"arch": arch, "strategy": strategy}
+        for arch in ARCHITECTURES
+        for strategy in ("direct", "seq2seq", "recursive")
+    ),
+    {"arch": "gru", "truncate": 8},
+    {
+        "arch": "deep_rnn",
+        "truncate": 8,
+        "layer_norm": True,
+        "dropout": 0.1,
+        "clip_norm": 1.0,
+        "members": 2,
+        "refit": True,
+    },
+]
+
+
+@pytest.mark.parametrize("options", FAMILY, ids=lambda options: "-".join(map(str, list(options.values())[:2])))
+def test_each_of_the_family_trains_saves_loads_and_reads_no_later_day(options, tmp_path):
+    config = configure(**TINY | {"window": 2, "epochs": 0.1, "learning_rate": 0.05} | options)
+    if config.arch == "encoder_decoder" and config.strategy != "direct":
+        with pytest.raises(InvalidRequest, match=f"encoder_decoder .* {config.strategy}"):
+            train([SERIES], config, "any")
+        return
+    trained = train([SERIES], config, "any", rivals=None)
+    bundle.save(tmp_path / "version", trained.network, trained.card)
+    loaded = bundle.load(tmp_path / "version")
+    assert loaded.card.training.config == config
+
+    rows = np.array([200, 300, 399])
+    quantiles = loaded.quantiles([Origins(SERIES, rows)])
+    assert quantiles.shape == (3, 10, 7)
+    assert (np.diff(quantiles) > 0).all()
+    assert np.ptp(quantiles[:, 0, 3] / quantiles[:, 0, 6]) > 0  # it does read its inputs
+    cut = loaded.quantiles([Origins.latest(clean(SERIES.bars[: row + 1])) for row in rows])
+    np.testing.assert_allclose(cut, quantiles, atol=2e-6)
+
+
+@pytest.mark.parametrize("arch", [name for name, each in ARCHITECTURES.items() if each.head != "decoder"])
+def test_no_day_of_a_window_reads_a_later_one(arch):
+    core = networks.core(configure(**TINY | {"arch": arch, "window": 6, "depth": 2}), POINT, 3, 3, every_day=True)
+    windows = np.random.default_rng(0).normal(size=(8, 6, 3)).astype("float32")
+    later = windows + (np.arange(6) >= 4)[:, None]
+    earlier = windows + (np.arange(6) == 0)[:, None]
+    before, after, remembering = (np.asarray(core(each.astype("float32"))) for each in (windows, later, earlier))
+    np.testing.assert_allclose(before[:, :4], after[:, :4], atol=1e-6)
+    assert np.abs(before[:, 4:] - after[:, 4:]).max() > 1e-5
+    assert np.abs(before[:, -1] - remembering[:, -1]).max() > 1e-7
+
+
+def test_a_state_carried_in_chunks_equals_the_served_one():
+    config = configure(**TINY | {"truncate": 8})
+    dataset = Dataset.of([history(days=220)], NAMES, config)
+    carried, served = (
+        networks.core(config, POINT, len(NAMES), 12, every_day=bool(lanes), lanes=lanes) for lanes in (1, None)
+    )
+    for source, variable in zip(carried.trainable_variables, served.trainable_variables, strict=True):
+        source.assign(source + 0.1)  # with biases, unmasked padding would move the state
+        variable.assign(source)
+    chunks = replace(dataset.inputs, window=8)
+    for end in range(3, 20, 8):  # the first chunk starts before the series does
+        last = carried(chunks.windows(np.array([end])).astype("float32"))[:, -1]
+    np.testing.assert_allclose(last, served(dataset.inputs.windows(np.array([19])).astype("float32"))[:, -1], atol=1e-5)
+
+
+def test_lanes_carry_their_state_only_along_one_series():
+    config = configure(truncate=8)
+    dataset = Dataset.of([history(seed=seed) for seed in range(3)], NAMES, config)
+    dataset.inputs.table[1:, 0] = np.arange(1, len(dataset.inputs.table))  # each row holds its own number
+    batches = list(islice(Batches(dataset, dataset.training, config, np.random.default_rng(0)).walked(4), 60))
+    for before, batch in pairwise(batches):
+        first = batch.windows[:, 0, 0][batch.continues]
+        assert (first == before.windows[:, -1, 0][batch.continues] + 1).all()
+        assert not np.isin(first, dataset.inputs.floors).any()
+    assert 0.8 < np.mean([batch.continues for batch in batches]) < 1
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"arch": "wavenet", "truncate": 8}, "wavenet carries no state"),
+        ({"truncate": 8, "strategy": "direct"}, "not direct"),
+        ({"recipe": "classic", "strategy": "seq2seq"}, "classic"),
+        ({"arch": "oracle"}, "use one of linear"),
+        ({"window": 0}, "window"),
+        ({"widht": 3}, "widht"),
+    ],
+)
+def test_senseless_settings_are_refused_by_name(options, cause):
+    with pytest.raises(InvalidRequest, match=cause):
+        networks.check(configure(**options))
+
+
+def test_nothing_of_the_validation_part_reaches_training():
+    config = configure(strategy="seq2seq")
+    histories = [history(seed=seed) for seed in range(25)]
+    usual = Dataset.of(histories, NAMES, config)
+    for each in histories:
+        later = each.dates >= usual.validation_from
+        each.returns[later] *= 3
+        each.bars.values[4, later] *= 9
+    changed = Dataset.of(histories, NAMES, config)
+    assert usual.period(usual.training).last < usual.period(usual.validation).first
+    np.testing.assert_array_equal(usual.statistics.deviation, changed.statistics.deviation)
+    first, second = (
+        next(Batches(each, each.training, config, np.random.default_rng(0)).drawn(4000)) for each in (usual, changed)
+    )
+    np.testing.assert_array_equal(first.windows, second.windows)
+    np.testing.assert_array_equal(first.targets, second.targets)
+
+
+def test_training_until_a_day_is_the_same_to_the_last_digit_with_or_without_later_rows(cli, tmp_path):
+    frames = market_of(22, days=300)
+    (config := tmp_path / "small.toml").write_text("width = 4\nhead_width = 8\nmembers = 2\nwindow = 3\nepochs = 0.5\n")
+    made = []
+    for name, last in (("whole", None), ("cut", "2025-03-31")):
+        source = long_table(tmp_path / f"{name}.parquet", {code: frame[:last] for code, frame in frames.items()})
+        printed = cli("train", "--until", "2025-03-31", "--seed", 1, "--name", name, "--config", config, source=source)
+        assert printed.code == 0
+        assert all(word in printed.out for word in ("garch", "naive", "starter", f"--model {name}"))
+        made.append(
+            json.loads(cli("forecast", *frames, "--as-of", "2025-03-31", "--model", name, "--format", "json").out)
+        )
+    whole, cut = ([each["forecast"] for each in body["forecasts"]] for body in made)
+    assert len(whole) == 22
+    assert whole == cut
+    assert made[0]["forecasts"][0]["model"]["trained_until"] == "2025-03-31"
+
+
+def test_a_network_learns_what_can_be_learned():
+    frame = walk(days=1500)[["Close"]]
+    moves = np.resize([0.02, -0.02], 1500) + np.random.default_rng(0).normal(0, 0.004, 1500)
+
+    swinging = clean(bars_of(frame.assign(Close=1000 * np.exp(moves.cumsum()))))
+    card = train([swinging], configure(**TINY | {"epochs": 6, "learning_rate": 0.02}), "swing").card
+    assert card.own_scores[0].vs_garch > 30
+
+
+def test_fine_tuning_inherits_the_parents_days_and_shape(cli, home, tiny, tmp_path):
+    copy_model(tiny, home, "parent")
+    walk(end="2024-03-29").to_csv(source := tmp_path / "005930.csv")
+    printed = cli("train", "--fine-tune", "parent", "--name", "child", "--epochs", 0.1, source=source)
+    assert "no scores" in printed.out
+    card = json.loads(cli("models", "show", "child", "--json").out)
+    assert (card["trained_until"], card["training"]["config"]["width"]) == ("2024-06-28", TINY["width"])
+    assert cli("train", "--fine-tune", "parent", "--until", "2024-01-02").err.startswith("look_ahead")
+    assert "keeps the arch" in cli("train", "--fine-tune", "parent", "--arch", "gru").err
+
+
+def test_the_classic_recipe_cuts_kt_as_the_tutorial_does():
+    recipe = ClassicRecipe([clean(read_path(shared("data/030200.csv"), MARKETS))], configure(recipe="classic"), silent)
+    assert [(period.days, period.windows) for period in recipe.periods.values()] == [
+        (5100, 5090),
+        (300, 290),
+        (600, 590),
+    ]
+    assert recipe.standardised[0] == pytest.approx([4.16397712, 4.23101124, 4.19440169, 4.17112507, -0.49828924])
+
+
+def test_a_classic_model_is_served_for_its_own_ticker_alone(cli, tmp_path):
+    source = long_table(tmp_path / "two.parquet", {"005930": walk(days=900), "030200": walk(seed=1)})
+    assert "Ratio" in cli("train", "005930", "--recipe", "classic", "--epochs", 1, "--window", 3, source=source).out
+    body = json.loads(cli("forecast", "005930", "030200", "--model", "classic", "--format", "json").out)
+    assert [row["lo_95"] < row["lo_50"] < row["close"] < row["hi_95"] for row in body["forecasts"][0]["forecast"]] == [
+        True
+    ] * 10
+    assert "price levels of 005930" in body["errors"][0]["detail"]
+    assert "cannot be the default" in cli("models", "promote", "classic", "--force").err
+    assert "one ticker" in cli("train", "--recipe", "classic").err
+
+
+def test_the_starter_is_small_and_its_two_files_agree():
+    assert sum(path.stat().st_size for path in STARTER.rglob("*")) < 5_000_000
+    served = bundle.load(STARTER)
+    assert (served.card.trained_until, served.card.training.tickers) == (date(2024, 12, 30), 699)
+    inputs = Inputs.of([Origins.latest(SERIES)], served.card.training.inputs, 10)
+    editable = keras.saving.load_model(STARTER / "model.keras")(inputs.windows(slice(None)))
+    np.testing.assert_allclose(editable * inputs.scales[0], served.quantiles([Origins.latest(SERIES)]), atol=1e-6)
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    (tmp_path / "card.json").write_text('{"format": 99}')
+    with pytest.raises(UnknownModel, match="newer format"):
+        bundle.read_card(tmp_path)
