@@ -24,7 +24,7 @@ BOTH_MARKETS = os.pathsep.join(map(str, TABLES))
 
 def histories(paths=TABLES):
     source = LocalSource(paths, Markets(), utc_now)
-    return Corpus.load(source, bulk.expand(source, ["ALL"])).histories
+    return Corpus.load(source, bulk.expand(source, ["LOCAL"])).histories
 
 
 def stored(name):

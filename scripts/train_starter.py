@@ -18,7 +18,9 @@ from nextclose.training.trainer import train
 
 source = LocalSource([Path(name) for name in sys.argv[1:]], Markets(), utc_now)
 with console.progress() as progress:
-    trained = train(Corpus.load(source, bulk.expand(source, ["ALL"])).histories, Config(), "starter", progress=progress)
+    trained = train(
+        Corpus.load(source, bulk.expand(source, ["LOCAL"])).histories, Config(), "starter", progress=progress
+    )
 if STARTER.exists():
     storage.remove(STARTER)
 bundle.save(STARTER, trained.network, trained.card)

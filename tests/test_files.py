@@ -87,7 +87,6 @@ SAVED = {
     "adjusted close first": FRAME.assign(**{"Adj Close": 1.0}).iloc[:, ::-1].to_csv(),
     "a repeated row": CLEAN + CLEAN.splitlines()[-1],
     "workbook under a title": workbook(FRAME, startrow=3, startcol=1),
-    "Parquet": FRAME.to_parquet(),
 }
 
 
@@ -114,7 +113,7 @@ REFUSED = [
     ("no rows", "Date,Close\n"),
     ("empty", ""),
     ("workbook", b"PK\x03\x04 broken"),
-    ("damaged", b"PAR1 broken"),
+    ("only from a local file", FRAME.to_parquet()),
 ]
 
 
@@ -122,6 +121,20 @@ REFUSED = [
 def test_a_doubtful_file_is_refused_by_cause(cause, content):
     with pytest.raises(UnreadableFile, match=cause):
         read(content)
+
+
+def test_a_local_parquet_file(tmp_path):
+    FRAME.rename_axis(None).to_parquet(path := tmp_path / "005930.parquet")
+    np.testing.assert_array_equal(read_path(path, MARKETS).values, bars_of(FRAME).values)
+    path.write_bytes(path.read_bytes()[:500])
+    with pytest.raises(UnreadableFile, match="damaged"):
+        read_path(path, MARKETS)
+
+
+def test_an_unreadable_table_is_named_when_a_ticker_is_missing(tmp_path, open_workspace):
+    (tmp_path / "all.csv").write_text("Ticker,Date,Close\nAAPL,soon 1,5\n")
+    with pytest.raises(UnknownTicker, match=r"all\.csv: line 2"):
+        open_workspace(source=tmp_path / "all.csv").source.get("AAPL")
 
 
 def test_dates_shifted_by_a_time_zone_are_refused():
@@ -146,6 +159,7 @@ def test_limits():
         ("005930", "fdr_005930.csv", None, "005930", "KRX"),
         ("005930", "kt.csv", None, "KT", "KRX"),
         ("AAPL", "AAPL_250630.csv", None, "AAPL_250630", "US"),
+        ("USD/KRW", "AAPL.csv", None, "AAPL", "US"),
         ("7203.T", "toyota.csv", None, "TOYOTA", "JPX"),
         ("BTC/USD", "coin prices.csv", None, "COIN PRICES", "CRYPTO"),
         ("USD/KRW", "USD_KRW 과거 데이터.csv", None, "USD/KRW", "FX"),
@@ -160,7 +174,7 @@ def test_the_market_comes_from_the_option_then_the_name_then_the_calendar(days_o
 def test_a_source_of_a_folder_and_a_long_table(tmp_path, open_workspace):
     folder = tmp_path / "folder"
     folder.mkdir()
-    walk("AAPL").to_csv(folder / "aapl.csv")
+    walk("AAPL").assign(Symbol="AAPL").to_csv(folder / "aapl.csv")
     (folder / "BROKEN.csv").write_text("nothing")
     (folder / "listing.csv").write_text("Code,Name,Market\n005930,삼성전자,KOSPI\n000660,SK하이닉스,KOSDAQ\n", "utf-8")
     table = long_table(tmp_path / "table.csv", {"5930": walk(), "000660": walk(end="2025-01-31")})

@@ -61,6 +61,6 @@ class Settings(BaseSettings):
     @property
     def watched(self) -> list[str]:
         default = (
-            ["ALL:50"] if self.paths else ["KOSPI:40", "KOSDAQ:10", "KS11", "AAPL", "MSFT", "NVDA", "AMZN", "GOOGL"]
+            ["LOCAL:50"] if self.paths else ["KOSPI:40", "KOSDAQ:10", "KS11", "AAPL", "MSFT", "NVDA", "AMZN", "GOOGL"]
         )
         return self.watchlist or default

@@ -35,7 +35,9 @@ class Bars:
         return len(self.dates)
 
     def __getitem__(self, rows: slice | NDArray[np.bool_]) -> "Bars":
-        return Bars(self.ticker, self.dates[rows], self.values[:, rows])
+        """A slice shares the values; a mask copies them."""
+        values = self.values[:, rows] if isinstance(rows, slice) else self.values.compress(rows, axis=1)
+        return Bars(self.ticker, self.dates[rows], values)
 
     @property
     def close(self) -> Floats:

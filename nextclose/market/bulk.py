@@ -15,7 +15,7 @@ from nextclose.refusals import Refusal, UnknownTicker
 
 Outcome = tuple[str, Prices | Refusal]
 
-_UNIVERSE = re.compile(r"(KOSPI|KOSDAQ|KONEX|KRX|US|S&P500|ALL)(?::([1-9][0-9]{0,5}))?")
+_UNIVERSE = re.compile(r"(KOSPI|KOSDAQ|KONEX|KRX|US|S&P500|LOCAL)(?::([1-9][0-9]{0,5}))?")
 _AT_ONCE = 12
 _FRUITLESS_ROUNDS = 2
 

@@ -56,10 +56,11 @@ def clean(bars: Bars) -> History:
     priced = (bars.close > 0) & np.isfinite(bars.close)
     # An unknown market may trade at weekends.
     on_working_day = np.is_busday(bars.dates, market.weekmask) | (market.name == "OTHER")
+    possible = priced & on_working_day
     halted = (bars.values[:3] == 0).all(axis=0) & ~(bars.values[4] > 0)
-    candidates = bars[priced & on_working_day]
-    idle = _idle(candidates)
-    traded = candidates[~idle]  # a copy, which the lines below may change
+    kept = possible.copy()
+    kept[possible] = ~_idle(bars if possible.all() else bars[possible])
+    traded = bars[kept]  # a copy, which the lines below may change
     _blank_unbelievable(traded.values)
 
     skipped = np.zeros(len(traded), dtype=np.int64)
@@ -76,8 +77,8 @@ def clean(bars: Bars) -> History:
         returns,
         skipped,
         level_shifts=traded.dates[shifted],
-        impossible=bars.dates[~(priced & on_working_day)],
-        halted=np.union1d(bars.dates[halted & ~priced], candidates.dates[idle & halted[priced & on_working_day]]),
+        impossible=bars.dates[~possible],
+        halted=bars.dates[halted & ~kept & on_working_day],
     )
 
 

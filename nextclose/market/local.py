@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -53,11 +54,14 @@ class LocalSource:
         with self._lock:
             self._index()
             file, label = self._places.get(key, (None, ""))
-            prices = self._read(file).get(label) if file else None
+            series = self._read(file) if file else {}
+            # A file named for its one ticker may spell that ticker another way inside.
+            is_named_for_it = file and len(series) == 1 and label == stem(file.path.name)
+            prices = next(iter(series.values())) if is_named_for_it else series.get(label)
             # A change to any path can put another file in front of this one.
             watched = [*zip(self._paths, self._seen, strict=True), *([(file.path, file.seen)] if file else [])]
         if prices is None:
-            raise UnknownTicker(f"{key} is not among the files that NEXTCLOSE_SOURCE names.")
+            raise UnknownTicker(f"{key} is not among the files that NEXTCLOSE_SOURCE names.{self._unreadable()}")
         if isinstance(prices, Refusal):
             raise type(prices)(prices.detail)
         if prices.fetched_at and (now := self._clock()) < prices.fetched_at:
@@ -70,7 +74,7 @@ class LocalSource:
     def members(self, universe: str) -> list[Listed]:
         own = [entry for entry in self.listed() if entry not in LISTED_SAMPLES]
         market = "US" if universe == "S&P500" else universe
-        return [entry for entry in own if universe == "ALL" or market in (entry.market, entry.board)]
+        return [entry for entry in own if universe == "LOCAL" or market in (entry.market, entry.board)]
 
     def listed(self) -> list[Listed]:
         with self._lock:
@@ -80,14 +84,25 @@ class LocalSource:
     def listing_under_way(self) -> None:
         """A local listing is read with the files."""
 
+    def warm(self) -> None:
+        self.listed()
+
     def close(self) -> None:
         """Nothing is held open."""
+
+    def _unreadable(self) -> str:
+        """A table that cannot be read may be why a ticker is missing."""
+        named = (file.series.get(stem(path.name)) for path in self._paths if (file := self._files.get(path)))
+        return next((f" One of them cannot be read. {each}" for each in named if isinstance(each, Refusal)), "")
 
     def _index(self) -> None:
         seen = [signature(path) for path in self._paths]
         if seen == self._seen:
             return
-        files, places, listed, known = {}, {}, {}, {}  # type: ignore[var-annotated]
+        files: dict[Path, _File] = {}
+        places: dict[str, tuple[_File, str]] = {}
+        listed: dict[str, Listed] = {}
+        known: dict[str, dict[str, Any]] = {}
         for path, is_table in self._walk():
             if stem(path.name).lower().endswith("listing"):
                 known |= _read_listing(path)

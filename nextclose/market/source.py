@@ -80,4 +80,7 @@ class Source(Protocol):
     def listing_under_way(self) -> Future[None] | None:
         """Refreshes the listings. Returns a download without which a search would find little."""
 
+    def warm(self) -> None:
+        """Reads now what the first requests would otherwise wait for."""
+
     def close(self) -> None: ...

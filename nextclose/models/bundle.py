@@ -85,13 +85,18 @@ def load(folder: Path) -> Network:
     assert card.training
     try:
         saved = tf.saved_model.load(folder / "saved_model")
-        warmed = saved.serve(np.ones((1, card.training.config.days_read, len(card.training.inputs)), np.float32))
+        serve = saved.serve.concrete_functions[0]  # called directly, it skips the matching of arguments
+
+        def call(windows: Any, keep_alive: Any = saved) -> Any:
+            """Without the loaded object, the function would lose its variables."""
+            return serve(tf.constant(windows))
+
+        warmed = call(np.ones((1, card.training.config.days_read, len(card.training.inputs)), np.float32))
     except Exception as error:  # TensorFlow and protobuf raise many kinds
         raise _damaged(folder) from error
     if not np.isfinite(warmed).all():
         raise _damaged(folder)
-    # The lambda holds `saved`, without which the function loses its variables.
-    return Network(card, lambda windows: saved.serve(windows))
+    return Network(card, call)
 
 
 def load_weights(folder: Path) -> Any:

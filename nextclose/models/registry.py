@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
 from nextclose.models import bundle
 from nextclose.models.baselines import BASELINES
@@ -40,7 +40,7 @@ class Registry:
         self._promoted: list[Card] = []  # newest first
         self._champion: Model | None = None
         self._loaded: LRUCache[str, Model] = LRUCache(_KEPT_LOADED)
-        self._broken: set[str] = set()
+        self._broken: TTLCache[str, bool] = TTLCache(100, ttl=60)  # a shared folder may only be late
         self._lock, self._loading = threading.Lock(), threading.Lock()
 
     @property
@@ -102,7 +102,7 @@ class Registry:
                     champion = self.load(card)
                 cards.append(card)
             except UnknownModel as refusal:
-                self._broken.add(version)
+                self._broken[version] = True
                 _log.warning("A promoted version is passed over. %s", refusal)
         self._champion = (champion or self.load(self.starter)) if warm else None
         self._promoted = cards

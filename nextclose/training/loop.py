@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -54,7 +55,7 @@ def fit(
     states = [state for layer in core.layers if getattr(layer, "stateful", False) for state in layer.states]
     curve: list[Checkpoint] = []
     weights, losses = [], []
-    for done, batch in enumerate(islice(batches, steps), start=1):
+    for done, batch in enumerate(_one_ahead(islice(batches, steps)), start=1):
         for state in states:
             state.assign(state * np.asarray(batch.continues, np.float32)[:, None])
         losses.append(float(step(batch.windows, batch.targets.astype(np.float32), batch.weights.astype(np.float32))))
@@ -71,6 +72,15 @@ def fit(
         if curve[best].validation_loss < _CLEARLY_BETTER * curve[-1].validation_loss:
             core.set_weights(weights[best])
     return curve
+
+
+def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Gathers the next batch while TensorFlow works on this one."""
+    with ThreadPoolExecutor(1) as gatherer:
+        coming = gatherer.submit(next, batches, None)
+        while batch := coming.result():
+            coming = gatherer.submit(next, batches, None)
+            yield batch
 
 
 def validator(core: keras.Model, target: Target, batch: Batch) -> Callable[[], float]:

@@ -30,7 +30,7 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
     """Loads and warms the default model, which takes seconds."""
     settings = workspace.settings
     workspace.follow_promotions(warm=True)
-    workspace.source.listed()  # reads a local source's tables now, not in the first request
+    workspace.source.warm()
     forecaster = Forecaster(workspace, metrics.looked_up)
     context = Context(workspace, forecaster, metrics, DownloadAllowance(settings.downloads_per_minute))
 
@@ -90,5 +90,8 @@ def worker() -> FastAPI:
     app = create_app(Workspace(Settings.from_environment(), observer=metrics.downloaded), metrics)
     # TensorFlow leaves a million objects for each full collection to walk, which stalls requests.
     gc.freeze()
+    # Once a block this large has been freed, glibc keeps freed memory. Otherwise it hands each batch's
+    # arrays back to the system, and faulting them in again takes a third of a forecast's time.
+    bytes(30_000_000)
     sys.setswitchinterval(0.001)  # the event loop waits this long for a computing thread, at each wake-up
     return app

@@ -70,7 +70,7 @@ async def create_forecasts(asked: schemas.ForecastsRequest, request: Request, co
 async def create_file_forecast(
     asked: Annotated[schemas.FileRequest, Form(media_type="multipart/form-data")], context: ContextDep
 ) -> Response:
-    """Forecast from a CSV, Excel or Parquet file of one ticker's daily prices. The file is not kept."""
+    """Forecast from a CSV or Excel file of one ticker's daily prices. The file is not kept."""
     markets, name = context.workspace.markets, (asked.file.filename or "upload")[-200:]
     market = markets[asked.market] if asked.market else None
     reply = await context.forecaster.own(

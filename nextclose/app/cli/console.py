@@ -55,7 +55,7 @@ def histories(workspace: "Workspace", wanted: list[str] | None, until: date | No
     from nextclose.market import bulk
     from nextclose.training.corpus import Corpus
 
-    default = ["ALL"] if workspace.settings.paths else workspace.settings.watched
+    default = ["LOCAL"] if workspace.settings.paths else workspace.settings.watched
     loaded = Corpus.load(workspace.source, bulk.expand(workspace.source, wanted or default, until), until, report)
     for text, refusal in loaded.left_out.items():
         if text in (wanted or ()) and refusal.code != "too_little_history":

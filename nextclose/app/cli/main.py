@@ -1,5 +1,6 @@
 """The `nextclose` command. A failure is one line on standard error, and a non-zero exit."""
 
+import os
 import sys
 
 import typer
@@ -18,6 +19,8 @@ app.add_typer(models.app, name="models")
 
 
 def main(arguments: list[str] | None = None) -> int:
+    # Our matrices are small: a second BLAS thread only spins, on the core that the rest needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         return int(app(arguments or sys.argv[1:] or ["--help"], prog_name="nextclose", standalone_mode=False) or 0)
     except Refusal as refusal:

@@ -5,6 +5,7 @@ import os
 import threading
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -44,7 +45,11 @@ def _die_with_parent() -> None:
 def _train(settings: Settings, starter: Path, now: datetime) -> str:
     with Workspace(settings, lambda: now, starter=starter) as workspace:
         registry, config = workspace.registry, configure(settings.train_config)
-        broad = [code for codes in gate.spread(workspace.source, _TRAINING_SIZES).values() for code in codes]
+        broad = []
+        for market, size in _TRAINING_SIZES.items():
+            # With no listing there is still the watchlist, and the gate is stricter with a narrow model.
+            with suppress(SourceUnavailable):
+                broad += gate.spread(workspace.source, {market: size})[market]
         loaded = corpus.Corpus.load(workspace.source, list(dict.fromkeys([*workspace.watchlist()[0], *broad])))
         if sum(bool(refusal.retry_after) for refusal in loaded.left_out.values()) > len(loaded.histories) / 10:
             raise SourceUnavailable("Too many of the prices to train on could not be downloaded.", 600)

@@ -34,7 +34,7 @@ export function chart(days, { price, label, height, bands = BANDS, otherName }) 
     }
   });
   watcher.observe(readout); // as wide as the plot, and not resized by drawing it
-  return h("div", {}, readout, plot, h("ul.key", {}, entries.map(([kind, text]) => h(`li.${kind}`, {}, text))));
+  return h("div", {}, plot, h("ul.key", {}, entries.map(([kind, text]) => h(`li.${kind}`, {}, text))), readout);
 }
 
 function describe({ date, close, volume, forecast, other }, price, bands) {
@@ -46,7 +46,7 @@ function describe({ date, close, volume, forecast, other }, price, bands) {
     isAhead && `${t("median")} ${price(forecast.close)}`,
     ...(isAhead ? bands.toReversed().map((band) => `${band}%: ${span(forecast, band, price)}`) : []),
     other?.step && `${t("compare")} 80%: ${span(other, 80, price)}`,
-  ].filter(Boolean).join("  ·  ");
+  ].filter(Boolean).map((part) => part.replaceAll(" ", "\u00a0").replace("–", "–\u2060")).join(" · ");
 }
 
 function draw(plot, size, days, bands, price, onHover) {
@@ -77,7 +77,7 @@ function draw(plot, size, days, bands, price, onHover) {
     ...size,
     series,
     bands: fills,
-    padding: [8, 0, 0, 32],
+    padding: [8, 0, 0, 38],
     legend: { show: false },
     cursor: { y: false, points: { show: false } },
     hooks: { setCursor: [hover] },

@@ -97,11 +97,14 @@ function rowsCard(made, happened, price) {
     const close = happened.get(row.date)?.close;
     return close && [price(close), (close < row.lo_80 || close > row.hi_80) && h("small", {}, t("outside"))];
   };
+  const range = (band) => ({ title: t("band", { band }), cell: (row) => span(row, band, price) });
   const columns = [
     { title: t("date"), cell: (row) => shortDay(row.date) },
     ...(happened.size ? [{ title: t("outcome"), cell: outcome }] : []),
-    ...[80, 50, 95].map((band) => ({ title: t("band", { band }), cell: (row) => span(row, band, price) })),
+    range(80),
     { title: t("median"), cell: (row) => price(row.close) },
+    range(50),
+    range(95),
     { title: t("chanceUp"), cell: (row) => percent(100 * row.prob_up, 0) },
   ];
   const title = h("div.row.spread", {}, h("h2", {}, t("tenDays")), h("button", { onclick: () => download(made) }, t("download")));

@@ -56,5 +56,5 @@ function fan({ last_close, forecast }, reach) {
   const point = (row, field) => `${7 * row.step},${(18 - (18 * growth(last_close, row[field])) / reach).toFixed(1)}`;
   const outline = (band) => ["0,18", ...forecast.map((row) => point(row, `hi_${band}`)), ...forecast.toReversed().map((row) => point(row, `lo_${band}`))];
   const shapes = [95, 80, 50].map((band) => h("polygon", { points: outline(band).join(" ") }));
-  return h("svg.fan", { width: 70, height: 36, "aria-hidden": "true" }, shapes, h("line", { x1: 0, x2: 70, y1: 18, y2: 18 }));
+  return h("svg.fan", { width: 70, height: 36, viewBox: "0 0 70 36", preserveAspectRatio: "none", "aria-hidden": "true" }, shapes, h("line", { x1: 0, x2: 70, y1: 18, y2: 18 }));
 }

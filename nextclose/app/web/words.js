@@ -1,7 +1,7 @@
 // Every word of the page, as [English, Korean].
 
 const WORDS = {
-  search: ["Search by code or name: 030200, 삼성, AAPL", "종목 코드나 이름 검색: 030200, 삼성, AAPL"],
+  search: ["Code or name: 030200, 삼성, AAPL", "종목 코드나 이름 검색: 030200, 삼성, AAPL"],
   matches: ["Matching tickers", "검색 결과"],
   watchlist: ["Watchlist", "관심 종목"],
   openFile: ["Open file", "파일 열기"],

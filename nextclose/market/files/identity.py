@@ -36,7 +36,8 @@ def identify(name: str, days: Days, markets: Markets, stated: Market | None = No
     if stated is None and named and named.market.name not in ("US", "OTHER"):
         return named
     market = stated or markets.fitting(days, named.market if named else None)
-    if named and named.market == market:
+    # In capitals, and with no other calendar to claim the days, it is meant as the symbol.
+    if named and (named.market == market or (stated is None and market.name == "OTHER" and name.isupper())):
         return named
     is_stock = market.name not in ("FX", "CRYPTO") and (named is None or named.is_stock)
     ticker = named or Ticker(normalise(name)[:64], market)

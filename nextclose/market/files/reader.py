@@ -19,10 +19,10 @@ from nextclose.refusals import Refusal, TooLarge, UnreadableFile
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 
 
-def read_file(content: bytes, name: str, markets: Markets, market: Market | None = None) -> Bars:
+def read_file(content: bytes, name: str, markets: Markets, market: Market | None = None, limited: bool = True) -> Bars:
     """One ticker's daily prices, within the stated limits."""
     with _naming(name):
-        table = read_table(content, limited=True)
+        table = read_table(content, limited=limited)
         moments, values, labels = _rows(table)
         codes = [] if labels is None else labels["Ticker"].unique()
         if len(codes) > 1:
@@ -35,7 +35,8 @@ def read_file(content: bytes, name: str, markets: Markets, market: Market | None
 
 
 def read_path(path: Path, markets: Markets, market: Market | None = None) -> Bars:
-    return read_file(_content(path, MAX_FILE_BYTES + 1), path.name, markets, market)
+    limited = path.suffix.lower() != ".parquet"
+    return read_file(_content(path, MAX_FILE_BYTES + 1 if limited else -1), path.name, markets, market, limited)
 
 
 def read_source_file(path: Path, markets: Markets) -> dict[str, Bars | Refusal]:

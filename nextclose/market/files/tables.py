@@ -16,7 +16,7 @@ from nextclose.market.files import headers
 from nextclose.refusals import Refusal, TooLarge, UnreadableFile
 
 MAX_FILE_BYTES = 20_000_000
-MAX_UNPACKED_BYTES = 100_000_000
+MAX_UNPACKED_BYTES = 50_000_000
 MAX_ROWS = 100_000
 _MAX_COLUMNS = 100  # columns further right are not looked at
 _HEADER_WITHIN = 50
@@ -41,7 +41,9 @@ def read_table(content: bytes, *, limited: bool) -> Table:
     if limited and len(content) > MAX_FILE_BYTES:
         raise TooLarge(f"the file is over {MAX_FILE_BYTES:,} bytes: send fewer rows or columns.")
     if content.startswith(b"PAR1"):
-        return _parquet(content, limited)
+        if limited:  # what a Parquet file unpacks to cannot be known beforehand
+            raise UnreadableFile("Parquet is read only from a local file named .parquet: send CSV or a workbook.")
+        return _parquet(content)
     if content.startswith(b"PK\x03\x04"):
         return _workbook(content, limited)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
@@ -90,15 +92,11 @@ def _workbook(content: bytes, limited: bool) -> Table:
     return tables.popitem()[1]
 
 
-def _parquet(content: bytes, limited: bool) -> Table:
+def _parquet(content: bytes) -> Table:
     try:
         names = pq.read_schema(pa.BufferReader(content)).names
-        # As dictionaries, a long text that is repeated on every row is held once.
+        # As dictionaries, a ticker that is repeated on every row is held once.
         file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=names)
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        if limited and sum(group.total_byte_size for group in groups) > MAX_UNPACKED_BYTES:
-            raise TooLarge(f"the file unpacks to over {MAX_UNPACKED_BYTES:,} bytes: send fewer columns.")
-        _check_length(file.metadata.num_rows, limited)
         found = headers.roles([name.replace("__index_level_0__", "Date") for name in names])
         if not {"Date", "Close"} <= found.keys():
             raise UnreadableFile("a Parquet file needs columns named Date and Close.")
@@ -138,7 +136,8 @@ def _columns(
 ) -> pd.DataFrame:
     lines, records = [], []
     for line, cells in numbered:
-        _check_length(line - _HEADER_WITHIN, limited)
+        if limited and line > MAX_ROWS + _HEADER_WITHIN:
+            raise TooLarge(f"the file has over {MAX_ROWS:,} rows: send one ticker's daily prices.")
         record = [
             "" if place >= len(cells) or cells[place] is None else str(cells[place])[:100].strip()
             for place in found.values()
@@ -149,8 +148,3 @@ def _columns(
             lines.append(line)
             records.append(record)
     return pd.DataFrame(records, index=lines, columns=list(found), dtype="str")
-
-
-def _check_length(rows: int, limited: bool) -> None:
-    if limited and rows > MAX_ROWS:
-        raise TooLarge(f"the file has over {MAX_ROWS:,} rows: send one ticker's daily prices.")

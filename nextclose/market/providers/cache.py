@@ -2,10 +2,11 @@
 
 import threading
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +16,15 @@ from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel, ValidationError
 
 from nextclose.market.bars import COLUMNS, LOOKBACK, Bars
-from nextclose.market.tickers import Ticker
+from nextclose.market.calendars import Market, Markets
+from nextclose.market.tickers import Ticker, symbol
 from nextclose.refusals import SourceUnavailable
 from nextclose.storage import Signature, atomically, signature
 
 FORMAT = 1
 _ROWS_IN_MEMORY = 4_000_000  # the tails of the whole KRX market, in about 190 MB
 _LOCKS = 1024
+RECHECK_LATE_PROVIDER = timedelta(minutes=10)
 
 
 class _Format(BaseModel):
@@ -39,7 +42,9 @@ class Provenance(_Format):
 class Cached:
     bars: Bars
     provenance: Provenance
+    path: Path
     seen: Signature
+    fresh_until: datetime
 
 
 class PriceCache:
@@ -57,19 +62,28 @@ class PriceCache:
 
     def read(self, ticker: Ticker, *, whole: bool) -> Cached | None:
         """None if the file is absent or damaged."""
-        path = self.path(ticker)
-        if (seen := signature(path)) is None:
-            return None
-        if whole:
-            return _load(path, ticker, seen)
         with self._lock:
-            cached = self._tails.get(ticker.code)
-        if (cached is None or cached.seen != seen) and (cached := _load(path, ticker, seen)):
+            cached = None if whole else self._tails.get(ticker.code)
+        if cached and signature(cached.path) == cached.seen:
+            return cached
+        path = self.path(ticker)
+        seen = signature(path)
+        cached = _load(path, ticker, seen) if seen else None
+        if cached and not whole:
             tail = cached.bars[-LOOKBACK:]
             cached = replace(cached, bars=Bars(tail.ticker, tail.dates.copy(), tail.values.copy()))
             with self._lock:
                 self._tails[ticker.code] = cached
         return cached
+
+    def warm(self, markets: Markets) -> None:
+        """Reads as many tails as memory is allowed to hold."""
+        for path in self._folder.glob("*.parquet"):
+            if self._tails.currsize + LOOKBACK > _ROWS_IN_MEMORY:
+                return
+            if ticker := symbol(unquote(path.stem), markets):
+                with suppress(SourceUnavailable):  # said when that ticker is asked for
+                    self.read(ticker, whole=False)
 
     def write(self, bars: Bars, provenance: Provenance) -> None:
         columns = {"Date": bars.dates, **dict(zip(COLUMNS, bars.values, strict=True))}
@@ -93,4 +107,10 @@ def _load(path: Path, ticker: Ticker, seen: Signature) -> Cached | None:
     except (pa.ArrowException, OSError, KeyError, TypeError, UnicodeError, ValidationError):
         return None
     described = replace(ticker, name=ticker.name or provenance.name, currency=provenance.currency or ticker.currency)
-    return Cached(Bars(described, dates, values), provenance, seen)
+    return Cached(Bars(described, dates, values), provenance, path, seen, _fresh_until(ticker.market, provenance))
+
+
+def _fresh_until(market: Market, provenance: Provenance) -> datetime:
+    next_close = market.next_final(provenance.fetched_at)
+    is_behind = provenance.complete_to < market.last_final_day(provenance.fetched_at)
+    return min(provenance.fetched_at + RECHECK_LATE_PROVIDER, next_close) if is_behind else next_close

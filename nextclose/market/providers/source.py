@@ -12,7 +12,7 @@ from filelock import Timeout
 from nextclose.market.bars import Notice
 from nextclose.market.calendars import Markets
 from nextclose.market.providers import listings
-from nextclose.market.providers.cache import Cached, PriceCache
+from nextclose.market.providers.cache import RECHECK_LATE_PROVIDER, Cached, PriceCache
 from nextclose.market.providers.download import Downloader
 from nextclose.market.providers.lane import RETRY_SECONDS, Ask, Lane, Limits, Observer
 from nextclose.market.samples import LISTED_SAMPLES, sample
@@ -22,7 +22,6 @@ from nextclose.refusals import Busy, Refusal, SourceUnavailable, UnknownTicker
 from nextclose.storage import signature
 
 MAX_STALE_DAYS = 10
-_RECHECK_LATE_PROVIDER = timedelta(minutes=10)
 _REMEMBER_UNKNOWN = timedelta(minutes=5)
 
 
@@ -58,7 +57,7 @@ class ProviderSource:
             return sample(wanted)
         read = partial(self._cache.read, wanted, whole=whole or as_of is not None)
         cached = read()
-        if cached and (self._clock() < _fresh_until(cached) or (as_of and as_of <= cached.provenance.complete_to)):
+        if cached and (self._clock() < cached.fresh_until or (as_of and as_of <= cached.provenance.complete_to)):
             return self._prices(cached, as_of)
         lane = self._lanes[str(wanted.provider)]
 
@@ -97,6 +96,9 @@ class ProviderSource:
         entries = [entry for name in listings.ALL for entry in self._listings.entries(name)]
         return [*entries, *(Listed(code, name, "KRX") for code, name in KRX_INDICES.items()), *LISTED_SAMPLES]
 
+    def warm(self) -> None:
+        self._cache.warm(self.markets)
+
     def close(self) -> None:
         for lane in self._lanes.values():
             lane.close()
@@ -125,7 +127,7 @@ class ProviderSource:
         try:
             with self._cache.lock(ticker).acquire(timeout=self._limits.seconds):
                 cached = self._cache.read(ticker, whole=True)
-                if cached and self._clock() < _fresh_until(cached):
+                if cached and self._clock() < cached.fresh_until:
                     return  # another process got there first
                 downloader = self._downloaders[str(ticker.provider)]
                 self._cache.write(*downloader.download(ticker, cached, self._clock(), ask))
@@ -147,7 +149,7 @@ class ProviderSource:
             raise failure or SourceUnavailable(
                 f"The prices that {ticker.provider} gives for {ticker.code} end on {complete_to}, "
                 f"{behind} trading days ago: ask again later, or give that day as as_of.",
-                int(_RECHECK_LATE_PROVIDER.total_seconds()),
+                int(RECHECK_LATE_PROVIDER.total_seconds()),
             )
         notices = []
         if behind:
@@ -155,7 +157,7 @@ class ProviderSource:
         if ticker.market.name == "US" and (namesake := self._listings.named(ticker.code)):
             message = f"This is the US symbol. The Korean stock named {ticker.code} is {namesake.ticker}."
             notices.append(Notice("same_name", message))
-        path, seen, fresh_until = self._cache.path(ticker), cached.seen, _fresh_until(cached)
+        path, seen, fresh_until = cached.path, cached.seen, cached.fresh_until
         settled = as_of is not None and as_of <= complete_to
         return Prices(
             cached.bars,
@@ -167,10 +169,3 @@ class ProviderSource:
             stale=bool(behind),
             notices=tuple(notices),
         )
-
-
-def _fresh_until(cached: Cached) -> datetime:
-    market, fetched_at = cached.bars.ticker.market, cached.provenance.fetched_at
-    if cached.provenance.complete_to < market.last_final_day(fetched_at):
-        return min(fetched_at + _RECHECK_LATE_PROVIDER, market.next_final(fetched_at))
-    return market.next_final(fetched_at)

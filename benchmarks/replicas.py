@@ -1,0 +1,60 @@
+"""Two replicas of two workers on one database and one folder. Set NEXTCLOSE_DATABASE_URL to an empty PostgreSQL."""
+
+import os
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
+from pathlib import Path
+
+import psutil
+
+from nextclose.app.schedule.closes import refresh
+from nextclose.app.settings import Settings
+from nextclose.app.workspace import Workspace
+from nextclose.models.registry import STARTER
+from tests.models import copy_model
+from tests.prices import market_of
+from tests.servers import NEXTCLOSE, environment, eventually, serving
+from tests.standin import StandIn
+
+
+def main(home):
+    provider = StandIn(home)
+    provider.prices = market_of(5, end=str(date.today() + timedelta(days=5)))
+    os.environ |= provider.environment
+    settings = {"home": home, "database_url": os.environ["NEXTCLOSE_DATABASE_URL"]}
+
+    def replies(clients, path):
+        """For each ticker, the different bodies that twenty fresh connections get."""
+        asked = [(clients[turn % len(clients)], ticker) for ticker in provider.prices for turn in range(20)]
+
+        def ask(pair):
+            reply = pair[0].get(path, params={"ticker": pair[1]}, headers={"Connection": "close"})
+            return pair[1], reply.raise_for_status().text
+
+        with ThreadPoolExecutor(20) as pool:
+            return set(pool.map(ask, asked))
+
+    with serving("--workers", "2", **settings) as first, serving("--workers", "2", **settings) as second:
+        assert len(replies([first, second], "/v1/forecast")) == 5
+        assert set(provider.requests.values()) == {1}
+        print("100 requests for 5 cold tickers: 5 downloads, and one answer for each ticker.")
+
+        version = copy_model(STARTER, home, "next")
+        subprocess.run([NEXTCLOSE, "models", "promote", "next", "--force"], env=environment(**settings), check=True)
+        eventually(lambda: all(version in body for _, body in replies([first, second], "/v1/forecast")))
+        with Workspace(Settings(watchlist=list(provider.prices), **settings)) as workspace:
+            print(refresh(workspace).summary)
+        before = [replies([first, second], path) for path in ("/v1/forecast", "/v1/track-record")]
+
+        for process in [(doomed := psutil.Process(first.process.pid)), *doomed.children(recursive=True)]:
+            process.kill()
+        assert [replies([second], path) for path in ("/v1/forecast", "/v1/track-record")] == before
+        assert set(provider.requests.values()) == {1}
+        print("With one replica killed, the other gives the same forecasts, model and track record.")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
