@@ -87,7 +87,7 @@ def main(name):
         gains = 100 * (1 - days[own]["loss"].groupby(level=0).sum() / days[held]["loss"].groupby(level=0).sum())
         rows.append({"challenger": label, **{f"true gain, {market}": gain for market, gain in gains.items()}})
         for length in (20, 40, 60, 120):
-            for margin in (0.0, 0.3, 1.0) if length == gate.RULES.days else (gate.RULES.margin,):
+            for margin in (0.0, 0.1, 0.3, 1.0) if length == gate.RULES.days else (gate.RULES.margin,):
                 rules = replace(gate.RULES, days=length, margin=margin)
                 shares = [passes(days[own], days[held], garch, start, rules, own == "3 stocks") for start in starts]
                 rows[-1][f"{length} d, {margin}%"] = f"{np.mean(shares):.0%}"

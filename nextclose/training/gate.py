@@ -27,7 +27,7 @@ FEWEST_STOCKS = 20
 @dataclass(frozen=True)
 class Rules:
     days: int = 60  # origins with all ten outcomes, unseen by both models
-    margin: float = 0.3  # percent more loss than the champion that still passes
+    margin: float = 0.1  # percent more loss than the champion that still passes
     garch_margin: float = 1.0
     coverage_margin: float = 5.0  # of the 80% band; or two points further off than the champion's
     fewest_tickers: int = 50  # a model of fewer must be better beyond doubt
