@@ -5,6 +5,7 @@ Everything is measured on days after the model's last, except the indices and FX
 
 import argparse
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -140,9 +141,13 @@ def main():
         ],
         1,
     )
+    # The whole market's last year has the listings and halts that the long tables lack.
+    recent = data.histories([data.SHARED / "data/krx_market.parquet"])
+    eventful = [each for each in recent if len(each.halted) or each.dates[0] > np.datetime64("2023-11-01")]
+    events = scored(model, data.between(eventful, max(model.card.trained_until, date(2024, 1, 1))))[0]
     groups = {
-        "ten days after a halt": rows[rows["after_halt"]],
-        "new listings, 20 to 60 days": rows[rows["days"] <= 60],
+        "ten days after a halt": events[events["after_halt"]],
+        "new listings, 20 to 60 days": events[events["days"] <= 60],
         "files of 20 to 60 days": scored(model, list(snippets(origins, np.random.default_rng(0))))[0],
         **{history.ticker.code: scored(model, [Origins.with_outcomes(history)])[0] for history in unlike_series()},
     }

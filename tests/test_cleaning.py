@@ -103,6 +103,8 @@ def test_rows_that_end_early_are_a_delisting_only_where_the_source_goes_on():
     assert standing(of(frame)).day == date(2025, 3, 31)
     with pytest.raises(NotTrading, match="delisted"):
         standing(of(frame, complete_to=date(2025, 6, 30)))
+    with pytest.raises(NotTrading, match="delisted"):
+        standing(of(frame.reindex(walk().index), complete_to=date(2025, 6, 30)))
 
 
 def test_an_empty_last_row_is_not_the_last_close():

@@ -5,7 +5,7 @@ from datetime import date
 
 import numpy as np
 
-from nextclose.market.bars import LOOKBACK, Notice
+from nextclose.market.bars import LOOKBACK, Bars, Notice
 from nextclose.market.calendars import Days
 from nextclose.market.cleaning import FROZEN_DAYS, MIN_DAYS, History, clean
 from nextclose.market.source import Prices
@@ -25,32 +25,42 @@ class Standing:
 def standing(prices: Prices, as_of: date | None = None) -> Standing:
     """The series as it was known on the evening of `as_of`, or a refusal."""
     bars = prices.bars.until(as_of)[-LOOKBACK:]
-    history, code, market = clean(bars), bars.ticker.code, bars.ticker.market
-    if len(history):
-        last_trade = history.bars.last_day
-        # An empty row is not evidence of a day without trade; an old close repeated is.
-        day: date = (
-            bars.dates[~np.isin(bars.dates, history.impossible)][-1].item()
-            if len(history.impossible)
-            else bars.last_day
+    history = clean(bars)
+    if not len(history):
+        raise _too_little(history, as_of)
+    code, last_trade = bars.ticker.code, history.bars.last_day
+    if len(history.halted) and history.halted[-1] == bars.dates[-1]:
+        raise NotTrading(f"{code} is halted on {bars.last_day}: it last traded on {last_trade}.")
+    day = _last_day(bars, history, prices.complete_to and min(prices.complete_to, as_of or date.max))
+    idle = bars.ticker.market.days_between(last_trade, day) if day > last_trade else 0
+    if idle and (idle >= FROZEN_DAYS or _is_frozen(history) or (idle > 1 and _never_misses_a_day(history))):
+        raise NotTrading(
+            f"{code} looks halted or delisted on {day}: its price has stood still since {last_trade} "
+            "or before. Give an earlier day as as_of."
         )
-        if prices.complete_to and (due := min(prices.complete_to, as_of or date.max)) > bars.last_day:
-            day = max(day, market.on_or_before(due))
-        if len(history.halted) and history.halted[-1] > history.dates[-1] and history.halted[-1] == bars.dates[-1]:
-            raise NotTrading(f"{code} is halted on {bars.last_day}: it last traded on {last_trade}.")
-        idle = market.days_between(last_trade, day) if day > last_trade else 0
-        if idle >= FROZEN_DAYS or (idle > 1 and _never_misses_a_day(history)) or _is_frozen(history, day):
-            raise NotTrading(
-                f"{code} looks halted or delisted on {day}: its price has stood still since {last_trade} "
-                "or before. Give an earlier day as as_of."
-            )
     if len(history) < MIN_DAYS:
-        until = f" up to {as_of}" if as_of else ""
-        raise TooLittleHistory(f"{code} has {len(history)} traded days{until}: a forecast needs {MIN_DAYS}.")
+        raise _too_little(history, as_of)
     notices = [*prices.notices, *notices_of(history)]
     if idle:
         notices.append(Notice("no_trade", f"There was no trade after {last_trade}; that day's close is used."))
     return Standing(history, day, notices)
+
+
+def _too_little(history: History, as_of: date | None) -> TooLittleHistory:
+    until = f" up to {as_of}" if as_of else ""
+    return TooLittleHistory(
+        f"{history.ticker.code} has {len(history)} traded days{until}: a forecast needs {MIN_DAYS}."
+    )
+
+
+def _last_day(bars: Bars, history: History, due: date | None) -> date:
+    """The last day of which it is known whether the stock traded. The source is complete to `due`."""
+    market = bars.ticker.market
+    # A few empty rows are no evidence of days without trade. Repeated closes and absent rows are.
+    day = bars[~np.isin(bars.dates, history.impossible)].last_day if len(history.impossible) else bars.last_day
+    if due and due > day and (due > bars.last_day or market.days_between(day, due) >= FROZEN_DAYS):
+        return max(day, market.on_or_before(due))
+    return day
 
 
 def _never_misses_a_day(history: History) -> bool:
@@ -58,11 +68,10 @@ def _never_misses_a_day(history: History) -> bool:
     return not history.skipped[-_RECENT:].any() and bool(np.median(volume) >= _LIQUID_VOLUME)
 
 
-def _is_frozen(history: History, day: date) -> bool:
+def _is_frozen(history: History) -> bool:
     """Cleaning keeps the first days of a frozen quote, because it cannot yet know them from a calm."""
     closes = history.bars.close[-FROZEN_DAYS:]
-    still = len(closes) == FROZEN_DAYS and closes[0] == closes[-1] and bool((closes == closes[-1]).all())
-    return still and day > history.bars.last_day
+    return len(closes) == FROZEN_DAYS and bool((closes == closes[-1]).all())
 
 
 def notices_of(history: History) -> list[Notice]:
@@ -79,7 +88,7 @@ def notices_of(history: History) -> list[Notice]:
     recent = history.dates[-_RECENT:]
     if (gaps := history.skipped[-_RECENT:] >= 5).any():
         notices.append(Notice("gap", f"A week or more without prices ended on {_days(recent[gaps])}."))
-    if history.ticker.daily_limit is None and (large := np.abs(history.returns[-_RECENT:]) > 0.35).any():
+    if history.ticker.daily_limit is None and (large := np.abs(np.expm1(history.returns[-_RECENT:])) > 0.3).any():
         message = f"The move on {_days(recent[large])} counts as real. If it was a split, the bands are too wide."
         notices.append(Notice("large_move", message))
     if len(history) < _RECENT:

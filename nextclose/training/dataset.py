@@ -1,7 +1,7 @@
 """Every day of every series as one row of inputs and targets, split by date."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,12 @@ from nextclose.models.model import Origins, Rows
 from nextclose.models.networks import CLIP, Statistics
 from nextclose.models.quantiles import HORIZON, ROOT_STEPS
 from nextclose.refusals import TooLittleHistory
+from nextclose.training.likenesses import likenesses
 
 _VALIDATION_SHARE = 0.1
 _VALIDATION_DAYS = (30, 250)
 _FEWEST_WINDOWS = 100
 _SERIES_FOR_A_MARKET = 20
-_SNIPPET_DAYS = 90
 _CHUNK = 50_000
 
 
@@ -44,7 +44,7 @@ class Dataset:
     def of(
         cls, histories: Sequence[History], names: tuple[str, ...], config: Config, statistics: Statistics | None = None
     ) -> "Dataset":
-        series = [*histories, *_impoverished(histories, np.random.default_rng(config.seed))]
+        series = [*histories, *likenesses(histories, np.random.default_rng(config.seed))]
         dates = np.concatenate([history.dates for history in series])
         outcome_dates = np.full(len(dates), np.datetime64("NaT"), dtype=dates.dtype)
         targets = np.zeros((len(dates), HORIZON), dtype=np.float32)
@@ -114,23 +114,6 @@ def _split(dates: Days, outcome_dates: Days) -> np.datetime64:
             f"{_FEWEST_WINDOWS} and some: add tickers, or give about 160 unbroken trading days of one."
         )
     return validation_from
-
-
-def _impoverished(histories: Sequence[History], random: np.random.Generator) -> list[History]:
-    """Copies with less in them, as users' files have: no volume, closes alone, or only a few months."""
-    copies = []
-    for history in histories:
-        draw = random.random()
-        if draw < 0.15:
-            values = history.bars.values.copy()
-            values[[4] if draw < 0.09 else [0, 1, 2, 4]] = np.nan
-            copies.append(replace(history, bars=replace(history.bars, values=values)))
-        if len(history) > 10 * _SNIPPET_DAYS:
-            start = int(random.integers(len(history) - _SNIPPET_DAYS))
-            rows = slice(start, start + _SNIPPET_DAYS)
-            returns = np.append(np.nan, history.returns[rows][1:])
-            copies.append(replace(history, bars=history.bars[rows], returns=returns, skipped=history.skipped[rows]))
-    return copies
 
 
 def _statistics(table: NDArray[Any], rows: Rows) -> Statistics:
