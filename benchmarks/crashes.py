@@ -60,6 +60,13 @@ def main(scratch, home):
         rows.append({"after": event, "price files": len(prices), "forecast rows": recorded, "models": len(folders)})
         return recorded
 
+    def killed_at(moment):
+        with running(once, settings) as process:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(moment)
+            process.kill()
+        return process.returncode < 0
+
     def succeed(event):
         started = time.monotonic()
         subprocess.run(once, env=settings, check=True, capture_output=True)
@@ -68,17 +75,15 @@ def main(scratch, home):
     with serving(home=home) as client:
         whole = None
         seconds, whole = succeed("a whole run")
-        # Each later kill falls on what the earlier ones left, and every fifth is followed by a whole run.
+        # Each kill falls on what the earlier ones left, and every fifth is followed by a whole run.
         for turn in range(20):
             if turn % 5 == 0:
                 start_afresh()
             moment = seconds * (turn % 5 + chance.random()) / 5
-            with running(once, settings) as process, suppress(subprocess.TimeoutExpired):
-                try:
-                    process.wait(moment)
-                finally:
-                    process.kill()
-            check(f"SIGKILL at {moment:.1f} s (exit {process.returncode})", complete=False)
+            while not killed_at(moment):  # it was done by then, so try a little earlier
+                start_afresh()
+                moment *= 0.8
+            check(f"SIGKILL at {moment:.1f} s", complete=False)
             if turn % 5 == 4:
                 succeed("the next run")
         for spare in (0, 600_000):  # with nothing to spare, and with too little for a model

@@ -1,4 +1,4 @@
-"""Time and peak memory at one and at ten times the data. The larger training needs about 12 GB."""
+"""Time and peak memory at one and at ten times the data. Training is a twentieth of an epoch at both sizes."""
 
 import os
 import subprocess
@@ -41,7 +41,9 @@ def main(scratch):
         multiplied(table, times, path)
         started = time.perf_counter()
         with subprocess.Popen(
-            [NEXTCLOSE, "train"], env=environment(home=scratch, source=path), stdout=subprocess.DEVNULL
+            [NEXTCLOSE, "train", "--epochs", "0.05"],
+            env=environment(home=scratch, source=path),
+            stdout=subprocess.DEVNULL,
         ) as process:
             _, status, usage = os.wait4(process.pid, 0)
         assert status == 0

@@ -64,7 +64,7 @@ def _export(network: Any, folder: Path) -> None:
     try:
         tf.saved_model.save(module, folder)
     except tf.errors.OpError as error:
-        raise OSError(f"cannot write the SavedModel: {error.message}") from error
+        raise OSError(f"cannot write the SavedModel ({error.message.rpartition('; ')[2][:200]})") from error
 
 
 def read_card(folder: Path) -> Card:
