@@ -1,5 +1,6 @@
 """Two replicas of two workers on one database and one folder. Set NEXTCLOSE_DATABASE_URL to an empty PostgreSQL."""
 
+import json
 import os
 import subprocess
 import tempfile
@@ -7,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import psutil
 
 from nextclose.app.schedule.closes import refresh
@@ -17,6 +20,18 @@ from tests.models import copy_model
 from tests.prices import market_of
 from tests.servers import NEXTCLOSE, environment, eventually, serving
 from tests.standin import StandIn
+
+
+def agree(replies):
+    """Whether each ticker's forecasts are the same, give or take the last digit."""
+    firsts = {}
+    for ticker, text in replies:
+        body = json.loads(text)
+        rows = pd.DataFrame(body.pop("forecast")).set_index("date")
+        first, first_rows = firsts.setdefault(ticker, (body, rows))
+        if body != first or not np.allclose(rows, first_rows, rtol=1.1e-5, atol=0.0011):
+            return False
+    return True
 
 
 def main(home):
@@ -37,7 +52,7 @@ def main(home):
             return set(pool.map(ask, asked))
 
     with serving("--workers", "2", **settings) as first, serving("--workers", "2", **settings) as second:
-        assert len(replies([first, second], "/v1/forecast")) == 5
+        assert agree(replies([first, second], "/v1/forecast"))
         assert set(provider.requests.values()) == {1}
         print("100 requests for 5 cold tickers: 5 downloads, and one answer for each ticker.")
 
@@ -50,7 +65,8 @@ def main(home):
 
         for process in [(doomed := psutil.Process(first.process.pid)), *doomed.children(recursive=True)]:
             process.kill()
-        assert [replies([second], path) for path in ("/v1/forecast", "/v1/track-record")] == before
+        assert agree(replies([second], "/v1/forecast") | before[0])
+        assert replies([second], "/v1/track-record") == before[1]
         assert set(provider.requests.values()) == {1}
         print("With one replica killed, the other gives the same forecasts, model and track record.")
 

@@ -58,6 +58,8 @@ def test_each_of_the_family_trains_saves_loads_and_reads_no_later_day(options, t
     bundle.save(tmp_path / "version", trained.network, trained.card)
     loaded = bundle.load(tmp_path / "version")
     assert loaded.card.training.config == config
+    # TensorFlow never frees a loaded model that has one of these.
+    assert b"CustomGradient" not in (tmp_path / "version/saved_model/saved_model.pb").read_bytes()
 
     rows = np.array([200, 300, 399])
     quantiles = loaded.quantiles([Origins(SERIES, rows)])

@@ -27,8 +27,8 @@ from nextclose.refusals import Busy, Refusal
 Step = Callable[[], Prices | Pending]
 Outcome = TypeVar("Outcome")
 
-_REPLIES_KEPT = 30_000  # about 3 kB each
-_BATCH = 48  # about 15 ms of work, which is how long a whole-market request can hold up a single one
+_REPLIES_KEPT = 12_000  # about 3 kB each
+_BATCH = 40  # about 25 ms of work, which is how long a whole-market request can hold up a single one
 _HEAVY_REQUESTS = 8
 
 

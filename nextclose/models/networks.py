@@ -75,7 +75,9 @@ def core(
         x = encoded
         if config.head_width and architecture.head != "linear":
             for width in (config.head_width, max(1, config.head_width // 2)):
-                x = layers.Dense(width, "silu")(x)
+                x = layers.Dense(width)(x)
+                # SiLU by hand: TensorFlow's has a custom gradient, which keeps every loaded model in memory for good.
+                x = x * ops.sigmoid(x)
                 x = layers.Dropout(config.dropout)(x) if config.dropout else x
         if architecture.head == "decoder":
             decoder = recurrent_layer(layers.LSTM, config.width, steps, return_sequences=True)

@@ -1,5 +1,6 @@
 """Which models exist, and which one answers a request."""
 
+import gc
 import logging
 import os
 import re
@@ -21,7 +22,7 @@ STARTER = Path(__file__).parent / "starter"
 SCHEDULED = "scheduled"
 _NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}")
 _VERSION = re.compile(r"[0-9]{8}-[0-9a-f]{6}")
-_KEPT_LOADED = 4
+_KEPT_LOADED = 3
 _log = logging.getLogger(__name__)
 
 
@@ -87,6 +88,7 @@ class Registry:
             model = self.at_hand(card) or bundle.load(self.folder(card))
             with self._lock:
                 self._loaded[card.version] = model
+            gc.collect()  # the graph of a model that has dropped out is full of cycles
         return model
 
     def follow(self, promoted: Sequence[str], *, warm: bool = False) -> None:

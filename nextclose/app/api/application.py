@@ -92,6 +92,6 @@ def worker() -> FastAPI:
     gc.freeze()
     # Once a block this large has been freed, glibc keeps freed memory. Otherwise it hands each batch's
     # arrays back to the system, and faulting them in again takes a third of a forecast's time.
-    bytes(30_000_000)
+    bytes(14_000_000)
     sys.setswitchinterval(0.001)  # the event loop waits this long for a computing thread, at each wake-up
     return app
