@@ -1,4 +1,4 @@
-"""The rival to beat: LightGBM on the network's own inputs and targets, scored on the benchmark."""
+"""The rival to beat: LightGBM on the network's own inputs and targets. It takes about 25 minutes of one core."""
 
 from datetime import date
 

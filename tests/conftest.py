@@ -64,7 +64,9 @@ def open_workspace(home, clock):
         def opened(limits=None, **values):
             options = {"starter": values.pop("starter")} if "starter" in values else {}
             values["source"] = str(values.get("source", "fdr"))
-            return stack.enter_context(Workspace(Settings(**{"home": home} | values), clock, limits, **options))
+            return stack.enter_context(
+                Workspace(Settings(**{"home": home, "wait_seconds": 60} | values), clock, limits, **options)
+            )
 
         yield opened
 

@@ -117,7 +117,7 @@ def test_unknown_tickers_are_checked_against_a_known_one_and_remembered(provider
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_failing_provider_is_an_outage_and_leaves_nothing_behind(provider, open_workspace, home, fault):
-    source = open_workspace(Limits(seconds=4 if fault in ("hang", "drip") else 30, idle_seconds=0.1)).source
+    source = open_workspace(Limits(seconds=1 if fault in ("hang", "drip") else 30, idle_seconds=0.1)).source
     before = running()
     provider.faults = {"030200": fault, "MSFT": fault}
     for pending in [source.get(ticker) for ticker in provider.faults]:

@@ -74,7 +74,7 @@ def test_search_by_keyboard_with_an_input_method_and_go_back(visit):
 def test_the_headline_chart_table_and_record(visit, server):
     page = visit("/?ticker=030200")
     rows = server.get("/v1/forecast?ticker=030200").json()["forecast"]
-    ranges = [f"{row['lo_80']:,.0f} – {row['hi_80']:,.0f}" for row in (rows[0], rows[9])]
+    ranges = [f"{int(row['lo_80'] + 0.5):,} – {int(row['hi_80'] + 0.5):,}" for row in (rows[0], rows[9])]
     expect(page.locator(".headline strong")).to_have_text(["44,500", *ranges])
     expect(page.locator("#quality")).to_contain_text("than GARCH's")
     expect(page.locator("#record")).to_contain_text("Of 5 forecasts recorded")

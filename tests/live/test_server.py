@@ -73,7 +73,7 @@ def test_every_worker_takes_up_a_promotion_with_no_failed_request(server, tiny):
 def test_sigterm_finishes_a_request_in_flight(provider, home):
     provider.prices["005930"] = walk(end=str(date.today() + timedelta(days=5)))
     provider.delay = 1.5
-    with serving(home=home) as client, ThreadPoolExecutor(1) as pool:
+    with serving(home=home, wait_seconds=60) as client, ThreadPoolExecutor(1) as pool:
         reply = pool.submit(client.get, "/v1/forecast?ticker=005930")
         eventually(lambda: provider.requests)
         client.process.terminate()
@@ -126,7 +126,8 @@ def test_the_generated_typescript_client(example_settings, tmp_path):
     )
 
 
-def test_the_pandas_and_streamlit_examples(example_settings):
+def test_the_pandas_and_streamlit_examples(example_settings, monkeypatch):
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # Streamlit replaces it for good
     printed = subprocess.check_output([sys.executable, EXAMPLES / "screener.py", "005930", "KT", "NONE"], text=True)
     assert sorted(line.split()[0] for line in printed.splitlines()[1:]) == ["005930", "030200"]
     page = AppTest.from_file(str(EXAMPLES / "streamlit_page.py"), default_timeout=60).run()

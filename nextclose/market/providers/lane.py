@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
@@ -24,6 +25,7 @@ Observer = Callable[[str, bool], None]  # the provider, and whether a download s
 RETRY_SECONDS = 5
 _FAILURES_BEFORE_PAUSE = 3
 _LONGEST_PAUSE = 120
+_START_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -96,11 +98,11 @@ class Lane:
         worker.stop()
 
     def _run(self, key: str, job: Job, worker: "_Worker") -> None:
-        future, deadline = self._futures[key], monotonic() + self._limits.seconds
+        future, worker.seconds_left = self._futures[key], self._limits.seconds
         future.set_running_or_notify_cancel()
         failure = None
         try:
-            job(lambda request: self._ask(worker, request, deadline))
+            job(partial(self._ask, worker))
         except Exception as error:
             failure = error
         with self._lock:
@@ -110,9 +112,9 @@ class Lane:
         else:
             future.set_result(None)
 
-    def _ask(self, worker: "_Worker", request: dict[str, str], deadline: float) -> dict[str, Any]:
+    def _ask(self, worker: "_Worker", request: dict[str, str]) -> dict[str, Any]:
         self._refuse_if_paused()
-        answer = worker.ask(request, deadline - monotonic())
+        answer = worker.ask(request)
         self._observer(self._provider, "failure" not in answer)
         if "failure" in answer:
             raise self.failed(answer["failure"], slow_down=answer.get("slow_down", False))
@@ -148,12 +150,26 @@ class _Worker:
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[str] | None = None
+        self.seconds_left = 0.0  # of the job in hand
         self.retired = False
 
-    def ask(self, request: dict[str, str], seconds: float) -> dict[str, Any]:
+    def ask(self, request: dict[str, str]) -> dict[str, Any]:
         if self.retired:
             return {"failure": "nextclose is stopping"}
-        process = self._process = self._process or subprocess.Popen(
+        try:
+            process = self._process or self._start()
+            started = monotonic()
+            print(json.dumps(request), file=process.stdin, flush=True)
+            answer = _next_line(process, self.seconds_left)
+        except (OSError, ValueError):
+            self.stop()
+            return {"failure": "no whole reply in time"}
+        self.seconds_left -= monotonic() - started
+        return answer
+
+    def _start(self) -> subprocess.Popen[str]:
+        """Slow on a busy machine, which is no fault of the provider's and not counted against it."""
+        process = self._process = subprocess.Popen(
             # -P keeps the working directory's files from standing in for modules.
             [sys.executable, "-P", "-m", "nextclose.market.providers.worker"],
             stdin=subprocess.PIPE,
@@ -161,19 +177,8 @@ class _Worker:
             stderr=subprocess.DEVNULL,
             text=True,
         )
-        assert process.stdout
-        killer = threading.Timer(seconds, process.kill)
-        killer.daemon = True
-        killer.start()
-        try:
-            print(json.dumps(request), file=process.stdin, flush=True)
-            answer: dict[str, Any] = json.loads(process.stdout.readline())
-        except (OSError, ValueError):
-            self.stop()
-            return {"failure": "no whole reply in time"}
-        finally:
-            killer.cancel()
-        return answer
+        _next_line(process, _START_SECONDS)
+        return process
 
     def retire(self) -> None:
         self.retired = True
@@ -185,3 +190,16 @@ class _Worker:
             self._process = None
             with suppress(OSError), process:
                 process.kill()
+
+
+def _next_line(process: subprocess.Popen[str], seconds: float) -> dict[str, Any]:
+    """Raises `ValueError` if the process dies, or is killed for taking longer."""
+    assert process.stdout
+    killer = threading.Timer(seconds, process.kill)
+    killer.daemon = True
+    killer.start()
+    try:
+        line: dict[str, Any] = json.loads(process.stdout.readline())
+    finally:
+        killer.cancel()
+    return line

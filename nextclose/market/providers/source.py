@@ -125,7 +125,7 @@ class ProviderSource:
 
     def _refresh(self, ticker: Ticker, ask: Ask) -> None:
         try:
-            with self._cache.lock(ticker).acquire(timeout=self._limits.seconds):
+            with self._cache.lock(ticker).acquire(timeout=2 * self._limits.seconds):
                 cached = self._cache.read(ticker, whole=True)
                 if cached and self._clock() < cached.fresh_until:
                     return  # another process got there first

@@ -104,6 +104,7 @@ def main() -> None:
 
     requests.Session.send = watched  # type: ignore[method-assign,assignment]
     answers = sys.stdout
+    print("{}", flush=True)  # started
     with open(os.devnull, "w", encoding="utf-8") as sys.stdout:  # the library prints its complaints
         for line in sys.stdin:
             faulthandler.dump_traceback_later(_ORPHAN_SECONDS, exit=True)  # in case the parent died
