@@ -1,6 +1,5 @@
 """Many trainings on one dataset, whose features are computed once."""
 
-import time
 from dataclasses import replace
 from functools import cache
 
@@ -26,7 +25,7 @@ class Trial:
         return batches * Config().batch_size / len(self.dataset.training)
 
     def run(self, config, without=()):
-        """The quantiles at the origins, the network's size and its seconds of training."""
+        """The quantiles at the origins, and the network's size."""
         kept = [place for place, name in enumerate(self.names) if name.partition(".")[0] not in without]
         whole = self.dataset
         dataset = replace(
@@ -35,15 +34,13 @@ class Trial:
             inputs=replace(whole.inputs, table=whole.inputs.table.take(kept, axis=1), window=config.days_read),
             statistics=Statistics(whole.statistics.mean[kept], whole.statistics.deviation[kept]),
         )
-        started = time.monotonic()
         recipe = DefaultRecipe(dataset, config, None, silent)
         recipe.train()
         if config.refit:
             recipe.refit()
-        seconds = time.monotonic() - started
         inputs = self.inputs(config.days_read)
         call = compiled(recipe.network)
         parts = [
             call(inputs.windows(slice(start, start + 2000)).take(kept, axis=2)) for start in range(0, len(inputs), 2000)
         ]
-        return np.concatenate(parts) * inputs.scales[:, None, None], recipe.network.count_params(), seconds
+        return np.concatenate(parts) * inputs.scales[:, None, None], recipe.network.count_params()
