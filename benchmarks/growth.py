@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -28,7 +29,10 @@ def main(scratch):
     for times in (1, 10):
         tickers = multiplied(pd.read_parquet(load.MARKET), times, path)
         with serving(home=scratch, source=path) as client:
-            seconds, _ = load.whole_market(client, tickers)
+            server = psutil.Process(client.process.pid)
+            before = sum(server.cpu_times()[:2])
+            load.whole_market(client, tickers)
+            seconds = sum(server.cpu_times()[:2]) - before
             rows.append(
                 {
                     "work": f"serving {len(tickers):,} tickers",
