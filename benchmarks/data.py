@@ -11,7 +11,7 @@ import pandas as pd
 from nextclose.app.settings import Settings
 from nextclose.market import bulk
 from nextclose.market.calendars import Markets
-from nextclose.market.local import LocalSource
+from nextclose.market.local.source import LocalSource
 from nextclose.market.source import utc_now
 from nextclose.models.model import Origins
 from nextclose.models.registry import Registry

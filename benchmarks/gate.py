@@ -13,7 +13,7 @@ import pandas as pd
 from benchmarks import data
 from nextclose.app.settings import Settings
 from nextclose.market.calendars import Markets
-from nextclose.market.local import LocalSource
+from nextclose.market.local.source import LocalSource
 from nextclose.market.source import utc_now
 from nextclose.models.baselines import BASELINES
 from nextclose.models.config import Config, configure

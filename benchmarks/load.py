@@ -15,6 +15,7 @@ from benchmarks import data
 from nextclose.market.bars import Bars
 from nextclose.market.calendars import Markets
 from nextclose.market.files.reader import read_source_file
+from nextclose.market.files.series import piece_of, series
 from nextclose.market.providers.cache import PriceCache, Provenance
 from nextclose.market.source import utc_now
 from tests.servers import environment, eventually, free_port, running
@@ -85,7 +86,8 @@ def fill_cache(home):
     now, cache, krx = utc_now(), PriceCache(home / "prices"), Markets()["KRX"]
     # Complete to a later day, so that a close during the run does not start 2,800 downloads.
     last, fetched = krx.last_final_day(now), now + timedelta(days=1)
-    for bars in read_source_file(MARKET, Markets()).values():
+    rows = read_source_file(MARKET, markets := Markets())
+    for bars in (series([piece_of(rows, label)], markets) for label in range(len(rows.labels))):
         mirrored = np.hstack([bars.values[:, ::-1], bars.values] * 5)[:, -3000:]
         dates = np.busday_offset(last, np.arange(1 - mirrored.shape[1], 1), busdaycal=krx.calendar)
         cache.write(

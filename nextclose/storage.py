@@ -18,7 +18,7 @@ class Signature(NamedTuple):
     inode: int
 
 
-def signature(path: Path) -> Signature | None:
+def signature(path: Path | str) -> Signature | None:
     """Changes whenever the file is replaced. None if there is no file."""
     try:
         status = os.stat(path)

@@ -8,7 +8,7 @@ from nextclose.app.cli import console
 from nextclose.app.cli.models import print_card
 from nextclose.market import bulk
 from nextclose.market.calendars import Markets
-from nextclose.market.local import LocalSource
+from nextclose.market.local.source import LocalSource
 from nextclose.market.source import utc_now
 from nextclose.models import bundle
 from nextclose.models.config import Config

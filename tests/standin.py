@@ -23,6 +23,17 @@ HOSTS = (
     "en.wikipedia.org",
 )
 FAULTS = ("hang", "drip", "429", "503", "html", "half", "cut")
+NAVER_ROWS = 3000
+_NAVER_INDICES = {"KS11": "KOSPI", "KQ11": "KOSDAQ", "KS200": "KPI200"}
+# Replies that parse, and are wrong all the same.
+FLAWS = {
+    "null last day": lambda rows: rows.mask(pd.Series(rows.index == rows.index[-1], rows.index), axis=0),
+    "no last day": lambda rows: rows[:-1],
+    "a day missing": lambda rows: rows.drop(rows.index[-3]),
+    "five rows": lambda rows: rows[-5:],
+    "close is open": lambda rows: rows.assign(Close=rows["Open"]),
+    "last row times 100": lambda rows: pd.concat([rows[:-1], rows[-1:] * [100, 100, 100, 100, 1]]),
+}
 
 
 class StandIn(ThreadingHTTPServer):
@@ -49,7 +60,7 @@ class StandIn(ThreadingHTTPServer):
         self.released.set()
         self.released = threading.Event()
         self.prices = {}  # by the provider's symbol: a frame, or the reply's bytes
-        self.faults = {}  # by symbol, or "*" for all
+        self.faults = {}  # by symbol, or "*" for all: one of FAULTS or FLAWS, or "blank" for the listing
         self.names = {}
         self.zones = {}
         self.listing = []  # (code, name, board, market value)
@@ -75,20 +86,29 @@ class StandIn(ThreadingHTTPServer):
         if "/index/" in address.path:
             folder, file = address.path.split("/")[-2:]
             symbol, year = folder.removeprefix("year_").upper(), int(file[:4])
-            rows = self.prices[symbol][self.prices[symbol].index.year == year] if symbol in self.prices else []
+            rows = self.prices.get(_NAVER_INDICES[symbol], pd.DataFrame(index=pd.DatetimeIndex([]))).copy()
+            rows.iloc[-1:, 3:4] = rows.iloc[-1:, 1:2].to_numpy()  # these files freeze on a value from midday
+            rows = rows[rows.index.year == year]
             return (symbol, 200, rows.to_csv().encode()) if len(rows) else (symbol, 404, b"")
         return "listing", *self._listing(address)
 
+    def _rows(self, symbol):
+        rows = self.prices.get(symbol)
+        return FLAWS[self.faults[symbol]](rows) if self.faults.get(symbol) in FLAWS else rows
+
     def _naver(self, symbol):
-        frame = self.prices.get(symbol)
+        frame = self._rows(symbol)
         if frame is None or isinstance(frame, bytes):
             return frame or b'<?xml version="1.0" encoding="EUC-KR" ?>\n<protocol />'
-        rows = "".join(f'<item data="{day:%Y%m%d}|{"|".join(map(str, row))}" />\n' for day, *row in frame.itertuples())
+        rows = "".join(
+            f'<item data="{day:%Y%m%d}|{"|".join(map(str, row))}" />\n'
+            for day, *row in frame[-NAVER_ROWS:].dropna().itertuples()
+        )
         chart = f'<chartdata symbol="{symbol}" name="{self.names.get(symbol, "")}">\n{rows}</chartdata>'
         return f'<?xml version="1.0" encoding="EUC-KR" ?>\n<protocol>{chart}</protocol>'.encode("euc-kr")
 
     def _yahoo(self, symbol):
-        frame = self.prices[symbol]
+        frame = self._rows(symbol)
         if isinstance(frame, bytes):
             return frame
         zone = self.zones.get(symbol, "America/New_York")
@@ -99,12 +119,14 @@ class StandIn(ThreadingHTTPServer):
             "timestamp": [int(moment.timestamp()) for moment in opens],
             "indicators": {"quote": [quote], "adjclose": [{"adjclose": (frame["Close"] * 0.9).tolist()}]},
         }
-        return json.dumps({"chart": {"result": [chart]}}).encode()
+        return json.dumps({"chart": {"result": [chart]}}).replace("NaN", "null").encode()
 
     def _listing(self, address):
         table = pd.DataFrame(self.listing, columns=["Code", "Name", "Market", "Marcap"])
         if table.empty:
             return 503, b""
+        if self.faults.get("listing") == "blank":  # as it is before the open
+            table["Marcap"] = "-"
         if address.hostname == "data.krx.co.kr":
             return 200, b'{"result": {"output": [{"max_work_dt": "20250630"}]}}'
         if address.hostname == "finance.naver.com":

@@ -43,7 +43,7 @@ def test_kt_from_a_file(open_client, clock):
     made = client.post("/v1/forecast", json={"ticker": "030200"}).json()
     assert (made["as_of"], made["last_close"], made["model"]["name"]) == ("2024-11-22", 44500, "starter")
     assert [row["date"] for row in made["forecast"]] == list(pd.bdate_range("2024-11-25", "2024-12-06").strftime("%F"))
-    assert [notice["code"] for notice in made["notices"]] == ["model_saw_later_days"]
+    assert [notice["code"] for notice in made["notices"]] == ["stale_prices", "model_saw_later_days"]
     for as_of in ("2015-06-01", "2025-06-02"):  # the second day is past the file's end, whose sequel the starter knows
         assert client.post("/v1/forecast", json={"ticker": "030200", "as_of": as_of}).json()["code"] == "look_ahead"
 

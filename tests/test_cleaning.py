@@ -4,7 +4,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from nextclose.market.cleaning import clean
@@ -59,7 +59,7 @@ def test_apples_real_fall_stays_a_return():
     assert np.isfinite(clean(bars).returns[-1])
 
 
-@pytest.mark.parametrize(("code", "factor"), [("005930", 1.28), ("AAPL", 1.6), ("BTC/USD", 4)])
+@pytest.mark.parametrize(("code", "factor"), [("005930", 1.28), ("USD/KRW", 1.2), ("AAPL", 1.6), ("BTC/USD", 4)])
 def test_a_jump_that_reverses_stays_two_returns(code, factor):
     frame = walk(code)
     frame.iloc[-5:-2, :4] = np.outer([1, factor, 1], frame.iloc[-6, :4])
@@ -107,6 +107,22 @@ def test_rows_that_end_early_are_a_delisting_only_where_the_source_goes_on():
         standing(of(frame.reindex(walk().index), complete_to=date(2025, 6, 30)))
 
 
+def test_a_past_day_that_a_liquid_stock_lacks_is_no_day_without_trade():
+    known = standing(of(walk().drop(["2025-06-10", "2025-06-11"]), complete_to=date(2025, 6, 30)), date(2025, 6, 11))
+    assert (known.day, codes(known)) == (date(2025, 6, 9), [])
+
+
+def test_zeros_mean_nothing_in_a_fund_that_has_no_volume_or_a_row_that_has_a_new_close():
+    price = walk("AAPL", start_price=1)["Close"]
+    fund = pd.DataFrame(dict.fromkeys(PRICES, price)).assign(Volume=0.0)
+    assert (price.diff() == 0).sum() > 50
+    assert len(clean(bars_of(fund, "VABCX"))) == len(fund)
+    for code in ("AAPL", "005930"):
+        frame = walk(code)
+        frame.iloc[-1, [0, 1, 2, 4]] = 0
+        assert standing(of(frame, code)).history.bars.close[-1] == frame["Close"].iloc[-1]
+
+
 def test_an_empty_last_row_is_not_the_last_close():
     frame = walk()
     frame.iloc[-1, 3] = np.nan
@@ -136,6 +152,9 @@ def damaged(draw):
         start = draw(st.integers(0, len(frame) - 1))
         columns = draw(st.sampled_from([[0], [1], [2], [3], [4], [0, 1, 2, 4], [0, 1, 2, 3]]))
         frame.iloc[start : start + draw(st.sampled_from([1, 3, 200])), columns] = draw(oddities)
+    for _ in range(draw(st.integers(0, 4))):  # false rows and splits
+        start = draw(st.integers(0, len(frame) - 1))
+        frame.iloc[start : start + draw(st.sampled_from([1, 2, 200])), :4] *= draw(st.sampled_from([0.01, 0.5, 5, 10]))
     return bars_of(frame, code)
 
 
@@ -143,7 +162,7 @@ def damaged(draw):
 def test_any_table_gives_ordered_finite_bands_or_a_named_refusal(starter, bars, name):
     (made,) = forecast(BASELINES.get(name, starter), [Prices(bars, "file")])
     if isinstance(made, Refusal):
-        assert made.code in ("not_trading", "too_little_history")
+        assert made.code in ("not_trading", "too_little_history", "unreadable_file")
         return
     rows = pd.DataFrame(made.rows())
     ladder = rows[["lo_95", "lo_80", "lo_50", "close", "hi_50", "hi_80", "hi_95"]].to_numpy()
@@ -155,9 +174,11 @@ def test_any_table_gives_ordered_finite_bands_or_a_named_refusal(starter, bars, 
 
 @given(damaged(), st.integers(0, 119))
 def test_cleaning_never_looks_ahead(bars, row):
-    day = bars.dates[row % len(bars)].item()
-    first, afterwards = clean(bars.until(day)), clean(bars).until(day)
-    for part in ("dates", "returns", "skipped", "level_shifts", "impossible", "halted"):
+    whole = clean(bars)
+    assume(len(whole))
+    day = whole.dates[row % len(whole)].item()
+    first, afterwards = clean(bars.until(day)), whole.until(day)
+    for part in ("dates", "returns", "skipped", "level_shifts", "impossible", "false", "halted"):
         np.testing.assert_array_equal(getattr(first, part), getattr(afterwards, part))
     np.testing.assert_array_equal(first.bars.values, afterwards.bars.values)
 

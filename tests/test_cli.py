@@ -36,7 +36,7 @@ def test_a_failure_after_loading_tensorflow_is_still_one_line(home, tmp_path):
         (["forecast", "SAMPLE:SP500", "--horizon", 11], {}, "--horizon"),
         (["forecast", "SAMPLE:SP500", "--as-of", "soon"], {}, "--as-of"),
         (["forecast", "SAMPLE:SP500", "--model", "none"], {}, "unknown_model"),
-        (["forecast", "absent.csv", "--model", "naive"], {}, "cannot open absent.csv"),
+        (["forecast", "absent.csv", "--model", "naive"], {}, "absent.csv: it cannot be opened"),
         (["forecast", "AAPL"], {"source": "absent"}, "NEXTCLOSE_SOURCE"),
         (["train", "SAMPLE:SP500", "--name", "starter"], {}, "reserved"),
         (["train", "SAMPLE:SP500", "--name", "../up"], {}, "name"),

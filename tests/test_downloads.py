@@ -13,7 +13,7 @@ from nextclose.market.providers.lane import Limits
 from nextclose.market.source import Pending
 from nextclose.market.standing import standing
 from nextclose.refusals import Busy, NotTrading, SourceUnavailable, UnknownTicker
-from tests.prices import shared, walk
+from tests.prices import bars_of, shared, walk
 from tests.servers import eventually
 from tests.standin import FAULTS
 
@@ -80,7 +80,8 @@ def test_real_replies_are_forecast(provider, open_client, clock):
 
 def test_each_kind_of_ticker_reaches_its_provider_with_its_own_dates(provider, source, clock):
     clock.set("2025-07-01 01:00")
-    symbols = {"USD/KRW": "KRW=X", "BTC/KRW": "BTC-KRW", "600519.SS": "600519.SS", "BHP.AX": "BHP.AX", "KS11": "KS11"}
+    symbols = {"USD/KRW": "KRW=X", "BTC/KRW": "BTC-KRW", "600519.SS": "600519.SS", "BHP.AX": "BHP.AX", "KS11": "KOSPI"}
+    symbols |= {"M&M.NS": "M&M.NS", "SSEC": "000001.SS", "US10YT": "^TNX", "USD/IDR": "IDR=X"}
     provider.prices |= {symbol: walk(code) for code, symbol in symbols.items()}
     provider.zones["BHP.AX"] = "Australia/Sydney"
     for code, symbol in symbols.items():
@@ -153,25 +154,133 @@ def test_old_last_rows_are_a_delisting_only_if_the_provider_is_current(provider,
         get(source, "MSFT")
 
 
-def test_history_is_replaced_whole_unless_the_overlap_agrees(provider, source, clock):
+@pytest.mark.parametrize("flaw", ["null last day", "no last day", "a day missing", "last row times 100"])
+@pytest.mark.parametrize("code", ["SPY", "030200"])
+def test_a_late_day_is_stale_and_asked_for_again(provider, source, clock, code, flaw):
+    provider.prices[code], provider.faults[code] = walk(code), flaw
+    prices = get(source, code)
+    known = standing(prices)
+    assert (prices.stale, known.day) == (True, date(2025, 6, 30 if flaw == "a day missing" else 27))
+    assert known.history.bars.close[-1] == provider.prices[code]["Close"][str(known.day)]
+    assert "no_trade" not in [notice.code for notice in known.notices]
+    provider.faults.clear()
+    clock.advance(minutes=10)
+    assert not prices.is_current()
+    mended = get(source, code, date(2025, 6, 30))
+    assert not mended.stale
+    np.testing.assert_array_equal(mended.bars.close, provider.prices[code]["Close"])
+
+
+def test_days_late_are_no_halt_but_a_thin_stock_may_not_have_traded(provider, source):
+    thin = walk("AAPL").assign(Volume=300.0)
+    thin = thin.drop(thin.index[-50::7][:5])
+    provider.prices |= {"SPY": walk("SPY")[:-4], "THIN": thin[:-1], "NULLS": thin}
+    provider.faults["NULLS"] = "null last day"
+    found = {code: get(source, code) for code in ("SPY", "THIN", "NULLS")}
+    assert {code: (prices.stale, standing(prices).day.day) for code, prices in found.items()} == {
+        "SPY": (True, 24),
+        "THIN": (False, 30),
+        "NULLS": (True, 27),
+    }
+
+
+def test_no_download_loses_a_cached_day(provider, source, clock):
     full = walk(days=500, end="2025-07-31")
-    provider.prices["005930"] = full
-    get(source, "005930")
-    for rows, kept in ((full[100:], 500 - 22), (full[200:] / 2, 300 - 21)):
-        provider.prices["005930"] = rows
-        clock.advance(days=1)
-        assert len(get(source, "005930").bars) == kept
+    split = full / [50, 50, 50, 50, 1]
+    corrected = split.copy()
+    corrected.loc["2025-07-03", "Open":"Close"] *= 1.05
+    replies = [
+        (full, full),
+        (full["2025-06-25":], full),
+        (split[200:].drop("2025-05-07"), split),
+        (corrected["2025-07-03":], corrected),
+        (split["2025-07-03":], split),  # one shared day that differs is a correction, and rescales nothing
+        (split["2025-07-07":], split),  # none shared
+    ]
+    for reply, expected in replies:
+        provider.prices["005930"] = reply
+        bars = get(source, "005930").bars
+        np.testing.assert_allclose(bars.values, bars_of(expected[: str(clock().date())]).values, rtol=1e-9)
+        clock.advance(days=3 if clock().weekday() == 4 else 1)
     provider.prices["005930"] = full[:-60]
-    clock.advance(days=1)
     prices = get(source, "005930")
-    assert (prices.stale, prices.bars.last_day) == (True, date(2025, 7, 2))
+    assert (prices.stale, prices.bars.last_day) == (True, date(2025, 7, 7))
 
 
-def test_an_index_with_a_lost_year_is_an_outage(provider, source):
-    rows = walk(days=900)
-    provider.prices["KS11"] = rows[rows.index.year != 2023]
-    with pytest.raises(SourceUnavailable, match="year missing"):
-        get(source, "KS11")
+def test_a_short_first_reply_is_asked_for_again(provider, source, clock):
+    provider.faults["MSFT"] = "five rows"
+    assert len(get(source, "MSFT").bars) == 5
+    provider.faults.clear()
+    clock.advance(minutes=10)
+    assert len(get(source, "MSFT").bars) == 400
+
+
+def test_a_currency_whose_closes_are_opens_gets_the_real_ones(provider, source, clock):
+    rates = walk("USD/KRW", end="2025-07-01", start_price=1300).assign(Volume=0.0)
+    rates["Open"] = rates["Close"].shift().bfill()
+    rates["High"], rates["Low"] = rates[["Open", "High"]].max(axis=1), rates[["Open", "Low"]].min(axis=1)
+    provider.prices |= {"KRW=X": rates, "JPY=X": rates[:-1], "EUR=X": rates}
+    provider.faults = dict.fromkeys(["KRW=X", "JPY=X"], "close is open")
+    clock.set("2025-07-01 03:00")
+    for code, last_day, notices in (
+        ("USD/KRW", "2025-06-30", ["close_is_open"]),
+        ("USD/JPY", "2025-06-27", ["close_is_open", "stale_prices"]),  # no open has followed the last day
+        ("USD/EUR", "2025-06-30", []),
+    ):
+        known = standing(get(source, code))
+        assert [notice.code for notice in known.notices] == notices
+        np.testing.assert_array_equal(known.history.bars.close[-300:], rates["Close"][:last_day][-300:])
+
+
+def test_yahoos_closes_are_adjusted_so_a_halving_is_real(provider, source):
+    provider.prices["MSFT"].iloc[-2:, :4] /= 2
+    assert np.expm1(standing(get(source, "MSFT")).history.returns[-2]) == pytest.approx(-0.5, abs=0.03)
+
+
+def test_an_unknown_market_keeps_its_own_weekdays(provider, source, clock):
+    provider.prices["2222.SR"] = walk("USD/KRW", end="2025-06-27").shift(-1, freq="D")
+    clock.set("2025-06-28 12:00")
+    prices = get(source, "2222.SR")
+    assert (prices.stale, prices.bars.ticker.market.on_or_before(date(2025, 6, 26), 1)) == (False, date(2025, 6, 29))
+
+
+def test_limits_follow_the_board_and_the_funds_name_on_a_fresh_home(provider, source):
+    provider.listing = [*LISTING, ("111110", "작은회사", "KONEX", 1)]
+    provider.names["122630"] = "KODEX 레버리지"
+    for code, factor in (("111110", 0.8), ("122630", 0.65), ("030200", 0.8)):
+        provider.prices[code] = walk()
+        provider.prices[code].iloc[-2:, :4] *= factor
+        assert len(standing(get(source, code)).history.level_shifts) == (code == "111110")
+
+
+def test_a_worse_listing_never_replaces_a_good_one(provider, source, clock):
+    def largest():
+        clock.advance(days=2)
+        source.listing_under_way()
+        eventually(lambda: all(each.attempt.done() for each in source._listings._listings.values()))
+        return bulk.expand(source, ["KOSPI:2"])
+
+    provider.listing, provider.faults["listing"] = LISTING, "blank"
+    with pytest.raises(SourceUnavailable, match="no market values"):
+        largest()
+    provider.faults.clear()
+    assert largest() == ["005930", "035420"]
+    for provider.listing, provider.faults["listing"] in ((LISTING, "blank"), (LISTING[:1], None), (LISTING, "404")):
+        assert largest() == ["005930", "035420"]
+    assert set(provider.requests) == {"listing"}
+
+
+def test_a_name_that_is_also_a_us_symbol_on_a_fresh_home(provider, source):
+    provider.listing, provider.prices["KT"] = LISTING, walk("KT")
+    found = [get(source, text) for text in ("KT", "US:KT", "krx:kt")]
+    assert [(each.bars.ticker.code, [notice.code for notice in each.notices]) for each in found] == [
+        ("KT", ["same_name"]),
+        ("KT", []),
+        ("030200", []),
+    ]
+    with pytest.raises(UnknownTicker):
+        get(source, "US:NAVER")
+    assert bulk.expand(source, ["KRX:247540", "KRX:1"]) == ["KRX:247540", "005930"]
 
 
 def test_a_damaged_file_is_fetched_again(provider, source, home):
@@ -230,9 +339,9 @@ def test_a_dashboards_first_load_of_200_cold_tickers(provider, open_client):
     first = load()
     assert {(error["code"], error["retry_after"]) for error in first["errors"]} == {("busy", 5)}
     assert len(first["forecasts"]) + len(first["errors"]) == 200
-    eventually(lambda: sum(provider.requests.values()) == 200)  # with nobody asking
+    eventually(lambda: all(provider.requests[ticker] for ticker in tickers))  # with nobody asking
     eventually(lambda: len(load()["forecasts"]) == 200)
-    assert set(provider.requests.values()) == {1}
+    assert {provider.requests[ticker] for ticker in tickers} == {1}
 
 
 def test_a_caller_may_cause_only_so_many_downloads(open_client):

@@ -1,19 +1,18 @@
 import io
-import os
 import zipfile
 from datetime import date
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
-from nextclose.market import bulk
 from nextclose.market.files.reader import read_file, read_path
 from nextclose.market.files.tables import MAX_FILE_BYTES, MAX_ROWS, MAX_UNPACKED_BYTES
 from nextclose.market.source import Prices
 from nextclose.market.standing import standing
-from nextclose.refusals import NotTrading, Refusal, TooLarge, UnknownTicker, UnreadableFile
-from tests.prices import MARKETS, bars_of, long_table, shared, walk
+from nextclose.refusals import Refusal, TooLarge, UnreadableFile
+from tests.prices import MARKETS, bars_of, shared, walk
 
 FRAME = walk(days=80)
 CLEAN = FRAME.to_csv()
@@ -29,28 +28,31 @@ def workbook(frame, **options):
     return content.getvalue()
 
 
-def test_every_shared_export_gives_its_outcome_day_and_close():
-    expected = pd.read_csv(shared("formats/expected.csv"))
-    expected = expected[expected["file"].str.endswith((".csv", ".xlsx"))]
-    found = {}
-    for name in expected["file"]:
+def test_every_shared_export_gives_its_outcome_day_close_and_market():
+    expected = pd.read_csv(shared("formats/expected.csv"), dtype=str, keep_default_na=False)
+    for row in expected[~expected["file"].str.endswith((".xml", ".json"))].itertuples():
         try:
-            known = standing(Prices(read_path(shared(f"formats/{name}"), MARKETS), "file"))
-            found[name] = ("forecast", str(known.day), known.history.bars.close[-1], known.history.ticker.market.name)
+            known = standing(Prices(read_path(shared(f"formats/{row.file}"), MARKETS), "file"))
         except Refusal as refusal:
-            found[name] = (refusal.code,)
-    markets = {"AAPL": "US", "7203": "JPX", "USDKRW": "FX"}
-    assert found == {
-        row.file: (
-            row.outcome,
-            row.last_date,
-            row.last_close,
-            next((m for k, m in markets.items() if k in row.file.upper()), "KRX"),
-        )
-        if row.outcome == "forecast"
-        else (row.outcome,)
-        for row in expected.itertuples()
-    }
+            found = {"outcome": refusal.code}
+        else:
+            market = known.history.ticker.market
+            found = {"outcome": "forecast", "last_date": str(known.day), "market": market.name}
+            found["next_date"] = str(market.on_or_before(known.day, shift=1))
+            assert known.history.bars.close[-1] == pytest.approx(float(row.last_close), rel=1e-12), row.file
+        wanted = {name: getattr(row, name) for name in found if getattr(row, name)}
+        assert wanted.items() <= found.items(), row.file
+
+
+def test_the_ibovespa_is_in_thousands_whatever_its_columns():
+    path = shared("formats/investing_pt_index/Dados Históricos - Ibovespa.csv")
+    assert read_path(path, MARKETS).values[:4, -1].tolist() == [119_509, 120_104, 118_894, 119_380]
+    assert read(pd.read_csv(path, dtype=str).iloc[:, :2].to_csv(index=False)).close[-1] == 119_380
+
+
+def headed(headings, **options):
+    date, *columns = headings.split(",")
+    return FRAME.set_axis(columns, axis=1).rename_axis(date).to_csv(**options)
 
 
 DATE_SPELLINGS = [
@@ -65,6 +67,7 @@ DATE_SPELLINGS = [
     "%A %d %B %Y",
     "%Y년 %m월 %d일",
     "%Y-%m-%d 00:00:00+09:00",
+    "%m/%d/%Y 3:30 PM",
 ]
 SAVED = {
     **{spelling: FRAME.to_csv(date_format=spelling) for spelling in DATE_SPELLINGS},
@@ -86,6 +89,33 @@ SAVED = {
     "numbered rows": FRAME.reset_index().to_csv(),
     "adjusted close first": FRAME.assign(**{"Adj Close": 1.0}).iloc[:, ::-1].to_csv(),
     "a repeated row": CLEAN + CLEAN.splitlines()[-1],
+    "the last row again, from earlier that day": CLEAN + CLEAN.splitlines()[-1].rpartition(",")[0] + ",5\n",
+    "no header": FRAME.to_csv(header=False),
+    "no header, newest first": FRAME[::-1].to_csv(header=False, sep=";", decimal=","),
+    "an unknown heading for the date": FRAME.rename_axis("Sitzung").reset_index().to_csv(),
+    "a weekday under Day": FRAME.assign(Day=FRAME.index.day_name()).rename_axis("When").to_csv(),
+    "prices signed by direction": FRAME.mul(np.where(FRAME["Close"].diff() < 0, -1, 1), axis=0)
+    .assign(Volume=FRAME["Volume"])
+    .to_csv(float_format="%+.2f"),
+    **{
+        headings: headed(headings)
+        for headings in (
+            "stck_bsop_date,stck_oprc,stck_hgpr,stck_lwpr,stck_clpr,acml_vol",
+            "BAS_DD,TDD_OPNPRC,TDD_HGPRC,TDD_LWPRC,TDD_CLSPRC,ACC_TRDVOL",
+            "日付,始値,高値,安値,終値,出来高",
+            "交易日期,开盘价,最高价,最低价,收盘价,成交量(手)",
+            "Index,KT.Open,KT.High,KT.Low,KT.Close,KT.Volume",
+        )
+    },
+    **{
+        headings: headed(headings, decimal=",", date_format="%d.%m.%Y")
+        for headings in (
+            "Data,Abertura,Máxima,Mínima,Último,Vol.",
+            "Date,Ouv.,Plus Haut,Plus Bas,Dernier,Vol.",
+            "Tarih,Açılış,Yüksek,Düşük,Şimdi,Hac.",
+            "Дата,Откр.,Макс.,Мин.,Цена,Объём",
+        )
+    },
     "workbook under a title": workbook(FRAME, startrow=3, startcol=1),
 }
 
@@ -97,6 +127,32 @@ def test_another_way_of_saving_gives_the_same_bars(way):
     np.testing.assert_array_equal(bars.values, expected.values)
 
 
+@pytest.mark.parametrize("heading", ["NASDAQCOM", "終値", "", False])
+def test_a_lone_column_of_values_is_the_close(heading):
+    content = FRAME["Close"].rename(heading).rename_axis("日付").to_csv(header=heading is not False)
+    np.testing.assert_array_equal(read(content).close, FRAME["Close"])
+
+
+def test_faults_that_cannot_touch_the_forecast_refuse_nothing():
+    cells = FRAME.astype(object)
+    cells.iloc[:15, :4] *= -1
+    cells.iloc[20, 3], cells.iloc[-3, 0], cells.iloc[-4, 4] = "ask Kim", "#DIV/0!", "?"
+    again = pd.concat([cells, FRAME.iloc[[30]] * 1.1])
+    known = standing(Prices(read(again.to_csv()), "file"))
+    np.testing.assert_array_equal(known.history.bars.close, FRAME["Close"].drop(FRAME.index[[*range(15), 20, 30]]))
+    assert [notice.code for notice in known.notices] == ["rows_left_out"]
+
+    book = openpyxl.load_workbook(io.BytesIO(workbook(FRAME)))
+    book.active["H81"].font = openpyxl.styles.Font(bold=True)  # an empty cell, past the header
+    book.save(content := io.BytesIO())
+    np.testing.assert_array_equal(read(content.getvalue()).values, bars_of(FRAME).values)
+
+
+def test_a_fault_on_a_later_day_leaves_an_earlier_one_alone():
+    assert standing(Prices(read(CLEAN + "2025-07-01,1,2,1,12x,5\n"), "file"), date(2025, 6, 30)).day.day == 30
+
+
+CHANGES = FRAME["Close"].diff()[1:].rename("Price")
 REFUSED = [
     ("day or the month first", FRAME["2025-06-02":"2025-06-12"].to_csv(date_format="%d/%m/%Y")),
     ("weekly", FRAME.resample("W-FRI").last().to_csv()),
@@ -106,10 +162,18 @@ REFUSED = [
     ("several tickers", pd.concat({"AAPL": FRAME, "MSFT": FRAME}, axis=1).swaplevel(axis=1).to_csv()),
     ("2025-06-30 has duplicate rows that disagree", CLEAN + "2025-06-30,1,2,1,2,5\n"),
     ("thousands or decimals", FRAME[["Close"]].map("{:,.0f}".format).to_csv(sep=";")),
-    ("line 82 has '12X'", CLEAN + "2025-07-01,1,2,1,12x,5\n"),
+    ("thousands or decimals", (FRAME["Close"] / 1000).rename("Schluss").to_csv(float_format="%.3f")),
+    ("line 81 is cut off", CLEAN[: CLEAN.rindex(".", 0, CLEAN.rindex(","))]),
+    ("line 82 has a close of 44 on 2025-07-01, outside", CLEAN + "2025-07-01,44600,45150,44200,44,5\n"),
+    ("line 82 has a close of 44 on 2025-07-01, after", FRAME["Close"].to_csv() + "2025-07-01,44"),
+    ("like changes", CHANGES.to_csv()),
+    ("like changes", CHANGES.to_csv(float_format="%+.2f")),
+    ("like changes", CHANGES.abs().to_csv()),
+    ("no header row", FRAME["Volume"].to_csv()),
+    ("line 82 has '12x'", CLEAN + "2025-07-01,1,2,1,12x,5\n"),
     ("line 82 has '2025-13-01'", CLEAN + "2025-13-01,1,2,1,2,5\n"),
     ("line 82 has more cells", CLEAN + "2025-07-01,1,200,1,300,1,100,1,250,5\n"),
-    ("no header row", FRAME.to_csv(header=False)),
+    ("no header row", FRAME[["Close", "High", "Low", "Open"]].to_csv(header=False)),
     ("no rows", "Date,Close\n"),
     ("empty", ""),
     ("workbook", b"PK\x03\x04 broken"),
@@ -120,7 +184,7 @@ REFUSED = [
 @pytest.mark.parametrize(("cause", "content"), REFUSED, ids=[cause for cause, _ in REFUSED])
 def test_a_doubtful_file_is_refused_by_cause(cause, content):
     with pytest.raises(UnreadableFile, match=cause):
-        read(content)
+        standing(Prices(read(content), "file"))
 
 
 def test_a_local_parquet_file(tmp_path):
@@ -131,83 +195,16 @@ def test_a_local_parquet_file(tmp_path):
         read_path(path, MARKETS)
 
 
-def test_an_unreadable_table_is_named_when_a_ticker_is_missing(tmp_path, open_workspace):
-    (tmp_path / "all.csv").write_text("Ticker,Date,Close\nAAPL,soon 1,5\n")
-    with pytest.raises(UnknownTicker, match=r"all\.csv: line 2"):
-        open_workspace(source=tmp_path / "all.csv").source.get("AAPL")
-
-
-def test_dates_shifted_by_a_time_zone_are_refused():
-    with pytest.raises(UnreadableFile, match="weekends"):
-        read(FRAME.shift(-9, freq="h").to_csv(), "005930.csv")
-
-
 def test_limits():
     bomb = io.BytesIO()
     with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", bytes(MAX_UNPACKED_BYTES + 1))
+    empty_cells = io.BytesIO()
+    with zipfile.ZipFile(empty_cells, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/worksheets/sheet1.xml", b"<row>" + b"<c/>" * 12_000_000)
+    with pytest.raises(TooLarge, match="cells"):
+        read(empty_cells.getvalue())
     many_rows = "Date,Close\n" + "2025-06-30,1\n" * (MAX_ROWS + 100)
     for content, cause in ((bytes(MAX_FILE_BYTES + 1), "bytes"), (bomb.getvalue(), "unpacks"), (many_rows, "rows")):
         with pytest.raises(TooLarge, match=cause):
             read(content)
-
-
-@pytest.mark.parametrize(
-    ("days_of", "name", "stated", "code", "market"),
-    [
-        ("AAPL", "my_005930.csv", "US", "005930", "US"),
-        ("005930", "fdr_005930.csv", None, "005930", "KRX"),
-        ("005930", "kt.csv", None, "KT", "KRX"),
-        ("AAPL", "AAPL_250630.csv", None, "AAPL_250630", "US"),
-        ("USD/KRW", "AAPL.csv", None, "AAPL", "US"),
-        ("7203.T", "toyota.csv", None, "TOYOTA", "JPX"),
-        ("BTC/USD", "coin prices.csv", None, "COIN PRICES", "CRYPTO"),
-        ("USD/KRW", "USD_KRW 과거 데이터.csv", None, "USD/KRW", "FX"),
-        ("USD/KRW", "weekdays.csv", None, "WEEKDAYS", "OTHER"),
-    ],
-)
-def test_the_market_comes_from_the_option_then_the_name_then_the_calendar(days_of, name, stated, code, market):
-    ticker = read(walk(days_of).to_csv(), name, market=stated and MARKETS[stated]).ticker
-    assert (ticker.code, ticker.market.name) == (code, market)
-
-
-def test_a_source_of_a_folder_and_a_long_table(tmp_path, open_workspace):
-    folder = tmp_path / "folder"
-    folder.mkdir()
-    walk("AAPL").assign(Symbol="AAPL").to_csv(folder / "aapl.csv")
-    (folder / "BROKEN.csv").write_text("nothing")
-    (folder / "listing.csv").write_text("Code,Name,Market\n005930,삼성전자,KOSPI\n000660,SK하이닉스,KOSDAQ\n", "utf-8")
-    table = long_table(tmp_path / "table.csv", {"5930": walk(), "000660": walk(end="2025-01-31")})
-    source = open_workspace(source=f"{folder}{os.pathsep}{table}").source
-
-    assert source.get("삼성전자").bars.ticker.code == "005930"
-    assert source.get("005930.KS").bars.ticker.name == "삼성전자"
-    assert source.get("SAMPLE:NASDAQ").bars.last_day == date(2018, 12, 31)
-    assert bulk.expand(source, ["KOSPI", "US:1"]) == ["005930", "AAPL"]
-    with pytest.raises(NotTrading):
-        standing(source.get("000660"))
-    with pytest.raises(UnreadableFile, match=r"BROKEN\.csv"):
-        source.get("BROKEN")
-    with pytest.raises(UnknownTicker):
-        source.get("MSFT")
-
-
-def test_a_source_follows_its_files(tmp_path, open_workspace, clock):
-    clock.set("2100-01-01")
-    walk("AAPL", end="2025-05-30").to_csv(tmp_path / "AAPL.csv")
-    source = open_workspace(source=tmp_path).source
-    before = source.get("AAPL")
-    assert before.is_current()
-    for code in ("AAPL", "MSFT"):
-        walk(code).to_csv(tmp_path / f"{code}.csv")
-    assert not before.is_current()
-    assert source.get("AAPL").bars.last_day == source.get("MSFT").bars.last_day == date(2025, 6, 30)
-
-
-def test_a_bar_saved_during_its_day_is_never_used(tmp_path, open_workspace, clock):
-    walk().to_csv(path := tmp_path / "005930.csv")
-    clock.set("2025-06-30 03:00")
-    os.utime(path, (clock().timestamp(),) * 2)
-    clock.advance(days=5)
-    prices = open_workspace(source=path).source.get("005930")
-    assert (prices.bars.last_day, prices.notices[0].code) == (date(2025, 6, 27), "unfinished_day")

@@ -23,7 +23,16 @@ from tests.prices import MARKETS
         ("BRK.B", "BRK-B", "US", "USD", "BRK-B"),
         ("7203.T", "7203.T", "JPX", "JPY", "7203.T"),
         ("600519.SS", "600519.SS", "CHINA", "CNY", "600519.SS"),
-        ("^KS11", "KS11", "KRX", "KRW", "KS11"),
+        ("^KS11", "KS11", "KRX", "KRW", "KOSPI"),
+        ("KPI200", "KS200", "KRX", "KRW", "KPI200"),
+        ("SSEC", "000001.SS", "CHINA", "CNY", "000001.SS"),
+        ("FCHI", "^FCHI", "OTHER", None, "^FCHI"),
+        ("US10YT", "^TNX", "US", "USD", "^TNX"),
+        ("USD/IDR", "USD/IDR", "FX", "IDR", "IDR=X"),
+        ("usd-try", "USD/TRY", "FX", "TRY", "TRY=X"),
+        ("M&M.NS", "M&M.NS", "OTHER", None, "M&M.NS"),
+        ("KRX:005930", "005930", "KRX", "KRW", "005930"),
+        ("US:KT", "KT", "US", "USD", "KT"),
         ("KRW=X", "USD/KRW", "FX", "KRW", "KRW=X"),
         ("GBP/JPY", "GBP/JPY", "FX", "JPY", "GBPJPY=X"),
         ("BTC/KRW", "BTC/KRW", "CRYPTO", "KRW", "BTC-KRW"),
@@ -37,7 +46,19 @@ def test_spellings_give_the_canonical_ticker(text, code, market, currency, symbo
 
 @pytest.mark.parametrize(
     "text",
-    ["../030200", "030200&count=1", "030200&x", "030200,005930", "A?B", "A#B", "", "KRX:005930", "a\\b", "X" * 99],
+    [
+        "../030200",
+        "030200&count=1",
+        "030200&x",
+        "030200,005930",
+        "A?B",
+        "A#B",
+        "",
+        "US:005930",
+        "FRED:M2",
+        "a\\b",
+        "X" * 99,
+    ],
 )
 def test_what_could_change_a_url_or_a_path_is_refused(text):
     with pytest.raises(InvalidRequest):
@@ -46,6 +67,9 @@ def test_what_could_change_a_url_or_a_path_is_refused(text):
 
 def test_names_are_left_to_be_looked_up():
     assert [parse(text, MARKETS) for text in (" 삼성전자", "kt&g", "KODEX  200")] == ["삼성전자", "KT&G", "KODEX 200"]
+    for name in ("TIGER 미국배당+7%프리미엄", "ACE 국채5년/10년(H)"):
+        assert parse(name, MARKETS) == name
+    assert parse("KRX:KT", MARKETS) == "KT"
 
 
 @pytest.mark.parametrize(

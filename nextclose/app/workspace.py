@@ -7,7 +7,7 @@ from typing import Self
 from nextclose.app.settings import Settings
 from nextclose.market import bulk
 from nextclose.market.calendars import Markets
-from nextclose.market.local import LocalSource
+from nextclose.market.local.source import LocalSource
 from nextclose.market.providers.lane import Limits, Observer
 from nextclose.market.providers.source import ProviderSource
 from nextclose.market.source import Clock, Source, utc_now

@@ -1,7 +1,9 @@
 """A ticker's daily rows as their source gave them."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +12,10 @@ from nextclose.market.calendars import Days
 from nextclose.market.tickers import Ticker
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 COLUMNS = ("Open", "High", "Low", "Close", "Volume")
+PRICES = slice(0, 4)  # of COLUMNS
+_PLACES = {name: place for place, name in enumerate(COLUMNS)}
 # No forecast reads further back than this many rows: GARCH's 1,000 days and the year since its fit.
 LOOKBACK = 1300
 
@@ -30,18 +35,45 @@ class Bars:
     ticker: Ticker
     dates: Days
     values: Floats  # (COLUMNS, days)
+    # Each day's log return net of splits, where the source says what it was.
+    changes: Floats | None = None
+    # For rows from a file: why a day's close could not be read, and where the last row stands.
+    faults: Mapping[date, str] = field(default_factory=dict)
+    last_line: tuple[date, str] | None = None
 
     def __len__(self) -> int:
         return len(self.dates)
 
-    def __getitem__(self, rows: slice | NDArray[np.bool_]) -> "Bars":
+    def __getitem__(self, rows: slice | Flags) -> "Bars":
         """A slice shares the values; a mask copies them."""
         values = self.values[:, rows] if isinstance(rows, slice) else self.values.compress(rows, axis=1)
-        return Bars(self.ticker, self.dates[rows], values)
+        changes = None if self.changes is None else self.changes[rows]
+        return Bars(self.ticker, self.dates[rows], values, changes, self.faults, self.last_line)
+
+    @property
+    def open(self) -> Floats:
+        return self._column("Open")
+
+    @property
+    def high(self) -> Floats:
+        return self._column("High")
+
+    @property
+    def low(self) -> Floats:
+        return self._column("Low")
 
     @property
     def close(self) -> Floats:
-        return self.values[3]  # type: ignore[no-any-return]
+        return self._column("Close")
+
+    @property
+    def volume(self) -> Floats:
+        return self._column("Volume")
+
+    @property
+    def priced(self) -> Flags:
+        """The rows that have a close."""
+        return (self.close > 0) & np.isfinite(self.close)
 
     @property
     def last_day(self) -> date:
@@ -52,3 +84,11 @@ class Bars:
         if day is None:
             return self
         return self[: np.searchsorted(self.dates, np.datetime64(day), side="right")]
+
+    def described(self, **facts: Any) -> "Bars":
+        """The same rows, with more known of their ticker."""
+        return replace(self, ticker=replace(self.ticker, **facts))
+
+    def _column(self, name: str) -> Floats:
+        column: Floats = self.values[_PLACES[name]]
+        return column

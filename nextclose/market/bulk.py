@@ -15,7 +15,7 @@ from nextclose.refusals import Refusal, UnknownTicker
 
 Outcome = tuple[str, Prices | Refusal]
 
-_UNIVERSE = re.compile(r"(KOSPI|KOSDAQ|KONEX|KRX|US|S&P500|LOCAL)(?::([1-9][0-9]{0,5}))?")
+_UNIVERSE = re.compile(r"(KOSPI|KOSDAQ|KONEX|KRX|US|S&P500|LOCAL)(?::([1-9][0-9]{0,4}))?")  # KRX:247540 is a ticker
 _AT_ONCE = 12
 _FRUITLESS_ROUNDS = 2
 
@@ -27,7 +27,7 @@ def expand(source: Source, wanted: Iterable[str], until: date | None = None) -> 
         if not (match := _UNIVERSE.fullmatch(normalise(text))):
             tickers.append(text)
             continue
-        members = source.members("S&P500" if match[1] == "US" else match[1])
+        members = source.members("S&P500" if match[1] == "US" else match[1], by_size=bool(match[2]) and not until)
         if not members:
             raise UnknownTicker(f"The source lists no members of {match[1]}: name the tickers instead.")
         sizes = {entry.ticker: entry.size or 0.0 for entry in members}
@@ -94,4 +94,4 @@ def _traded_value(outcome: Prices | Refusal, until: date | None) -> float:
         or market.days_between(recent.last_day, min(until or date.max, outcome.complete_to or date.min)) > 10
     ):
         return 0.0
-    return float(np.median(np.nan_to_num(recent.close * recent.values[4])))
+    return float(np.median(np.nan_to_num(recent.close * recent.volume)))

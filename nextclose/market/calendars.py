@@ -1,6 +1,6 @@
 """Markets: which days each one trades, and when a day's close is final."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cache
@@ -22,6 +22,7 @@ class Market:
     name: str
     currency: str | None
     timezone: str
+    closes_after: timedelta  # from local midnight until the exchange's close
     final_after: timedelta  # from local midnight until the provider's bar stops changing
     holiday_code: str | None = None
     yahoo_suffixes: tuple[str, ...] = ()
@@ -31,6 +32,10 @@ class Market:
     @property
     def calendar(self) -> np.busdaycalendar:
         return _calendar(self.holiday_code, self.weekmask, self.closures)
+
+    @property
+    def knows_its_holidays(self) -> bool:
+        return self.holiday_code is not None or self.name == "CRYPTO"
 
     def days_after(self, days: Days, count: int) -> Days:
         """The next trading days, shape (*days.shape, count)."""
@@ -46,16 +51,40 @@ class Market:
         """The latest trading day up to `day`, moved by `shift` trading days."""
         return cast(date, np.busday_offset(day, shift, roll="backward", busdaycal=self.calendar).item())
 
-    def final_at(self, day: date) -> datetime:
-        return datetime.combine(day, time(), ZoneInfo(self.timezone)) + self.final_after
+    def last_closed_day(self, now: datetime) -> date:
+        """The latest trading day that has ended. A vendor's file has that day's final close."""
+        return self._last_day_over(now, self.closes_after)
 
     def last_final_day(self, now: datetime) -> date:
-        """The latest trading day whose close is final."""
-        return self.on_or_before((now.astimezone(ZoneInfo(self.timezone)) - self.final_after).date())
+        """The latest trading day whose close is final at the providers."""
+        return self._last_day_over(now, self.final_after)
+
+    def next_close(self, now: datetime) -> datetime:
+        return self._next_day_over(now, self.closes_after)
 
     def next_final(self, now: datetime) -> datetime:
-        """When the next close becomes final."""
-        return self.final_at(self.on_or_before(self.last_final_day(now), shift=1))
+        """When the next close becomes final at the providers."""
+        return self._next_day_over(now, self.final_after)
+
+    def with_weekdays_of(self, days: Days) -> "Market":
+        """An unknown market trades on the weekdays that its recent rows have, such as Sunday to Thursday."""
+        if self.name != "OTHER":
+            return self
+        counts = np.bincount(weekdays(days[-60:]), minlength=7)
+        usual = counts > max(1, counts.max() / 3)
+        return replace(self, weekmask="".join("1" if day else "0" for day in usual)) if usual[5:].any() else self
+
+    def _last_day_over(self, now: datetime, lasting: timedelta) -> date:
+        return self.on_or_before((now.astimezone(ZoneInfo(self.timezone)) - lasting).date())
+
+    def _next_day_over(self, now: datetime, lasting: timedelta) -> datetime:
+        day = self.on_or_before(self._last_day_over(now, lasting), shift=1)
+        return datetime.combine(day, time(), ZoneInfo(self.timezone)) + lasting
+
+
+def weekdays(days: Days) -> NDArray[np.int64]:
+    """Monday is 0. Days count from 1970-01-01, a Thursday."""
+    return (days.astype(np.int64) + 3) % 7
 
 
 @cache
@@ -64,25 +93,26 @@ def _calendar(code: str | None, weekmask: str, closures: tuple[date, ...]) -> np
     return np.busdaycalendar(weekmask, np.array([*closed, *closures], dtype="datetime64[D]"))
 
 
-def _hours(count: float) -> timedelta:
-    return timedelta(hours=count)
+def _at(clock: str) -> timedelta:
+    hours, minutes = clock.split(":")
+    return timedelta(hours=int(hours), minutes=int(minutes))
 
 
 _MARKETS = (
     # Naver's close follows after-market trades until 20:00.
-    Market("KRX", "KRW", "Asia/Seoul", _hours(20.5), "XKRX"),
-    Market("US", "USD", "America/New_York", _hours(17), "XNYS"),
-    Market("JPX", "JPY", "Asia/Tokyo", _hours(16.5), "XJPX", ("T",)),
-    Market("HKEX", "HKD", "Asia/Hong_Kong", _hours(17), "XHKG", ("HK",)),
-    Market("CHINA", "CNY", "Asia/Shanghai", _hours(16), "XSHG", ("SS", "SZ")),
-    Market("XETRA", "EUR", "Europe/Berlin", _hours(18.5), "XETR", ("DE",)),
-    Market("LSE", None, "Europe/London", _hours(17.5), "XLON", ("L",)),  # pence, pounds or dollars
-    Market("TSX", "CAD", "America/Toronto", _hours(17), "XTSE", ("TO",)),
-    Market("ASX", "AUD", "Australia/Sydney", _hours(17), "XASX", ("AX",)),
-    Market("FX", None, "Europe/London", _hours(24.5)),
-    Market("CRYPTO", None, "UTC", _hours(24.5), weekmask="1111111"),
-    # An unknown calendar: weekdays, final once the day has ended on every exchange.
-    Market("OTHER", None, "America/New_York", _hours(19)),
+    Market("KRX", "KRW", "Asia/Seoul", _at("15:30"), _at("20:30"), "XKRX"),
+    Market("US", "USD", "America/New_York", _at("16:00"), _at("17:00"), "XNYS"),
+    Market("JPX", "JPY", "Asia/Tokyo", _at("15:30"), _at("16:30"), "XJPX", ("T",)),
+    Market("HKEX", "HKD", "Asia/Hong_Kong", _at("16:10"), _at("17:00"), "XHKG", ("HK",)),
+    Market("CHINA", "CNY", "Asia/Shanghai", _at("15:00"), _at("16:00"), "XSHG", ("SS", "SZ")),
+    Market("XETRA", "EUR", "Europe/Berlin", _at("17:35"), _at("18:30"), "XETR", ("DE",)),
+    Market("LSE", None, "Europe/London", _at("16:35"), _at("17:30"), "XLON", ("L",)),  # pence, pounds or dollars
+    Market("TSX", "CAD", "America/Toronto", _at("16:00"), _at("17:00"), "XTSE", ("TO",)),
+    Market("ASX", "AUD", "Australia/Sydney", _at("16:15"), _at("17:00"), "XASX", ("AX",)),
+    Market("FX", None, "Europe/London", _at("24:00"), _at("24:30")),
+    Market("CRYPTO", None, "UTC", _at("24:00"), _at("24:30"), weekmask="1111111"),
+    # An unknown calendar: a day is over once it has ended on every exchange.
+    Market("OTHER", None, "America/New_York", _at("18:00"), _at("19:00")),
 )
 _ALIASES = {"KOSPI": "KRX", "KOSDAQ": "KRX", "NYSE": "US", "NASDAQ": "US", "TSE": "JPX"}
 
@@ -103,27 +133,8 @@ class Markets:
         return market
 
     def of_suffix(self, suffix: str) -> Market:
-        matching = (market for market in self._by_name.values() if suffix in market.yahoo_suffixes)
+        matching = (market for market in self if suffix in market.yahoo_suffixes)
         return next(matching, self["OTHER"])
 
-    def fitting(self, days: Days, preferred: Market | None = None) -> Market:
-        """The market whose trading days these are, or OTHER. `preferred` wins a tie."""
-        recent = days[-750:]
-        if len(recent) < 2:
-            return preferred or self["OTHER"]
-        span = np.arange(recent[0], recent[-1] + 1)
-        present = np.isin(span, recent)
-        # A long hole is a halt or lost rows, and says nothing about holidays.
-        holes = np.diff(recent).astype(int) > 12
-        telling = present | ~np.append(holes, False)[np.cumsum(present) - 1]
-
-        def misfit(market: Market) -> int:
-            is_open = np.is_busday(span, busdaycal=market.calendar)
-            return int(3 * (present & ~is_open).sum() + (telling & is_open & ~present).sum())
-
-        if preferred and misfit(preferred) == 0:
-            return preferred
-        candidates = [*filter(None, [preferred]), self["OTHER"], *self._by_name.values()]
-        best = min(candidates, key=misfit)
-        traded_when_closed = ~np.is_busday(recent, busdaycal=best.calendar)
-        return best if traded_when_closed.mean() < 0.01 else self["OTHER"]
+    def __iter__(self) -> Iterator[Market]:
+        return iter(self._by_name.values())

@@ -1,7 +1,8 @@
 """From a source's rows to the days that a model may read.
 
-Every rule judges a row by that row and earlier ones. Cleaning a whole series and cutting it at a
-day therefore equals cutting first, which is what lets training and backtests clean only once.
+What is kept of a day depends on that day and earlier ones. The one look ahead only removes a row,
+when the next shows it to be false. So on every day that is kept, cleaning a whole series and cutting
+it there equals cutting first, which is what lets training and backtests clean only once.
 """
 
 from dataclasses import dataclass
@@ -10,17 +11,18 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
-from nextclose.market.bars import Bars, Floats
+from nextclose.market.bars import Bars, Flags, Floats
 from nextclose.market.calendars import Days
+from nextclose.market.jumps import ROUNDING, SMALLEST, Jump
 from nextclose.market.tickers import Ticker
 
-Flags = NDArray[np.bool_]
+Counts = NDArray[np.int64]
 
 MIN_DAYS = 20
 FROZEN_DAYS = 10  # this many trading days without a trade is a halt, not a thin market
 _LONGEST_BRIDGED_GAP = 4  # a move across more missing days than this is no daily return
-_ROUNDING = 0.02  # adjusted KRX prices are rounded, and so overstep limits and ranges a little
 _UNSETTLED_VOLUME_DAYS = 20
+_VOLUME_REMEMBERED = 250
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +31,10 @@ class History:
 
     bars: Bars  # open, high, low and volume are NaN where unknown or unbelievable
     returns: Floats  # log return from the row before
-    skipped: NDArray[np.int64]  # trading days with no trade just before each row
+    skipped: Counts  # trading days with no trade just before each row
     level_shifts: Days
-    impossible: Days  # rows left out because they cannot be true
+    impossible: Days  # rows left out because they have no close, or fall on a day off
+    false: Days  # rows left out because their close cannot be believed
     halted: Days  # rows left out because the source marks them as halted
 
     def __len__(self) -> int:
@@ -45,82 +48,140 @@ class History:
     def dates(self) -> Days:
         return self.bars.dates
 
+    def last_known_day(self, bars: Bars) -> date:
+        """Of the rows that this was cleaned from, the last that shows a trade or that there was none."""
+        left_out = np.append(self.impossible, self.false)
+        return bars[~np.isin(bars.dates, left_out)].last_day if bars.dates[-1] in left_out else bars.last_day
+
     def until(self, day: date) -> "History":
         bars = self.bars.until(day)
-        events = (days[days <= np.datetime64(day)] for days in (self.level_shifts, self.impossible, self.halted))
-        return History(bars, self.returns[: len(bars)], self.skipped[: len(bars)], *events)
+        events = self.level_shifts, self.impossible, self.false, self.halted
+        earlier = (days[days <= np.datetime64(day)] for days in events)
+        return History(bars, self.returns[: len(bars)], self.skipped[: len(bars)], *earlier)
 
 
+@np.errstate(all="ignore")  # a source may send any number
 def clean(bars: Bars) -> History:
     market = bars.ticker.market
-    priced = (bars.close > 0) & np.isfinite(bars.close)
-    # An unknown market may trade at weekends.
-    on_working_day = np.is_busday(bars.dates, market.weekmask) | (market.name == "OTHER")
-    possible = priced & on_working_day
-    halted = (bars.values[:3] == 0).all(axis=0) & ~(bars.values[4] > 0)
-    kept = possible.copy()
-    kept[possible] = ~_idle(bars if possible.all() else bars[possible])
-    traded = bars[kept]  # a copy, which the lines below may change
-    _blank_unbelievable(traded.values)
+    # An unknown market's weekdays may have changed over the years.
+    possible = bars.priced & (np.is_busday(bars.dates, market.weekmask) | (market.name == "OTHER"))
+    rows = bars if possible.all() else bars[possible]
+    idle, contradicted = _idle(rows), _contradicted(rows)
+    traded = rows[~idle & ~contradicted]  # a copy, which the lines below may change
+    _blank_unbelievable(traded)
+    false = rows.dates[contradicted]
 
-    skipped = np.zeros(len(traded), dtype=np.int64)
-    skipped[1:] = np.busday_count(traded.dates[:-1] + 1, traded.dates[1:], busdaycal=market.calendar)
-    returns = np.full(len(traded), np.nan)
-    returns[1:] = np.diff(np.log(traded.close))
+    returns, skipped = _steps(traded)
+    if (is_false := _false_rows(traded, returns, skipped)).any():
+        false, traded = np.union1d(false, traded.dates[is_false]), traded[~is_false]
+        returns, skipped = _steps(traded)
+    _blank_false_extremes(traded)
     shifted = _level_shifts(traded, returns, skipped)
     returns[shifted | (skipped > _LONGEST_BRIDGED_GAP)] = np.nan
     for row in np.flatnonzero(shifted):
         # Volume may or may not be on the new share count, so it cannot be compared with its past.
-        traded.values[4, row : row + _UNSETTLED_VOLUME_DAYS] = np.nan
+        traded.volume[row : row + _UNSETTLED_VOLUME_DAYS] = np.nan
     return History(
         traded,
         returns,
         skipped,
         level_shifts=traded.dates[shifted],
         impossible=bars.dates[~possible],
-        halted=bars.dates[halted & ~kept & on_working_day],
+        false=false,
+        halted=rows.dates[idle & (rows.open == 0) & (rows.high == 0)],
     )
+
+
+def _before(flags: Flags) -> Flags:
+    """Each row's predecessor's flag."""
+    return np.append(False, flags)[:-1]
+
+
+def _rows_since(flags: Flags) -> Counts:
+    """How many rows back the flag was last set. Very many if it never was."""
+    rows = np.arange(len(flags))
+    return rows - np.maximum.accumulate(np.where(flags, rows, -(10**6)))
 
 
 def _idle(bars: Bars) -> Flags:
     """Rows that only repeat a close: halts, days with no trade, and frozen quotes."""
-    opened, high, low, close, volume = bars.values
     unchanged = np.zeros(len(bars), dtype=bool)
-    unchanged[1:] = close[1:] == close[:-1]
-    no_sign_of_trade = ~(volume > 0) & ~(high > low)
-    # Zeros mark a halt only in a series that otherwise has these prices; some fill them with zeros.
-    marked = (opened == 0) & (high == 0) & (unchanged | np.logical_or.accumulate(opened > 0))
+    unchanged[1:] = bars.close[1:] == bars.close[:-1]
+    no_sign_of_trade = ~(bars.volume > 0) & ~(bars.high > bars.low)
     repeated = unchanged & no_sign_of_trade
-    rows = np.arange(len(bars))
-    run_length = rows - np.maximum.accumulate(np.where(repeated, 0, rows))
-    idle: Flags = (marked & no_sign_of_trade) | (repeated & ((volume == 0) | (run_length >= FROZEN_DAYS)))
+    # A zero says something only in a series that otherwise has the value: funds fill these with zeros.
+    no_volume = (bars.volume == 0) & (_rows_since(bars.volume > 0) <= _VOLUME_REMEMBERED)
+    no_prices = (bars.open == 0) & (bars.high == 0) & no_sign_of_trade & np.logical_or.accumulate(bars.open > 0)
+    # KRX restates the close during a halt. Elsewhere, a new close beside zeros is a row not yet filled in.
+    halted = no_prices & (unchanged | (_before(no_prices) & bars.ticker.has_daily_limit))
+    idle: Flags = halted | (repeated & (no_volume | (_rows_since(~repeated) >= FROZEN_DAYS)))
     return idle
 
 
-def _blank_unbelievable(values: Floats) -> None:
-    values[~(np.isfinite(values) & (values > 0))] = np.nan
-    opened, high, low, close, _ = values
-    top, bottom = np.fmax(opened, close), np.fmin(opened, close)
-    values[:3, (top > high * (1 + _ROUNDING)) | (bottom < low * (1 - _ROUNDING))] = np.nan
+def _is_outside_range(prices: Floats, bars: Bars) -> Flags:
+    tick = prices % 1 == 0  # whole prices may each have been rounded by one
+    outside: Flags = (prices > bars.high * (1 + ROUNDING) + tick) | (prices < bars.low * (1 - ROUNDING) - tick)
+    return outside
 
 
-def _level_shifts(bars: Bars, returns: Floats, skipped: NDArray[np.int64]) -> Flags:
-    """Moves that are a change of share count, not of value."""
-    if not bars.ticker.is_stock:
-        return np.zeros(len(bars), dtype=bool)
-    if (limit := bars.ticker.daily_limit) is not None:
-        reach = limit + _ROUNDING / 2
-        past_limit: Flags = (returns > np.log1p(reach)) | (returns < np.log1p(-reach))
-        return past_limit
-    shifted: Flags = (np.abs(returns) > np.log(1.8)) & (skipped <= _LONGEST_BRIDGED_GAP)
-    volume = bars.values[4]
-    for row in np.flatnonzero(shifted):
-        before = volume[max(0, row - 20) : row]
-        if np.isnan(volume[row]) or np.isnan(before).all():
-            # With no volume to ask, halving is more often news than a split, and a third is not.
-            shifted[row] = abs(returns[row]) > np.log(2.8)
-        else:
-            # News of this size brings far more trade than the new share count explains.
-            explained = np.log(np.nanmedian(before)) + max(0.0, -returns[row])
-            shifted[row] = np.log(volume[row]) < explained + np.log(2)
+def _contradicted(bars: Bars) -> Flags:
+    """Closes outside their own day's range, unless the close before shows that the range is what is false."""
+    outside = _is_outside_range(bars.close, bars) & (bars.low > 0) & (bars.high >= bars.low)
+    # Adjusted closes beside unadjusted ranges are outside day after day.
+    contradicted = outside & ~_before(outside) & (np.arange(len(bars)) > 0)
+    for row in np.flatnonzero(contradicted):
+        close, edge = np.abs(np.log(np.array([bars.close[row], bars.low[row]]) / bars.close[row - 1]))
+        contradicted[row] = not (edge > np.log(1.5) and close < edge / 4)
+    return contradicted
+
+
+def _blank_unbelievable(bars: Bars) -> None:
+    bars.values[~(np.isfinite(bars.values) & (bars.values > 0))] = np.nan
+    outside = _is_outside_range(bars.open, bars) | _is_outside_range(bars.close, bars)
+    bars.open[outside] = bars.high[outside] = bars.low[outside] = np.nan
+
+
+def _steps(bars: Bars) -> tuple[Floats, Counts]:
+    """Each row's log return, and the trading days missing just before it."""
+    returns, skipped = np.full(len(bars), np.nan), np.zeros(len(bars), dtype=np.int64)
+    returns[1:] = np.diff(np.log(bars.close))
+    skipped[1:] = np.busday_count(bars.dates[:-1] + 1, bars.dates[1:], busdaycal=bars.ticker.market.calendar)
+    return returns, skipped
+
+
+def _large_moves(bars: Bars, returns: Floats) -> list[int]:
+    """The rows worth weighing. A move within a daily limit needs no explaining, unless the source has one."""
+    large = np.abs(returns) > SMALLEST
+    if bars.ticker.has_daily_limit and bars.changes is None:
+        large &= np.abs(np.expm1(returns)) > bars.ticker.daily_limits(bars.dates)
+    rows: list[int] = np.flatnonzero(large).tolist()
+    return rows
+
+
+def _false_rows(bars: Bars, returns: Floats, skipped: Counts) -> Flags:
+    false = np.zeros(len(bars), dtype=bool)
+    for row in _large_moves(bars, returns):
+        if false[row - 1]:
+            continue  # the way back from a false row
+        jump = Jump.at(bars, row, skipped[row])
+        is_undone = row + 1 < len(bars) and abs(returns[row + 1]) > SMALLEST
+        false[row] = jump.is_unbelievable or (is_undone and jump.is_false(Jump.at(bars, row + 1, skipped[row + 1])))
+    return false
+
+
+def _blank_false_extremes(bars: Bars) -> None:
+    """A high or a low far from the closes on both sides of it, with no trade to show for it."""
+    closes = np.array([np.append(bars.close[:1], bars.close)[:-1], bars.close])
+    reach = np.log(np.fmax(bars.high / closes.max(axis=0), closes.min(axis=0) / bars.low))
+    for row in (np.flatnonzero(reach[1:] > np.log(1.25)) + 1).tolist():
+        if Jump.at(bars, row, skipped=0).rules_out(reach[row]):
+            bars.open[row] = bars.high[row] = bars.low[row] = np.nan
+
+
+def _level_shifts(bars: Bars, returns: Floats, skipped: Counts) -> Flags:
+    shifted = np.zeros(len(bars), dtype=bool)
+    for row in _large_moves(bars, returns):
+        jump = Jump.at(bars, row, skipped[row])
+        # No split is taken back the next day.
+        shifted[row] = jump.is_split and not jump.undoes(returns[row - 1])
     return shifted

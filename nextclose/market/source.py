@@ -8,9 +8,15 @@ from typing import Protocol
 
 from nextclose.market.bars import Bars, Notice
 from nextclose.market.calendars import Markets
+from nextclose.market.currencies import with_real_closes
 
 Clock = Callable[[], datetime]
 Permit = Callable[[], None]  # called before a download is started; raises `Busy` to forbid it
+
+
+def same_name(code: str, korean: str) -> Notice:
+    message = f"This is the US symbol. The Korean stock named {code} is {korean}: KRX:{code} or US:{code} says which."
+    return Notice("same_name", message)
 
 
 def utc_now() -> datetime:
@@ -29,20 +35,25 @@ class Prices:
     source: str
     # Whether asking the source again would give the same. Cheap, and holds no prices.
     is_current: Callable[[], bool] = lambda: True
-    # The source has every row up to this day, so a missing one was not traded. None for a lone file.
+    # The source has every row up to this day, so a missing one was not traded. None for an upload.
     complete_to: date | None = None
     fetched_at: datetime | None = None
     fresh_until: datetime | None = None
     stale: bool = False
     notices: tuple[Notice, ...] = ()
 
+    @property
+    def is_users_own(self) -> bool:
+        return self.source in ("file", "request")
+
     @classmethod
-    def finished(cls, bars: Bars, final_day: date, source: str) -> "Prices":
-        """The user's own rows, without those whose day had not ended."""
-        if bars.last_day <= final_day:
-            return cls(bars, source)
-        message = f"Rows after {final_day} were left out: their close was not final when they were saved."
-        return cls(bars.until(final_day), source, notices=(Notice("unfinished_day", message),))
+    def own(cls, bars: Bars, closed_by: date, source: str) -> "Prices":
+        """The user's own rows. `closed_by` is the last day that had ended when they were saved."""
+        mended, notices = with_real_closes(bars)
+        if bars.last_day > closed_by:
+            message = f"Rows after {closed_by} were left out: their close was not final when they were saved."
+            notices = (*notices, Notice("unfinished_day", message))
+        return cls(mended.until(closed_by), source, notices=notices)
 
 
 @dataclass(frozen=True)
@@ -71,8 +82,8 @@ class Source(Protocol):
     ) -> Prices | Pending:
         """Never waits for the network. Without `whole` or `as_of`, only the last LOOKBACK rows are sure."""
 
-    def members(self, universe: str) -> list[Listed]:
-        """May wait for a listing."""
+    def members(self, universe: str, *, by_size: bool = False) -> list[Listed]:
+        """May wait for a listing. With `by_size`, one that has lost its market values is refused."""
 
     def listed(self) -> list[Listed]:
         """Everything that can be searched for, from what is at hand."""

@@ -8,11 +8,11 @@ import numpy as np
 from nextclose.market.bars import LOOKBACK, Bars, Notice
 from nextclose.market.calendars import Days
 from nextclose.market.cleaning import FROZEN_DAYS, MIN_DAYS, History, clean
+from nextclose.market.lateness import is_liquid, is_thin
 from nextclose.market.source import Prices
-from nextclose.refusals import NotTrading, TooLittleHistory
+from nextclose.refusals import NotTrading, TooLittleHistory, UnreadableFile
 
 _RECENT = 60
-_LIQUID_VOLUME = 100_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ def standing(prices: Prices, as_of: date | None = None) -> Standing:
     """The series as it was known on the evening of `as_of`, or a refusal."""
     bars = prices.bars.until(as_of)[-LOOKBACK:]
     history = clean(bars)
+    if prices.is_users_own:
+        _refuse_faults(bars, history)
     if not len(history):
         raise _too_little(history, as_of)
     code, last_trade = bars.ticker.code, history.bars.last_day
@@ -46,6 +48,23 @@ def standing(prices: Prices, as_of: date | None = None) -> Standing:
     return Standing(history, day, notices)
 
 
+def _refuse_faults(bars: Bars, history: History) -> None:
+    """A provider may mend a row, so the day before serves until then. A file can only be mended by its owner."""
+    for day, fault in bars.faults.items():
+        if np.datetime64(day) in bars.dates[-MIN_DAYS:]:
+            raise UnreadableFile(fault)
+    if len(history.false) and history.false[-1] == (priced := bars[bars.priced]).dates[-1]:
+        place = bars.last_line[1] if bars.last_line and bars.last_line[0] == priced.last_day else bars.ticker.code
+        low, close, high = priced.low[-1], priced.close[-1], priced.high[-1]
+        if low > 0 and not low <= close <= high:
+            evidence = f"outside its own low and high, {low:.10g} and {high:.10g}"
+        else:
+            evidence = f"after {priced.close[-2]:.10g}, which no later row confirms"
+        raise UnreadableFile(
+            f"{place} has a close of {close:.10g} on {priced.last_day}, {evidence}: mend or remove that row."
+        )
+
+
 def _too_little(history: History, as_of: date | None) -> TooLittleHistory:
     until = f" up to {as_of}" if as_of else ""
     return TooLittleHistory(
@@ -56,16 +75,19 @@ def _too_little(history: History, as_of: date | None) -> TooLittleHistory:
 def _last_day(bars: Bars, history: History, due: date | None) -> date:
     """The last day of which it is known whether the stock traded. The source is complete to `due`."""
     market = bars.ticker.market
-    # A few empty rows are no evidence of days without trade. Repeated closes and absent rows are.
-    day = bars[~np.isin(bars.dates, history.impossible)].last_day if len(history.impossible) else bars.last_day
-    if due and due > day and (due > bars.last_day or market.days_between(day, due) >= FROZEN_DAYS):
+    day = history.last_known_day(bars)
+    # Repeated closes are evidence of days without trade. Absent rows are, if they are usual or many.
+    if (
+        due
+        and due > day
+        and (market.days_between(day, due) >= FROZEN_DAYS or (due > bars.last_day and is_thin(history)))
+    ):
         return max(day, market.on_or_before(due))
     return day
 
 
 def _never_misses_a_day(history: History) -> bool:
-    volume = np.nan_to_num(history.bars.values[4, -_RECENT:])
-    return not history.skipped[-_RECENT:].any() and bool(np.median(volume) >= _LIQUID_VOLUME)
+    return not history.skipped[-_RECENT:].any() and is_liquid(history)
 
 
 def _is_frozen(history: History) -> bool:
@@ -78,23 +100,25 @@ def notices_of(history: History) -> list[Notice]:
     notices = []
     if len(history.level_shifts):
         message = (
-            f"The jump on {_days(history.level_shifts)} looks like an unadjusted split or a day with "
-            "no price limit. It is not counted as a return."
+            f"The jump on {_days(history.level_shifts)} looks like an unadjusted split. It is not counted as a return."
         )
         notices.append(Notice("level_shift", message))
-    if len(history.impossible):
-        message = f"Rows with no valid close, or on a weekend, were left out: {_days(history.impossible)}."
-        notices.append(Notice("rows_left_out", message))
+    if len(history.impossible) or len(history.false):
+        days = _days(np.union1d(history.impossible, history.false))
+        notices.append(
+            Notice("rows_left_out", f"Rows with no believable close, or on a day off, were left out: {days}.")
+        )
     recent = history.dates[-_RECENT:]
     if (gaps := history.skipped[-_RECENT:] >= 5).any():
         notices.append(Notice("gap", f"A week or more without prices ended on {_days(recent[gaps])}."))
-    if history.ticker.daily_limit is None and (large := np.abs(np.expm1(history.returns[-_RECENT:])) > 0.3).any():
+    if (large := np.abs(np.expm1(history.returns[-_RECENT:])) > 0.31).any():
         message = f"The move on {_days(recent[large])} counts as real. If it was a split, the bands are too wide."
         notices.append(Notice("large_move", message))
     if len(history) < _RECENT:
         notices.append(Notice("short_history", f"Only {len(history)} traded days are known."))
     if history.ticker.market.name == "OTHER":
-        notices.append(Notice("unknown_calendar", "This market's holidays are unknown: dates are weekdays."))
+        message = "This market and its holidays are unknown: dates follow the weekdays on which it has traded."
+        notices.append(Notice("unknown_calendar", message))
     return notices
 
 

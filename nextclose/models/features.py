@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 
 from nextclose.market.bars import COLUMNS, Floats
+from nextclose.market.calendars import weekdays
 from nextclose.models.quantiles import HORIZON, LEAST_SCALE
 from nextclose.models.rhythm import rhythm
 from nextclose.models.tails import Tails, trailing_mean
@@ -61,7 +62,7 @@ class _Series:
         self.variances = tails.averages(self.squares, 0.06, 0.015, 0.2, 0.003)
         self.scale: Floats = np.fmax(np.sqrt(self.variances[:2].mean(axis=0)), LEAST_SCALE)
         self.volumes = tails.averages(self.volume, 0.3, 0.06, 0.015, 0.003)
-        self.is_krx = np.array([[history.ticker.daily_limit is not None] for history in tails.histories])
+        self.is_krx = np.array([[history.ticker.has_daily_limit] for history in tails.histories])
         self.today = tails.days[:, -tails.kept :]
         self.ahead = self._days_ahead()
 
@@ -169,7 +170,7 @@ class _Series:
         return self.last(maximum_filter1d(reached, days, axis=1, origin=(days - 1) // 2, mode="nearest"))
 
     def calendar(self) -> Group:
-        weekday = (self.today + 3) % 7
+        weekday = weekdays(self.today.view("datetime64[D]"))
         return {
             **{f"days_to_{step}": np.log(self.ahead[..., step - 1] - self.today) for step in (1, 2, 5, 10)},
             **{name: (weekday == day) * 1.0 for name, day in (("mon", 0), ("wed", 2), ("thu", 3), ("fri", 4))},

@@ -77,7 +77,7 @@ def _checked(card: Card, prices: Prices, as_of: date | None) -> tuple[Standing, 
         if as_of:
             return LookAhead(f"{seen}: ask for the model garch or naive, or train one with --until {known.day}.")
         known.notices.append(Notice("model_saw_later_days", f"{seen}. This is no test of its skill."))
-    if as_of and as_of >= dates[0] and not prices.stale:
+    if as_of and as_of >= dates[0]:
         known.notices.append(Notice("earlier_day", f"There are no finished prices after {known.day}."))
     learned = card.training and card.training.level_range
     if learned and not learned[0] <= known.history.bars.close[-1] <= learned[1]:

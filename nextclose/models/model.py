@@ -66,7 +66,8 @@ class Model(Protocol):
 
 def predict(model: Model, origins: Sequence[Origins]) -> Floats:
     """A model's quantiles within what each exchange allows. Serving and scoring both come through here."""
-    limits = np.repeat([each.history.ticker.daily_limit or np.nan for each in origins], list(map(len, origins)))
+    # Limits have only ever widened, so that of three weeks on covers every step.
+    limits = np.concatenate([each.history.ticker.daily_limits(each.dates + 21) for each in origins])
     steps = np.arange(1, HORIZON + 1)[:, None]
     lowest, highest = (np.log1p(sign * limits)[:, None, None] * steps for sign in (-1, 1))
     # Without a limit, the bound only keeps a wild series' prices finite and above zero.

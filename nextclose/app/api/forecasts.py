@@ -4,6 +4,7 @@ from functools import partial
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
 from fastapi import APIRouter, Form, Query, Request, Response
 
 from nextclose.app import replies
@@ -11,10 +12,10 @@ from nextclose.app.api import schemas
 from nextclose.app.api.context import ContextDep
 from nextclose.app.api.problems import problems
 from nextclose.app.api.responses import CSV_RESPONSES, JSON, forecast_response
-from nextclose.market.bars import Bars
+from nextclose.market.bars import COLUMNS, Bars
 from nextclose.market.calendars import Markets
-from nextclose.market.files.reader import assemble, read_file
-from nextclose.market.tickers import parse
+from nextclose.market.files.reader import read_file, read_frame
+from nextclose.market.tickers import parse, split_market
 from nextclose.refusals import (
     Busy,
     InvalidRequest,
@@ -85,9 +86,8 @@ async def create_file_forecast(
 def _own_bars(asked: schemas.ForecastRequest, markets: Markets) -> Bars:
     parse(asked.ticker, markets)  # refuses what is neither a ticker nor a name
     bars = asked.bars or []
-    days = np.array([bar.date for bar in bars], dtype="datetime64[D]")
-    values = np.array([(bar.open, bar.high, bar.low, bar.close, bar.volume) for bar in bars], dtype=float).T
-    try:
-        return assemble(asked.ticker, days, values, markets, markets[asked.market] if asked.market else None)
-    except UnreadableFile as refusal:
-        raise UnreadableFile(f"bars: {refusal}") from refusal
+    frame = pd.DataFrame({column: [getattr(bar, column.lower()) for bar in bars] for column in COLUMNS}, dtype=float)
+    frame["Date"] = np.array([bar.date for bar in bars], dtype="datetime64[D]")
+    prefix, label = split_market(asked.ticker)
+    stated = asked.market or prefix
+    return read_frame(frame, "bars", label, markets, markets[stated] if stated else None)

@@ -109,16 +109,18 @@ const WORDS = {
 // The API words its notices in English. {0} and {1} are the dates or codes in that message.
 const KOREAN_NOTICES = {
   model_saw_later_days: "가격은 {0}까지이고 모델은 {1}까지 학습했습니다. 이 예측으로는 성능을 판단할 수 없습니다.",
-  level_shift: "{0}의 급변은 수정되지 않은 액면분할이나 가격제한이 없는 날로 보여 수익률에서 제외했습니다.",
-  rows_left_out: "종가가 없거나 주말인 행({0} 등)을 제외했습니다.",
-  stale_prices: "{0} 이후의 가격을 가져오지 못했습니다.",
+  level_shift: "{0}의 급변은 수정되지 않은 액면분할로 보여 수익률에서 제외했습니다.",
+  rows_left_out: "종가를 믿을 수 없거나 휴장일인 행({0} 등)을 제외했습니다.",
+  file_left_out: "읽을 수 없는 예전 파일을 제외했습니다.",
+  stale_prices: "{0} 이후의 가격이 없거나 일부 빠져 있습니다.",
   no_trade: "{0} 이후 거래가 없어 그날의 종가를 사용했습니다.",
   gap: "{0} 직전에 일주일 이상 가격이 없습니다.",
   large_move: "{0}의 큰 변동을 실제 수익률로 보았습니다. 액면분할이라면 범위가 실제보다 넓습니다.",
   short_history: "가격 기록이 60거래일보다 짧습니다.",
-  unknown_calendar: "이 시장의 휴장일을 알 수 없어 평일을 거래일로 보았습니다.",
+  unknown_calendar: "시장과 휴장일을 알 수 없어 지금까지 거래된 요일을 거래일로 보았습니다.",
   unfinished_day: "{0} 이후의 행은 종가가 확정되지 않아 제외했습니다.",
   earlier_day: "{0} 이후에는 확정된 가격이 없습니다.",
+  close_is_open: "이 자료는 시가를 종가로 제공합니다. 다음 날의 시가를 종가로 사용했습니다.",
   same_name: "미국 종목입니다. 같은 이름의 한국 종목은 {0}입니다.",
   outside_learned_levels: "최근 종가가 이 모델이 학습한 가격대를 벗어났습니다. 예측을 신뢰하지 마세요.",
 };

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,22 +13,41 @@ from nextclose.market.calendars import Days
 from nextclose.refusals import UnreadableFile
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_CLOCK = re.compile(r"t?(\d{1,2}):(\d{2})(?::\d{2}(?:\.\d+)?)?\s*([ap]m)?\s*(?:z|[+-]\d{2}:?\d{2})?")
+_CLOCK = re.compile(
+    r"t?(?P<hour>\d{1,2}):(?P<minute>\d{2})(?::\d{2}(?:\.\d+)?)?\s*(?P<half>[ap]m)?\s*"
+    r"(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d{2}):?(?P<minutes>\d{2})?)?"
+)
 _PARTS = re.compile(rf"[0-9]+|{'|'.join(_MONTHS)}")
 _ORDERS = ("ymd", "dmy", "mdy")
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 
 
-def parse_dates(cells: "pd.Series[str]", required: "pd.Series[bool]") -> Days:
-    """Each cell's moment, to the minute; NaT where it is no date and the row is not `required`."""
+class Moments(NamedTuple):
+    times: Days  # to the minute
+    in_utc: bool = False  # they had a zone, so their days are for the exchange's own zone to tell
+
+
+class _Meaning(NamedTuple):
+    by_order: dict[str, datetime]  # as written, under each order of year, month and day that can be true
+    offset: timedelta | None = None  # from UTC
+
+
+def parse_dates(cells: "pd.Series[str]", required: "pd.Series[bool]") -> Moments:
+    """Each cell's moment; NaT where it is no date and the row is not `required`."""
     if pd.api.types.is_datetime64_any_dtype(cells):
-        return pd.DatetimeIndex(cells).tz_localize(None).to_numpy().astype("datetime64[m]")
+        index = pd.DatetimeIndex(cells)
+        written = index.tz_localize(None).to_numpy().astype("datetime64[m]")
+        return (
+            _zoned(written, index.tz_convert(None).to_numpy().astype("datetime64[m]")) if index.tz else Moments(written)
+        )
     codes, spellings = pd.factorize(cells, use_na_sentinel=False)
-    meanings = [_meanings(str(spelling)) for spelling in spellings]
+    meanings = [_meaning(str(spelling)) for spelling in spellings]
     readings = {
-        order: np.array([meaning.get(order) for meaning in meanings], dtype="datetime64[m]")[codes] for order in _ORDERS
+        order: np.array([each.by_order.get(order) for each in meanings], dtype="datetime64[m]")[codes]
+        for order in _ORDERS
     }
-    unread = {order: np.isnat(days) & required.to_numpy() for order, days in readings.items()}
+    needed = required.to_numpy()
+    unread = {order: np.isnat(days) & needed for order, days in readings.items()}
     possible = {order: days for order, days in readings.items() if not unread[order].any()}
     if not possible:
         row = int(min(unread.values(), key=np.count_nonzero).argmax())
@@ -34,25 +55,58 @@ def parse_dates(cells: "pd.Series[str]", required: "pd.Series[bool]") -> Days:
             f"line {cells.index[row]} has {str(cells.iloc[row])[:40]!r} where a date like the others "
             "should be: write dates as 2024-11-22."
         )
-    needed = required.to_numpy()
     if {"dmy", "mdy"} <= possible.keys() and (possible["dmy"] != possible["mdy"])[needed].any():
         raise UnreadableFile(
             f"dates such as {cells[required].iloc[0]!r} could have the day or the month first: "
             "write them as 2024-11-22."
         )
     # 24.11.22 reads both ways, but only one way makes the rows follow each other day by day.
-    return min(possible.values(), key=lambda days: np.abs(np.diff(days[needed])).sum())
+    written = min(possible.values(), key=lambda days: np.abs(np.diff(days[needed])).sum())
+    offsets = np.array([each.offset for each in meanings], dtype="timedelta64[m]")[codes]
+    return Moments(written) if np.isnat(offsets[needed]).any() else _zoned(written, written - offsets)
 
 
-def _meanings(spelling: str) -> dict[str, datetime]:
-    """The moment that a cell names under each order of year, month and day that can be true."""
+def _zoned(written: Days, in_utc: Days) -> Moments:
+    """Midnight on every row is a plain date, in whatever zone."""
+    at_midnight = (written == written.astype("datetime64[D]"))[~np.isnat(written)]
+    return Moments(written) if at_midnight.mean() > 0.9 else Moments(in_utc, in_utc=True)
+
+
+def is_date(cell: str) -> bool:
+    return bool(_meaning(cell).by_order)
+
+
+def direction(cells: Sequence[str]) -> int:
+    """1 for dates that ascend, -1 for those that descend, and 0 for anything else, such as prices or codes."""
+    meanings = [_meaning(cell).by_order for cell in cells]
+    for order in _ORDERS:
+        days = np.array([each[order] for each in meanings if order in each], dtype="datetime64[D]")
+        steps = np.diff(days).astype(int)
+        for sign in (1, -1) if len(days) > 0.6 * len(cells) else ():
+            if np.sum((sign * steps >= 0) & (sign * steps <= 35)) >= 0.85 * len(steps):
+                return sign
+    return 0
+
+
+def _meaning(spelling: str) -> _Meaning:
     text = unicodedata.normalize("NFKC", spelling).strip().lower()
-    if moment := _from_number(text):
-        return dict.fromkeys(_ORDERS, moment)
-    clock = timedelta()
-    if match := _CLOCK.search(text):
-        clock = timedelta(hours=int(match[1]) % 24, minutes=int(match[2]))
-        text = text[: match.start()] + " " + text[match.end() :]
+    if re.fullmatch(r"[0-9]{5}(\.[0-9]+)?", text):  # Excel's count of days
+        return _Meaning(dict.fromkeys(_ORDERS, _EXCEL_EPOCH + timedelta(days=float(text))))
+    if match := re.fullmatch(r"([0-9]{9,10})(?:[0-9]{3}){0,3}", text):  # Unix time, down to nanoseconds
+        return _Meaning(dict.fromkeys(_ORDERS, datetime(1970, 1, 1) + timedelta(seconds=int(match[1]))), timedelta())
+    if not (clock := _CLOCK.search(text)):
+        return _Meaning(_days(text))
+    hour = int(clock["hour"]) % 12 + 12 * (clock["half"] == "pm") if clock["half"] else int(clock["hour"]) % 24
+    time = timedelta(hours=hour, minutes=int(clock["minute"]))
+    offset = timedelta(hours=int(clock["hours"] or 0), minutes=int(clock["minutes"] or 0))
+    days = _days(text[: clock.start()] + " " + text[clock.end() :])
+    return _Meaning(
+        {order: day + time for order, day in days.items()},
+        (-offset if clock["sign"] == "-" else offset) if clock["utc"] or clock["sign"] else None,
+    )
+
+
+def _days(text: str) -> dict[str, datetime]:
     if match := re.fullmatch(r"\s*([0-9]{4}|[0-9]{2})([0-9]{2})([0-9]{2})(?:\.0)?\s*", text):
         text = " ".join(match.groups())
     parts = _PARTS.findall(text)
@@ -70,16 +124,7 @@ def _meanings(spelling: str) -> dict[str, datetime]:
         except ValueError:
             continue
         if 1800 < full_year < 2200:
-            found[order] = moment + clock
+            found[order] = moment
     if found and year_first:
         return dict.fromkeys(_ORDERS, found["ymd"])
     return found
-
-
-def _from_number(text: str) -> datetime | None:
-    """Excel's count of days, or Unix time in seconds or milliseconds."""
-    if re.fullmatch(r"[0-9]{5}(\.[0-9]+)?", text):
-        return _EXCEL_EPOCH + timedelta(days=float(text))
-    if match := re.fullmatch(r"([0-9]{9,10})(?:000)?", text):
-        return datetime(1970, 1, 1) + timedelta(seconds=int(match[1]))
-    return None

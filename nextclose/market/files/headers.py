@@ -3,43 +3,85 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 from nextclose.refusals import UnreadableFile
 
-# Best first: `Price` is the close only where nothing is headed `Close`.
+# Closes in the languages that write 1.234,5.
+_CLOSE_WITH_COMMAS = (
+    "schluss schlusskurs fechamento clôture chiusura zamknięcie kapanış "
+    "zuletzt último dernier laatste ostatnio senaste viimeisin τελευταία цена şimdi terakhir"
+)
+_ADJUSTED = "adjclose adjustedclose adjusted 수정종가"
+# Best first: `Price` is the close only where nothing is headed `Close`. Case, accents and signs do not count.
+# The words with underscores are those of Korean brokers' and KRX's APIs, and of Tushare.
 _SYNONYMS = {
-    "Date": "date tradedate tradingdate datetime timestamp day 날짜 일자 거래일 거래일자 기준일 기준일자 "
-    "영업일 년월일 일시 日付 日期 datum data fecha dtyyyymmdd time snappedat",
-    "Open": "open openprice opening openingprice 시가 오픈 시작가 始値 开盘 eröffnung eröffn apertura",
-    "High": "high highprice 고가 최고가 高値 最高 hoch máximo",
-    "Low": "low lowprice 저가 최저가 安値 最低 tief mínimo",
-    "Close": "close closeprice closing closingprice closelast 종가 終値 收盘 schluss schlusskurs cierre "
-    "last lastprice latest 현재가 현재지수 체결가 zuletzt último price adjclose adjustedclose 수정종가",
-    "Volume": "volume vol totalvolume sharestraded 거래량 出来高 成交量 volumen",
-    "Ticker": "ticker symbol code 종목코드 단축코드 티커",
-    "Name": "name 종목명",
+    "Date": "date tradedate tradingdate datetime timestamp day 날짜 일자 거래일 거래일자 기준일 기준일자 영업일 년월일 "
+    "일시 日付 日期 datum data fecha dtyyyymmdd dt stck_bsop_date bas_dd trd_dd bas_dt xymd time snapped_at",
+    "Open": "open openprice opening openingprice 시가 오픈 시작가 open_pric stck_oprc bstp_nmix_oprc tdd_opnprc mkp "
+    "始値 开盘 开盘价 開盤 開盤價 開市 eröffnung eröffn apertura abertura ouv ouverture otwarcie öppen avaus άνοιγμα "
+    "откр açılış pembukaan mở ราคาเปิด",
+    "High": "high highprice 고가 최고가 high_pric stck_hgpr bstp_nmix_hgpr tdd_hgprc hipr 高値 最高 最高价 最高價 高 "
+    "hoch máximo máxima massimo plushaut hoog najwyższy max högst ylin υψηλό макс yüksek tertinggi cao สูงสุด",
+    "Low": "low lowprice 저가 최저가 low_pric stck_lwpr bstp_nmix_lwpr tdd_lwprc lopr 安値 最低 最低价 最低價 低 "
+    "tief mínimo mínima plusbas laag najniższy min lägst alin χαμηλό мин düşük terendah thấp ต่ำสุด",
+    "Close": "close closeprice closing closingprice closelast 종가 close_pric stck_clpr tdd_clsprc clpr clos "
+    f"終値 收盘 收盘价 收盤 收盤價 收市 cierre {_CLOSE_WITH_COMMAS} lầncuối ล่าสุด last lastprice latest "
+    f"현재가 현재지수 체결가 cur_prc bstp_nmix_prpr trade_price price {_ADJUSTED}",
+    "Volume": "volume vol totalvolume sharestraded noofshares 거래량 trde_qty acml_vol acc_trdvol jdiff_vol trqu tvol "
+    "candle_acc_trade_volume 出来高 成交量 交易量 成交股數 volumen wolumen wol объём hac kl ปริมาณ",
+    "Adjusted": _ADJUSTED,
+    "Change": "등락률 등락율 pct_chg fluc_rt flt_rt flu_rt prdy_ctrt changesratio chagesratio 涨跌幅 change 변동 "
+    "変化率 var variation zmiana fark изм perubahan 대비 전일대비",
+    "Ticker": "ticker symbol code ts_code 종목코드 단축코드 티커 stk_cd shcode isu_srt_cd srtn_cd isu_cd 股票代码 代码",
+    "Name": "name 종목명 회사명 stk_nm isu_abbrv isu_nm itms_nm",
+    "Board": "market board 시장구분 mkt_nm",
 }
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
+_OF_A_TICKER = re.compile(r"([A-Z0-9^][A-Z0-9.=-]*)\.(Open|High|Low|Close|Volume|Adjusted)")  # as R's quantmod has it
 
 
-def _key(heading: object) -> str:
-    text = _UNIT.sub("", unicodedata.normalize("NFKC", str(heading)).casefold())
-    return "".join(filter(str.isalpha, text))
+@lru_cache(maxsize=4096)
+def _key(heading: str) -> str:
+    prefixed = _OF_A_TICKER.fullmatch(heading)
+    text = unicodedata.normalize("NFKD", prefixed[2] if prefixed and prefixed[1] != "ADJ" else heading).casefold()
+    return "".join(filter(str.isalpha, _UNIT.sub("", text)))
 
 
-def roles(headings: Sequence[object]) -> dict[str, int]:
+_KEYS = {role: [_key(word) for word in words.split()] for role, words in _SYNONYMS.items()}
+
+
+def roles(headings: Sequence[str]) -> dict[str, int]:
     """The position of each column that is recognised."""
-    keys = [_key(heading) for heading in headings]
-    found = {}
-    for role, synonyms in _SYNONYMS.items():
-        if best := next((word for word in synonyms.split() if word in keys), None):
-            found[role] = keys.index(best)
+    places = {_key(heading): place for place, heading in reversed(list(enumerate(headings)))}
+    found: dict[str, int] = {}
+    for role, keys in _KEYS.items():
+        best = next((places[key] for key in keys if key in places), None)
+        if best is not None and best not in found.values():
+            found[role] = best
     return found
 
 
-def require_one_close(headings: Sequence[object], close: int) -> None:
+def require_one_close(headings: Sequence[str], close: int) -> None:
     if [_key(heading) for heading in headings].count(_key(headings[close])) > 1:
         raise UnreadableFile(
-            f"several columns are headed {str(headings[close])!r}, as for several tickers side by side: "
+            f"several columns are headed like {headings[close]!r}, as for several tickers side by side: "
             "save one ticker a file."
         )
+
+
+def ticker_in(heading: str) -> str | None:
+    match = _OF_A_TICKER.fullmatch(heading)
+    return match[1] if match and match[1] != "ADJ" else None
+
+
+def decimal_mark(close: str) -> str | None:
+    """The mark that the language of a close's heading has, where that is sure."""
+    if _key(close) in map(_key, _CLOSE_WITH_COMMAS.split()):
+        return ","
+    return "." if any(unicodedata.east_asian_width(letter) == "W" for letter in close) else None
+
+
+def is_snapshot(date_heading: str) -> bool:
+    """CoinGecko dates a price by the moment that it was taken, so midnight's is the day before's close."""
+    return _key(date_heading) == "snappedat"

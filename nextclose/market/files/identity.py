@@ -1,11 +1,27 @@
-"""Which ticker and market a series of the user's own belongs to."""
+"""Which ticker and market a series of the user's own belongs to. A name is a hint, which the days must agree with."""
 
 import re
+import unicodedata
 from dataclasses import replace
+from functools import lru_cache
 
+import numpy as np
+
+from nextclose.market.bars import Floats
 from nextclose.market.calendars import Days, Market, Markets
+from nextclose.market.files.calendar_fit import Attendance
 from nextclose.market.tickers import CURRENCIES, KRX_CODE, Ticker, normalise, symbol
+from nextclose.refusals import UnreadableFile
 
+_YEAR, _MONTH = "(?:199|20[0-3])[0-9]", "(?:0[1-9]|1[0-2])"
+_DAY = rf"({_YEAR})[-_.]?({_MONTH})[-_.]?([0-3][0-9])"
+_HOUR = r"[ _T-][0-2][0-9][-_.:]?[0-5][0-9](?:[-_.:]?[0-5][0-9])?"
+# What tells one export of a series from the next: a day, a quarter, or a browser's (1).
+_STAMP = re.compile(rf"^{_DAY}[ _-]+|[ _-]+(?:{_DAY}|{_YEAR}[ _-]?(?:[QqHh][1-4]|FY))(?![A-Za-z0-9])| ?\([0-9]+\)$")
+# A time, a month or a year could be a code, unless the name is a ticker without it.
+_STAMPED_TICKER = re.compile(
+    rf"(?!KRX|KOS)([A-Z0-9^][A-Z0-9.=-]*?)(?:[ _-]+(?:{_DAY}(?:{_HOUR})?|{_YEAR}[-_]?{_MONTH}?))+"
+)
 _EMBEDDED = (
     re.compile(
         r"(?<![A-Z0-9])(KS11|KQ11|KS200)(?![0-9])|(?:^|_)(KOSPI|KOSDAQ)$"
@@ -14,31 +30,91 @@ _EMBEDDED = (
     re.compile(rf"(?<![A-Z])(BTC|ETH|XRP|SOL|DOGE|{CURRENCIES})[ _-]?({CURRENCIES})(?![A-Z])"),
     re.compile(r"(?<![A-Z0-9])([A-Z0-9]+\.[A-Z]{1,2})(?![A-Z0-9])"),
     # Six digits that could be a date are taken for one: exports are often named by their day.
-    re.compile(rf"(?<![A-Z0-9])A?(?![12][0-9](?:0[1-9]|1[0-2])[0-3][0-9])({KRX_CODE})(?![A-Z0-9])"),
+    re.compile(rf"(?<![A-Z0-9])A?(?![12][0-9]{_MONTH}[0-3][0-9])({KRX_CODE})(?![A-Z0-9])"),
 )
+_CHINESE_CODE = re.compile(r"(00[0-3]|30[01]|399|60[0-5]|68[89])[0-9]{3}")
 
 
-def code_in(name: str, markets: Markets) -> Ticker | None:
-    """The ticker that a name spells, or holds among other words."""
+def day_in(file: str) -> np.datetime64 | None:
+    """The day that a file's name holds, if it holds just one."""
+    try:
+        (parts,) = re.findall(rf"(?<![0-9]){_DAY}(?![0-9])", file)
+        return np.datetime64("-".join(parts))
+    except ValueError:
+        return None
+
+
+def unstamped(stem: str, markets: Markets) -> str:
+    """A file's name without the day or time of its export."""
+    stem = unicodedata.normalize("NFKC", stem).strip()
+    match = _STAMPED_TICKER.fullmatch(stem)
+    return match[1] if match and symbol(match[1], markets) else _STAMP.sub("", stem) or stem
+
+
+@lru_cache(maxsize=65_536)
+def named(name: str, markets: Markets) -> Ticker:
+    """The ticker that a name spells, or holds among other words. Any other name is one of an unknown market."""
     spelled = normalise(name)
-    found = ("/".join(filter(None, m.groups())) for pattern in _EMBEDDED if (m := pattern.search(spelled)))
     whole = symbol(spelled, markets)
     if whole and whole.market.name not in ("US", "OTHER"):
         return whole
-    embedded = (ticker for code in found if (ticker := symbol(code, markets)))
-    return next((ticker for ticker in embedded if ticker.market.name != "OTHER"), whole)
+    found = ("/".join(filter(None, m.groups())) for pattern in _EMBEDDED if (m := pattern.search(spelled)))
+    embedded = (ticker for code in found if (ticker := symbol(code, markets)) and ticker.market.name != "OTHER")
+    return next(embedded, whole) or Ticker(spelled[:64], markets["OTHER"])
 
 
-def identify(name: str, days: Days, markets: Markets, stated: Market | None = None) -> Ticker:
-    """The market is the stated one, else the name's, else the one whose calendar the days fit."""
-    named = code_in(name, markets)
-    # Any short word looks like a US symbol, so such a name only breaks a tie between calendars.
-    if stated is None and named and named.market.name not in ("US", "OTHER"):
-        return named
-    market = stated or markets.fitting(days, named.market if named else None)
-    # In capitals, and with no other calendar to claim the days, it is meant as the symbol.
-    if named and (named.market == market or (stated is None and market.name == "OTHER" and name.isupper())):
-        return named
-    is_stock = market.name not in ("FX", "CRYPTO") and (named is None or named.is_stock)
-    ticker = named or Ticker(normalise(name)[:64], market)
-    return replace(ticker, market=market, currency=market.currency, is_stock=is_stock)
+def identify(name: str, days: Days, closes: Floats, markets: Markets, stated: Market | None = None) -> Ticker:
+    """The market is the stated one, else the name's if the days agree, else the one that they prove."""
+    ticker, priced = named(name, markets), closes > 0
+    closes, moved = closes[priced], priced.copy()
+    moved[priced] = np.diff(closes, prepend=0) != 0
+    attendance = Attendance.of(days, moved)
+    market = stated or _market(name, ticker, closes, attendance, markets)
+    if attendance.trades_at_weekends and market.name not in ("FX", "CRYPTO"):
+        # Dates in another zone, with the zone left off, run from Sunday to Thursday too.
+        meant = stated or _market(name, ticker, closes, Attendance.of(days + 1, moved), markets)
+        if meant.holiday_code:
+            raise UnreadableFile(
+                f"many rows fall on weekends, when {meant.name} is closed: "
+                "check the market, and that the dates are local ones with no days filled in."
+            )
+    if market == ticker.market and market.name != "OTHER":
+        return ticker
+    if ticker.has_daily_limit and not stated and market.name != "CHINA":
+        ticker = replace(ticker, code=normalise(name)[:64])  # its six digits were no code
+    is_stock = market.name not in ("FX", "CRYPTO") and ticker.is_stock
+    return replace(ticker, market=market.with_weekdays_of(days[moved]), currency=market.currency, is_stock=is_stock)
+
+
+def _market(name: str, ticker: Ticker, closes: Floats, attendance: Attendance, markets: Markets) -> Market:
+    likely, possible = _hints(name, ticker, closes, markets)
+    agreeing = [
+        *(market for market in likely if attendance.allows(market)),
+        *(market for market in possible if attendance.suggests(market)),
+    ]
+    best = min(agreeing, key=lambda market: attendance.fit(market).misfit, default=None)
+    # A word or six digits could be a ticker anywhere, so a calendar that fits better outweighs them.
+    is_bare = ticker.is_stock and "." not in ticker.code
+    if best and not (is_bare and attendance.fit(best).misfit):
+        return best
+    return attendance.proven(markets) or best or markets["OTHER"]
+
+
+def _hints(name: str, ticker: Ticker, closes: Floats, markets: Markets) -> tuple[list[Market], list[Market]]:
+    """The markets that a name makes likely, and those that it only leaves possible."""
+    market = ticker.market
+    if market.name == "OTHER":
+        return [], []
+    if market.name == "US" and ticker.is_stock and not name.isupper() and "." not in name:
+        return [], [market]  # any short word looks like a US symbol
+    recent = closes[-60:]
+    could_be_won = not len(recent) or (recent % 1 == 0).mean() > 0.8 or np.median(recent) > 3000
+    if ticker.has_daily_limit and not could_be_won and not normalise(name).endswith((".KS", ".KQ")):
+        if _CHINESE_CODE.fullmatch(ticker.code):
+            return [markets["CHINA"]], [market]
+        if ticker.code >= "5" or ticker.code not in (
+            name,
+            name[1:],
+        ):  # Bombay's codes and Shanghai's funds' start so high
+            return [], [market, markets["CHINA"]]
+    return [market], []

@@ -2,38 +2,53 @@
 
 import csv
 import io
+import re
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from charset_normalizer import from_bytes
 
-from nextclose.market.files import headers
+from nextclose.market.files import headers, layout
 from nextclose.refusals import Refusal, TooLarge, UnreadableFile
 
 MAX_FILE_BYTES = 20_000_000
 MAX_UNPACKED_BYTES = 50_000_000
+MAX_WORKBOOK_TAGS = 2_000_000  # an empty cell takes one, and a filled one two
 MAX_ROWS = 100_000
 _MAX_COLUMNS = 100  # columns further right are not looked at
-_HEADER_WITHIN = 50
-# A table of figures has too few letters to choose among all encodings: ₩ in UTF-8 passes for Cyrillic.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp949", "cp1252"]
 _NO_HEADER = (
-    f"no header row with a closing price was found in the first {_HEADER_WITHIN} lines: "
-    "head the columns Date and Close, and optionally Open, High, Low and Volume."
+    f"no header row with a closing price was found in the first {layout.HEADER_WITHIN} lines: head the "
+    "columns Date and Close, and optionally Open, High, Low and Volume, and save the file in UTF-8."
 )
+
+Lines = Iterable[Sequence[object]]
+Finder = Callable[[layout.Head], layout.Layout | None]
 
 
 @dataclass(frozen=True)
 class Table:
     columns: pd.DataFrame  # named by role, indexed by line number
-    # Whether 1,234 and 1.234 are known to mean what they do in English and Korean.
-    decimal_point_usual: bool = True
-    ticker: str | None = None  # from a `Ticker` line under the header
+    headings: dict[str, str] = field(default_factory=dict)  # by role
+    separator: str = ","
+    cut_line: int | None = None  # the last line, if the file ends within its close
+
+    @property
+    def usual_decimal(self) -> str | None:
+        """The decimal mark that the file's language suggests, if nothing else about it disagrees."""
+        mark = headers.decimal_mark(self.headings.get("Close", ""))
+        first_dates = self.columns[:5].get("Date", ())
+        is_continental = any(re.match(r"\d\d?\.\d\d?\.\d{4}", str(cell)) for cell in first_dates)
+        if mark == ",":
+            return mark if is_continental else None
+        if mark is None and (self.separator != "," or (is_continental and not self.headings)):
+            return None
+        return "."
 
 
 def read_table(content: bytes, *, limited: bool) -> Table:
@@ -51,18 +66,27 @@ def read_table(content: bytes, *, limited: bool) -> Table:
     return _text(content, limited)
 
 
-def _text(content: bytes, limited: bool) -> Table:
-    decoded = from_bytes(content, cp_isolation=_ENCODINGS).best()
-    if decoded is None:
+def decode(content: bytes) -> str:
+    if (decoded := from_bytes(content).best()) is None:
         raise UnreadableFile("this is not text, a workbook or Parquet: save it as CSV in UTF-8.")
-    text = str(decoded)
+    return str(decoded)
+
+
+def split_lines(text: str) -> Iterator[tuple[str, Iterator[list[str]]]]:
+    """The text's rows under each separator in turn."""
+    for separator in ",;\t|":
+        yield separator, csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
+
+
+def _text(content: bytes, limited: bool) -> Table:
+    text = decode(content)
     if not text.strip():
         raise UnreadableFile("the file is empty.")
     try:
-        for separator in ",;\t|":
-            lines = csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
-            if table := _below_header(lines, limited, decimal_point_usual=separator == ","):
-                return table
+        for find in (layout.by_headings, layout.by_values):
+            for separator, lines in split_lines(text):
+                if table := _laid_out(lines, find, limited, may_be_cut=text[-1] not in "\r\n"):
+                    return replace(table, separator=separator)
     except csv.Error as error:
         raise UnreadableFile(f"the text is not a table ({error}): check its quotation marks.") from error
     raise UnreadableFile(_NO_HEADER)
@@ -71,35 +95,62 @@ def _text(content: bytes, limited: bool) -> Table:
 def _workbook(content: bytes, limited: bool) -> Table:
     import openpyxl  # slow to import, and rarely needed
 
+    with _as_a_workbook():
+        if limited:
+            _refuse_a_bloated_workbook(content)
+        sheets = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets
+        for find in (layout.by_headings, layout.by_values):
+            tables = {}
+            for sheet in sheets:
+                sheet.reset_dimensions()  # some sites write a wrong size
+                if table := _laid_out(sheet.iter_rows(max_col=_MAX_COLUMNS, values_only=True), find, limited):
+                    tables[sheet.title] = table
+                if len(tables) > 1:
+                    raise UnreadableFile(f"the sheets {' and '.join(tables)} both hold prices: keep one.")
+            if tables:
+                return tables.popitem()[1]
+    raise UnreadableFile(_NO_HEADER)
+
+
+@contextmanager
+def _as_a_workbook() -> Iterator[None]:
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if limited and sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise TooLarge(f"the workbook unpacks to over {MAX_UNPACKED_BYTES:,} bytes: save it as CSV.")
-        tables = {}
-        for sheet in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # some sites write a wrong size
-            cells = sheet.iter_rows(max_col=_MAX_COLUMNS, values_only=True)
-            if table := _below_header(cells, limited, decimal_point_usual=True):
-                tables[sheet.title] = table
-            if len(tables) > 1:
-                raise UnreadableFile(f"the sheets {' and '.join(tables)} both hold prices: keep one.")
+        yield
     except Refusal:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
         raise UnreadableFile("this is a zip file but not a readable .xlsx workbook: save it again.") from error
-    if not tables:
-        raise UnreadableFile(_NO_HEADER)
-    return tables.popitem()[1]
+
+
+def _refuse_a_bloated_workbook(content: bytes) -> None:
+    """Before any of it is parsed: a cell takes four bytes in the file, and ten times that in memory."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise TooLarge(f"the workbook unpacks to over {MAX_UNPACKED_BYTES:,} bytes: save it as CSV.")
+        tags = 0
+        for member in archive.infolist():
+            with archive.open(member) as part:
+                while chunk := part.read(1_000_000):
+                    tags += chunk.count(b"<") - chunk.count(b"</")
+                    if tags > MAX_WORKBOOK_TAGS:
+                        raise TooLarge("the workbook has over a million cells, empty ones included: save it as CSV.")
+
+
+def parquet_roles(names: Sequence[str]) -> dict[str, int]:
+    return headers.roles([name.replace("__index_level_0__", "Date") for name in names])
 
 
 def _parquet(content: bytes) -> Table:
     try:
-        names = pq.read_schema(pa.BufferReader(content)).names
+        schema = pq.read_schema(pa.BufferReader(content))
+        names, found = schema.names, parquet_roles(schema.names)
+        dated = (place for place, kind in enumerate(schema.types) if pa.types.is_temporal(kind))
+        if "Date" not in found and (place := next(dated, None)) is not None:
+            found["Date"] = place
+        if "Close" not in found:
+            raise UnreadableFile("a Parquet file needs columns named Date and Close.")
         # As dictionaries, a ticker that is repeated on every row is held once.
         file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=names)
-        found = headers.roles([name.replace("__index_level_0__", "Date") for name in names])
-        if not {"Date", "Close"} <= found.keys():
-            raise UnreadableFile("a Parquet file needs columns named Date and Close.")
         wanted = file.read([names[place] for place in found.values()]).rename_columns(list(found))
         frame = wanted.to_pandas(ignore_metadata=True, date_as_object=False, split_blocks=True)
     except (pa.ArrowException, OSError, KeyError) as error:
@@ -107,44 +158,27 @@ def _parquet(content: bytes) -> Table:
     return Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)))
 
 
-def _below_header(rows: Iterable[Sequence[object]], limited: bool, decimal_point_usual: bool) -> Table | None:
-    numbered = enumerate(rows, start=1)
-    for _, cells in islice(numbered, _HEADER_WITHIN):
-        headings = [str(cell or "")[:100] for cell in cells[:_MAX_COLUMNS]]
-        found = headers.roles(headings)
-        if "Close" not in found:
-            continue
-        # An unnamed first column is pandas' index, and yfinance heads its dates `Price`.
-        if "Date" not in found and 0 not in found.values() and headings[0].strip().lower() in ("", "price"):
-            found["Date"] = 0
-        if "Date" in found:
-            headers.require_one_close(headings, found["Close"])
-            korean = any("가" <= letter <= "힣" for letter in headings[found["Close"]])
-            frame = _columns(numbered, found, len(cells), limited)
-            named = frame["Close"][frame["Date"].str.lower() == "ticker"]
-            return Table(frame, decimal_point_usual or korean, next(iter(named), None))
-        if len(found) > 2:
-            raise UnreadableFile(
-                "it has no date column, like a list of many stocks on one day: "
-                "export one stock's daily history, with a column headed Date."
-            )
-    return None
+def _text_of(cell: object) -> str:
+    return "" if cell is None else str(cell)[:100].strip()
 
 
-def _columns(
-    numbered: Iterator[tuple[int, Sequence[object]]], found: dict[str, int], width: int, limited: bool
-) -> pd.DataFrame:
-    lines, records = [], []
-    for line, cells in numbered:
-        if limited and line > MAX_ROWS + _HEADER_WITHIN:
+def _laid_out(lines: Lines, find: Finder, limited: bool, may_be_cut: bool = False) -> Table | None:
+    lines = iter(lines)
+    first = list(islice(lines, layout.HEADER_WITHIN + layout.SAMPLE_ROWS))
+    if (found := find([[_text_of(cell) for cell in cells[:_MAX_COLUMNS]] for cells in first])) is None:
+        return None
+    places, numbers, records, last_width = list(found.places.values()), [], [], found.width
+    for line, cells in enumerate(chain(first[found.skipped :], lines), start=found.skipped + 1):
+        if limited and line > MAX_ROWS + layout.HEADER_WITHIN:
             raise TooLarge(f"the file has over {MAX_ROWS:,} rows: send one ticker's daily prices.")
-        record = [
-            "" if place >= len(cells) or cells[place] is None else str(cells[place])[:100].strip()
-            for place in found.values()
-        ]
-        if record[0][:1].isdigit() and any(str(cell).strip() for cell in cells[width:]):
+        record = [_text_of(cells[place]) if place < len(cells) else "" for place in places]
+        if not any(record):
+            continue
+        if len(cells) > found.width and record[0][:1].isdigit() and any(map(_text_of, cells[found.width :])):
             raise UnreadableFile(f"line {line} has more cells than the header: put numbers that hold commas in quotes.")
-        if any(record):
-            lines.append(line)
-            records.append(record)
-    return pd.DataFrame(records, index=lines, columns=list(found), dtype="str")
+        numbers.append(line)
+        records.append(record)
+        last_width = len(cells)
+    is_cut = may_be_cut and found.places["Close"] + 1 == last_width < found.width
+    frame = pd.DataFrame(records, index=numbers, columns=list(found.places), dtype="str")
+    return Table(frame, found.headings, cut_line=numbers[-1] if is_cut else None)

@@ -1,4 +1,4 @@
-"""Downloaded prices on disk: one Parquet file a ticker, replaced whole."""
+"""Downloaded prices on disk: one Parquet file a ticker."""
 
 import threading
 import zlib
@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -15,8 +16,10 @@ from cachetools import LRUCache
 from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel, ValidationError
 
-from nextclose.market.bars import COLUMNS, LOOKBACK, Bars
-from nextclose.market.calendars import Market, Markets
+from nextclose.market.bars import COLUMNS, LOOKBACK, Bars, Notice
+from nextclose.market.calendars import Markets
+from nextclose.market.cleaning import FROZEN_DAYS, MIN_DAYS
+from nextclose.market.currencies import with_real_closes
 from nextclose.market.tickers import Ticker, symbol
 from nextclose.refusals import SourceUnavailable
 from nextclose.storage import Signature, atomically, signature
@@ -36,15 +39,44 @@ class Provenance(_Format):
     complete_to: date
     name: str | None = None
     currency: str | None = None
+    next_open: float | None = None  # of the day after the last row
+
+
+class Stored(NamedTuple):
+    """A file's content: the rows as the provider gave them."""
+
+    bars: Bars
+    provenance: Provenance
+
+    @property
+    def fresh_until(self) -> datetime:
+        market, fetched_at = self.bars.ticker.market, self.provenance.fetched_at
+        next_close, due = market.next_final(fetched_at), market.last_final_day(fetched_at)
+        # That a stock did not trade is a guess at first, and so is that a short reply is all there is.
+        is_awaited = 0 < market.days_between(self.bars.last_day, due) < FROZEN_DAYS or len(self.bars) < MIN_DAYS
+        if is_awaited or self.provenance.complete_to < due:
+            return min(fetched_at + RECHECK_LATE_PROVIDER, next_close)
+        return next_close
 
 
 @dataclass(frozen=True)
 class Cached:
+    """A file's prices, ready to serve."""
+
     bars: Bars
+    notices: tuple[Notice, ...]
     provenance: Provenance
     path: Path
     seen: Signature
     fresh_until: datetime
+
+
+def as_served(bars: Bars, next_open: float | None) -> tuple[Bars, tuple[Notice, ...]]:
+    """Stored rows, with what is known of their provider."""
+    if bars.ticker.provider == "yahoo":  # its closes are adjusted for splits already
+        with np.errstate(all="ignore"):
+            bars = replace(bars, changes=np.diff(np.log(bars.close), prepend=np.nan))
+    return with_real_closes(bars, next_open)
 
 
 class PriceCache:
@@ -68,13 +100,39 @@ class PriceCache:
             return cached
         path = self.path(ticker)
         seen = signature(path)
-        cached = _load(path, ticker, seen) if seen else None
-        if cached and not whole:
-            tail = cached.bars[-LOOKBACK:]
-            cached = replace(cached, bars=Bars(tail.ticker, tail.dates.copy(), tail.values.copy()))
+        if seen is None or (stored := self.stored(ticker)) is None:
+            return None
+        bars, notices = as_served(stored.bars, stored.provenance.next_open)
+        if not whole:
+            bars = bars[np.arange(len(bars)) >= len(bars) - LOOKBACK]  # a copy, which lets the rest go
+        cached = Cached(bars, notices, stored.provenance, path, seen, stored.fresh_until)
+        if not whole:
             with self._lock:
                 self._tails[ticker.code] = cached
         return cached
+
+    def stored(self, ticker: Ticker) -> Stored | None:
+        """None if the file is absent or damaged."""
+        try:
+            file = pq.ParquetFile(pa.BufferReader(self.path(ticker).read_bytes()), page_checksum_verification=True)
+            metadata = file.metadata.metadata[b"nextclose"]
+            if _Format.model_validate_json(metadata).format > FORMAT:
+                raise SourceUnavailable(
+                    f"The cached prices of {ticker.code} are in a newer format: upgrade nextclose.", 3600
+                )
+            provenance = Provenance.model_validate_json(metadata)
+            table = file.read(use_threads=False)
+            values = np.array([table[column].to_numpy() for column in COLUMNS])
+            dates = table["Date"].to_numpy()
+        except (pa.ArrowException, OSError, KeyError, TypeError, UnicodeError, ValidationError):
+            return None
+        described = replace(
+            ticker,
+            market=ticker.market.with_weekdays_of(dates),
+            name=ticker.name or provenance.name,
+            currency=provenance.currency or ticker.currency,
+        )
+        return Stored(Bars(described, dates, values), provenance)
 
     def warm(self, markets: Markets) -> None:
         """Reads as many tails as memory is allowed to hold."""
@@ -90,27 +148,3 @@ class PriceCache:
         table = pa.table(columns, metadata={"nextclose": provenance.model_dump_json()})
         with atomically(self.path(bars.ticker)) as scratch:
             pq.write_table(table, scratch, write_page_checksum=True, use_dictionary=False)
-
-
-def _load(path: Path, ticker: Ticker, seen: Signature) -> Cached | None:
-    try:
-        file = pq.ParquetFile(pa.BufferReader(path.read_bytes()), page_checksum_verification=True)
-        stored = file.metadata.metadata[b"nextclose"]
-        if _Format.model_validate_json(stored).format > FORMAT:
-            raise SourceUnavailable(
-                f"The cached prices of {ticker.code} are in a newer format: upgrade nextclose.", 3600
-            )
-        provenance = Provenance.model_validate_json(stored)
-        table = file.read(use_threads=False)
-        values = np.array([table[column].to_numpy() for column in COLUMNS])
-        dates = table["Date"].to_numpy()
-    except (pa.ArrowException, OSError, KeyError, TypeError, UnicodeError, ValidationError):
-        return None
-    described = replace(ticker, name=ticker.name or provenance.name, currency=provenance.currency or ticker.currency)
-    return Cached(Bars(described, dates, values), provenance, path, seen, _fresh_until(ticker.market, provenance))
-
-
-def _fresh_until(market: Market, provenance: Provenance) -> datetime:
-    next_close = market.next_final(provenance.fetched_at)
-    is_behind = provenance.complete_to < market.last_final_day(provenance.fetched_at)
-    return min(provenance.fetched_at + RECHECK_LATE_PROVIDER, next_close) if is_behind else next_close

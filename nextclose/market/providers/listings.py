@@ -1,5 +1,6 @@
-"""Codes and names of listed stocks, cached for a day. An old listing serves while a new one fails."""
+"""Codes and names of listed stocks, cached for a day. An old listing serves while a new one fails, or is worse."""
 
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -12,13 +13,14 @@ from nextclose.market.calendars import Markets
 from nextclose.market.providers.lane import Ask, Lane
 from nextclose.market.source import Clock, Listed, always
 from nextclose.market.tickers import normalise, symbol
-from nextclose.refusals import Refusal
+from nextclose.refusals import Refusal, SourceUnavailable
 from nextclose.storage import Signature, atomically, signature
 
 KOREAN = ("KRX", "ETF/KR")
 ALL = (*KOREAN, "S&P500")
 _KEPT_FOR = timedelta(days=1)
 _RETRIED_AFTER = timedelta(minutes=1)
+_LEAST_SHARE = 0.8  # of the last listing's entries, and of its market values
 _SHARE_CLASSES = {"BRKB": "BRK-B", "BFB": "BF-B"}  # FinanceDataReader drops the dot that Yahoo wants as a dash
 
 
@@ -32,6 +34,8 @@ class _Listing:
     seen: Signature | None = None
     stored: _Stored | None = None
     by_name: dict[str, Listed] = field(default_factory=dict)
+    by_code: dict[str, Listed] = field(default_factory=dict)
+    first_attempt: Future[None] | None = None
     attempt: Future[None] | None = None
     attempted_at: datetime | None = None
 
@@ -50,12 +54,34 @@ class Listings:
         """The Korean stock or fund of that normalised name, from what is on disk."""
         return next(filter(None, (self._load(listing).by_name.get(name) for listing in KOREAN)), None)
 
+    def board(self, code: str) -> str | None:
+        entry = self._load("KRX").by_code.get(code)
+        return entry.board if entry else None
+
+    def is_blank(self, name: str) -> bool:
+        """KRX publishes its listing with no market values before the open."""
+        return name == "KRX" and not any(entry.size for entry in self.entries(name))
+
+    def first_download(self) -> Future[None] | None:
+        """The KRX listing on its way to a new home. Only the first attempt is worth a forecast's wait."""
+        listing = self._load("KRX")
+        if listing.stored is None:
+            self.refresh(("KRX",))
+        attempt = listing.first_attempt
+        return attempt if listing.stored is None and attempt and not attempt.done() else None
+
+    def watch(self) -> Callable[[], bool]:
+        """Whether there is still no listing, for an answer that was given without one."""
+        path = self._paths["KRX"]
+        return (lambda: True) if self._listings["KRX"].stored else lambda: signature(path) is None
+
     def refresh(self, names: tuple[str, ...]) -> list[Future[None]]:
-        """Starts the downloads that are due. Returns the latest attempts at listings that are absent."""
+        """Starts the downloads that are due. Returns the latest attempts at listings that are absent or blank."""
         now, awaited = self._clock(), []
         for name in names:
             listing = self._load(name)
-            due = listing.stored is None or now - listing.stored.fetched_at > _KEPT_FOR
+            wanting = listing.stored is None or self.is_blank(name)
+            due = wanting or (listing.stored and now - listing.stored.fetched_at > _KEPT_FOR)
             if due and (listing.attempted_at is None or now - listing.attempted_at > _RETRIED_AFTER):
                 listing.attempted_at = now
                 try:
@@ -63,7 +89,8 @@ class Listings:
                 except Refusal as refusal:
                     listing.attempt = Future()
                     listing.attempt.set_exception(refusal)
-            if listing.stored is None and listing.attempt:
+                listing.first_attempt = listing.first_attempt or listing.attempt
+            if wanting and listing.attempt:
                 awaited.append(listing.attempt)
         return awaited
 
@@ -73,6 +100,7 @@ class Listings:
             try:
                 listing.stored = _Stored.model_validate_json(self._paths[name].read_bytes())
                 listing.by_name = {normalise(entry.name or ""): entry for entry in listing.stored.entries}
+                listing.by_code = {entry.ticker: entry for entry in listing.stored.entries}
             except ValidationError:
                 listing.stored = None
             listing.seen = seen
@@ -87,5 +115,12 @@ class Listings:
                 entries.append(Listed(ticker.code, company, ticker.market.name, board, size))
         if not entries:
             raise self._lane.failed("an empty listing")
+        if _is_worse(entries, self.entries(name)):
+            raise SourceUnavailable(f"The new {name} listing lacks stocks or market values that the last one has.", 60)
         with atomically(self._paths[name]) as scratch:
             scratch.write_text(_Stored(fetched_at=self._clock(), entries=entries).model_dump_json(), "utf-8")
+
+
+def _is_worse(new: list[Listed], old: list[Listed]) -> bool:
+    sized_new, sized_old = (sum(bool(entry.size) for entry in entries) for entries in (new, old))
+    return len(new) < _LEAST_SHARE * len(old) or sized_new < _LEAST_SHARE * sized_old

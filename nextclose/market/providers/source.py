@@ -6,18 +6,20 @@ from datetime import date, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from cachetools import LRUCache
 from filelock import Timeout
 
-from nextclose.market.bars import Notice
+from nextclose.market.bars import Bars
 from nextclose.market.calendars import Markets
+from nextclose.market.lateness import stale_notice
 from nextclose.market.providers import listings
 from nextclose.market.providers.cache import RECHECK_LATE_PROVIDER, Cached, PriceCache
 from nextclose.market.providers.download import Downloader
 from nextclose.market.providers.lane import RETRY_SECONDS, Ask, Lane, Limits, Observer
 from nextclose.market.samples import LISTED_SAMPLES, sample
-from nextclose.market.source import Clock, Listed, Pending, Permit, Prices, always
-from nextclose.market.tickers import KRX_INDICES, Ticker, parse
+from nextclose.market.source import Clock, Listed, Pending, Permit, Prices, always, same_name
+from nextclose.market.tickers import KRX_INDICES, Ticker, parse, split_market
 from nextclose.refusals import Busy, Refusal, SourceUnavailable, UnknownTicker
 from nextclose.storage import signature
 
@@ -36,7 +38,7 @@ class ProviderSource:
     ) -> None:
         self.markets, self._clock, self._limits = markets, clock, limits or Limits()
         self._cache = PriceCache(home / "prices")
-        names = ("naver", "yahoo", "krx-index", "listings")
+        names = ("naver", "yahoo", "listings")
         self._lanes = {name: Lane(name, self._limits, clock, observer) for name in names}
         self._downloaders = {name: Downloader(lane, markets) for name, lane in self._lanes.items()}
         self._listings = listings.Listings(home / "listings", markets, self._lanes["listings"], clock)
@@ -55,37 +57,46 @@ class ProviderSource:
             return Pending(found, partial(again, text), partial(self._no_listing_yet, wanted))
         if wanted.provider == "sample":
             return sample(wanted)
+        # KT and NAVER look like US symbols, and are names of Korean companies.
+        may_be_a_name = wanted.market.name == "US" and wanted.code.isalpha() and split_market(text)[0] is None
         read = partial(self._cache.read, wanted, whole=whole or as_of is not None)
-        cached = read()
-        if cached and (self._clock() < cached.fresh_until or (as_of and as_of <= cached.provenance.complete_to)):
-            return self._prices(cached, as_of)
         lane = self._lanes[str(wanted.provider)]
 
-        def settle(refusal: BaseException | None) -> Prices:
-            if (cached := read()) is None:
+        def settle(cached: Cached | None, refusal: BaseException | None) -> Prices:
+            if cached is None:
                 raise refusal or lane.overdue(wanted.code)
-            return self._prices(cached, as_of, refusal)
+            return self._prices(cached, as_of, may_be_a_name, refusal)
 
-        def resume(refusal: BaseException | None) -> Prices | Pending:
-            if isinstance(refusal, UnknownTicker) and wanted.market.name == "US":
-                # NAVER and HMM look like US symbols, and are names of Korean companies.
-                if entry := self._listings.named(wanted.code):
-                    return again(entry.ticker)
-                if waiting := [future for future in self._listings.refresh(("KRX",)) if not future.done()]:
-                    return Pending(waiting[0], partial(resume, refusal), partial(settle, refusal))
-            return settle(refusal)
+        def resume(cached: Cached | None, refusal: BaseException | None) -> Prices | Pending:
+            is_unknown = may_be_a_name and isinstance(refusal, UnknownTicker)
+            needs_listing = is_unknown or (cached and (may_be_a_name or _board_matters(cached.bars)))
+            if needs_listing and (listing := self._listings.first_download()):
+                return Pending(listing, partial(resume, cached, refusal), partial(settle, cached, refusal))
+            if is_unknown and (entry := self._listings.named(wanted.code)):
+                return again(entry.ticker)
+            return settle(cached, refusal)
 
+        cached = read()
+        if cached and (self._clock() < cached.fresh_until or _is_settled(cached, as_of)):
+            return resume(cached, None)
         try:
             self._refuse_if_just_refused(wanted)
             future = lane.submit(wanted.code, partial(self._refresh, wanted), permit)
         except Refusal as refusal:
-            return resume(refusal)
-        return Pending(future, lambda: resume(future.exception()), lambda: settle(lane.overdue(wanted.code)))
+            return resume(cached, refusal)
+        if may_be_a_name:
+            self._listings.first_download()  # beside the prices, so that neither waits for the other
+        return Pending(
+            future, lambda: resume(read(), future.exception()), lambda: settle(read(), lane.overdue(wanted.code))
+        )
 
-    def members(self, universe: str) -> list[Listed]:
+    def members(self, universe: str, *, by_size: bool = False) -> list[Listed]:
         name = universe if universe == "S&P500" else "KRX"
         for future in self._listings.refresh((name,)):
-            future.result()
+            if (failure := future.exception()) and not self._listings.entries(name):
+                raise failure
+        if by_size and self._listings.is_blank(name):
+            raise SourceUnavailable(f"The KRX listing has no market values yet to rank {universe} by: ask later.", 600)
         return [entry for entry in self._listings.entries(name) if universe in (name, entry.board)]
 
     def listing_under_way(self) -> Future[None] | None:
@@ -126,11 +137,11 @@ class ProviderSource:
     def _refresh(self, ticker: Ticker, ask: Ask) -> None:
         try:
             with self._cache.lock(ticker).acquire(timeout=2 * self._limits.seconds):
-                cached = self._cache.read(ticker, whole=True)
-                if cached and self._clock() < cached.fresh_until:
+                stored = self._cache.stored(ticker)
+                if stored and self._clock() < stored.fresh_until:
                     return  # another process got there first
                 downloader = self._downloaders[str(ticker.provider)]
-                self._cache.write(*downloader.download(ticker, cached, self._clock(), ask))
+                self._cache.write(*downloader.download(ticker, stored, self._clock(), ask))
         except Timeout as error:
             raise Busy(f"Another process is downloading {ticker.code}: ask again shortly.", RETRY_SECONDS) from error
         except OSError as error:
@@ -141,31 +152,46 @@ class ProviderSource:
                 self._refused[ticker.code] = type(refusal)(*refusal.args), self._clock() + kept
             raise
 
-    def _prices(self, cached: Cached, as_of: date | None, failure: BaseException | None = None) -> Prices:
-        ticker, complete_to = cached.bars.ticker, cached.provenance.complete_to
+    def _prices(self, cached: Cached, as_of: date | None, may_be_a_name: bool, failure: BaseException | None) -> Prices:
+        bars, complete_to = cached.bars, cached.provenance.complete_to
+        ticker, notices = bars.ticker, list(cached.notices)
         due = min(as_of or date.max, ticker.market.last_final_day(self._clock()))
-        behind = ticker.market.days_between(complete_to, due) if complete_to < due else 0
-        if behind > MAX_STALE_DAYS:
-            raise failure or SourceUnavailable(
-                f"The prices that {ticker.provider} gives for {ticker.code} end on {complete_to}, "
-                f"{behind} trading days ago: ask again later, or give that day as as_of.",
-                int(RECHECK_LATE_PROVIDER.total_seconds()),
-            )
-        notices = []
-        if behind:
-            notices.append(Notice("stale_prices", f"No prices after {complete_to} could be had from the provider."))
-        if ticker.market.name == "US" and (namesake := self._listings.named(ticker.code)):
-            message = f"This is the US symbol. The Korean stock named {ticker.code} is {namesake.ticker}."
-            notices.append(Notice("same_name", message))
+        if stale := complete_to < due and ticker.market.days_between(complete_to, due) > 0:
+            newest = max(complete_to, bars.last_day)
+            if (behind := ticker.market.days_between(newest, due)) > MAX_STALE_DAYS:
+                raise failure or SourceUnavailable(
+                    f"The prices that {ticker.provider} gives for {ticker.code} end on {newest}, "
+                    f"{behind} trading days ago: ask again later, or give that day as as_of.",
+                    int(RECHECK_LATE_PROVIDER.total_seconds()),
+                )
+            notices.append(stale_notice(bars.until(due), complete_to))
+        if may_be_a_name and (namesake := self._listings.named(ticker.code)):
+            notices.append(same_name(ticker.code, namesake.ticker))
+        if ticker.has_daily_limit and (board := self._listings.board(ticker.code)):
+            bars = bars.described(board=board)
         path, seen, fresh_until = cached.path, cached.seen, cached.fresh_until
-        settled = as_of is not None and as_of <= complete_to
+        settled, same_listing = _is_settled(cached, as_of), self._listings.watch()
         return Prices(
-            cached.bars,
+            bars,
             str(ticker.provider),
-            is_current=lambda: (settled or self._clock() < fresh_until) and signature(path) == seen,
+            is_current=lambda: (settled or self._clock() < fresh_until) and signature(path) == seen and same_listing(),
             complete_to=complete_to,
             fetched_at=cached.provenance.fetched_at,
             fresh_until=fresh_until,
-            stale=bool(behind),
+            stale=stale,
             notices=tuple(notices),
         )
+
+
+def _is_settled(cached: Cached, as_of: date | None) -> bool:
+    """Whether a past day needs no newer download. That a missing day had no trade is never settled."""
+    if as_of is None or as_of > cached.provenance.complete_to:
+        return False
+    day = np.datetime64(cached.bars.ticker.market.on_or_before(as_of))
+    return day in cached.bars.dates or day < cached.bars.dates[0]
+
+
+def _board_matters(bars: Bars) -> bool:
+    """Only moves near KONEX's narrower limit make the listing worth waiting for."""
+    closes = bars.close[-250:]
+    return bars.ticker.has_daily_limit and bool((np.abs(np.diff(closes)) > 0.12 * closes[:-1]).any())

@@ -11,23 +11,22 @@ import re
 import sys
 from html import unescape
 from typing import Any
+from urllib.error import HTTPError, URLError
+from urllib.parse import quote
 
 import FinanceDataReader as fdr
 import pandas as pd
 import requests
 
 _COLUMNS = ["Open", "High", "Low", "Close", "Volume"]
-_INDEX_YEARS = 10  # an index costs one request a year
 _ORPHAN_SECONDS = 60
 _replies: list[requests.Response] = []
 
 
 def prices(provider: str, symbol: str, today: str) -> dict[str, Any]:
     end = pd.Timestamp(today) + pd.Timedelta(days=2)  # exclusive at Yahoo, and in another time zone
-    if provider == "krx-index":
-        return _rows(fdr.DataReader(symbol, f"{end.year - _INDEX_YEARS}-01-01", end))
     try:
-        frame = fdr.DataReader(f"{provider}:{symbol}", "2000-01-01", end)
+        frame = fdr.DataReader(f"{provider}:{quote(symbol, safe='^=')}", "2000-01-01", end)
     except requests.HTTPError:
         if _replies[-1].status_code != 404:
             raise
@@ -64,8 +63,8 @@ def _yahoo(frame: pd.DataFrame, reply: requests.Response) -> dict[str, Any]:
 
 def _rows(frame: pd.DataFrame) -> dict[str, Any]:
     frame = frame.reindex(columns=_COLUMNS).astype(float)
-    # Yahoo repeats the newest day, once with nulls.
-    frame = frame[frame["Close"].notna()]
+    # Yahoo repeats the newest day, once with nulls. A day with only nulls is one that it owes.
+    frame = frame.iloc[frame["Close"].notna().argsort(kind="stable")]
     frame = frame[~frame.index.duplicated(keep="last")].sort_index()
     days = frame.index.to_numpy().astype("datetime64[D]").astype(int)
     return {"days": days.tolist(), "values": frame.to_numpy().T.tolist()}
@@ -74,6 +73,7 @@ def _rows(frame: pd.DataFrame) -> dict[str, Any]:
 def listing(name: str) -> dict[str, Any]:
     frame = fdr.StockListing(name).rename(columns={"Symbol": "Code", "MarCap": "Marcap"})
     frame = frame.reindex(columns=["Code", "Name", "Market", "Marcap"])
+    frame["Marcap"] = pd.to_numeric(frame["Marcap"], errors="coerce")  # dashes, before the open
     return {"rows": json.loads(frame.to_json(orient="values"))}
 
 
@@ -84,8 +84,11 @@ def _answer(request: dict[str, str]) -> dict[str, Any]:
     except requests.HTTPError:
         reply = _replies[-1]
         return {"failure": f"HTTP {reply.status_code}", "slow_down": reply.status_code == 429}
-    except requests.ConnectionError:
-        return {"failure": "no connection"}
+    except HTTPError as error:  # the listing comes through urllib
+        return {"failure": f"HTTP {error.code}", "slow_down": error.code == 429}
+    except (requests.ConnectionError, URLError) as error:
+        untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+        return {"failure": "a certificate that is not trusted" if untrusted else "no connection"}
     except Exception as error:
         # Only our own words go to clients: a library's may hold a proxy's address.
         return {"failure": str(error) if isinstance(error, _BadReply) else "a reply that cannot be read"}

@@ -1,0 +1,176 @@
+"""A table's cells as numbers: one row for each ticker and day."""
+
+import sys
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from nextclose.market.bars import COLUMNS, Flags, Floats
+from nextclose.market.calendars import Days, Market, Markets
+from nextclose.market.files import headers
+from nextclose.market.files.calendar_fit import exchange_days
+from nextclose.market.files.dates import Moments, parse_dates
+from nextclose.market.files.identity import named
+from nextclose.market.files.numbers import Numbers, has_value, parse_numbers
+from nextclose.market.files.tables import Table
+from nextclose.refusals import UnreadableFile
+
+Places = NDArray[np.intp]
+_CLOSE, _VOLUME = COLUMNS.index("Close"), COLUMNS.index("Volume")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """In order of label, then of day. Label `i` has the rows from `starts[i]` to `starts[i + 1]`."""
+
+    file: str
+    labels: list[str]
+    starts: Places
+    dates: Days
+    values: Floats  # (COLUMNS, rows)
+    changes: Floats | None
+    last_lines: Places  # of each label's newest row
+    faults: dict[int, dict[date, str]]  # by label: the days whose close cannot be read, and why
+    about: dict[str, NDArray[np.object_]]  # each label's name and board, where the table has them
+
+    @property
+    def last_days(self) -> Days:
+        return self.dates[self.starts[1:] - 1]
+
+    @cached_property
+    def last_day(self) -> date:
+        day: date = self.last_days.max().item()
+        return day
+
+
+@np.errstate(all="ignore")
+def rows_of(table: Table, file: str, label: str, markets: Markets, stated: Market | None = None) -> Rows:
+    """`label` names the series of a table that does not."""
+    frame, moments = _dated(table)
+    codes, labels = _labels(table, frame, label)
+    days = _days(moments, codes, labels, markets, stated)
+    wanted = frame.columns.intersection([*COLUMNS, "Adjusted", "Change"])
+    numbers = parse_numbers(frame[wanted], table.usual_decimal)
+    close = numbers["Close"].values.copy()
+    order, disagreeing = _one_a_day(codes, days, close, numbers["Volume"].values if "Volume" in numbers else close)
+
+    faults: dict[int, dict[date, str]] = defaultdict(dict)
+    for row, cause in _faults(table, frame, numbers["Close"], disagreeing, days).items():
+        faults[int(codes[row])][days[row].item()] = f"{file}: {cause}"
+        close[row] = np.nan
+    values = np.full((len(COLUMNS), len(order)), np.nan)
+    for place, column in enumerate(COLUMNS):
+        if column in numbers:
+            values[place] = (close if column == "Close" else numbers[column].values)[order]
+    starts = np.searchsorted(codes[order], np.arange(len(labels) + 1))
+    newest = order[starts[1:] - 1]
+    about = {role: frame[role].iloc[newest].to_numpy(object) for role in frame.columns.intersection(["Name", "Board"])}
+    stated_by = {role: numbers[role].values[order] for role in wanted.difference(list(COLUMNS))}
+    changes = _changes(np.abs(values[_CLOSE]), stated_by, starts)
+    return Rows(file, labels, starts, days[order], values, changes, frame.index.to_numpy()[newest], dict(faults), about)
+
+
+def _dated(table: Table) -> tuple[pd.DataFrame, Moments]:
+    """The rows that are days, without second headers and footers."""
+    frame = table.columns
+    if "Date" not in frame:
+        raise UnreadableFile(
+            "it has no date column, like a list of many stocks on one day: "
+            "export one stock's daily history, with a column headed Date."
+        )
+    priced = has_value(frame["Close"])
+    if pd.api.types.is_string_dtype(frame["Date"]):
+        priced &= frame["Date"].astype("str").str.contains(r"\d|^$")
+    if not priced.any():
+        raise UnreadableFile("it has a header but no rows with a closing price.")
+    times, in_utc = parse_dates(frame["Date"], required=priced)
+    if headers.is_snapshot(table.headings.get("Date", "")):
+        times = times - np.timedelta64(1, "m")
+    is_day = ~np.isnat(times)
+    if not priced.all():
+        # A date with no other cell beside it may be part of a footer; a row of nulls is a day that is missing.
+        is_day &= (priced | frame.drop(columns="Date").ne("").any(axis=1)).to_numpy()
+    if "Ticker" in frame and (has_ticker := (frame["Ticker"].notna() & frame["Ticker"].ne("")).to_numpy()).any():
+        is_day &= has_ticker | (frame["Ticker"][has_ticker].nunique() == 1)
+    if not is_day.any():
+        raise UnreadableFile("none of its rows has a date.")
+    return (frame, Moments(times, in_utc)) if is_day.all() else (frame[is_day], Moments(times[is_day], in_utc))
+
+
+def label_from(cell: object) -> str:
+    """Spreadsheets drop the zeros that lead a KRX code. Daily tables repeat each label, which is held once."""
+    text = str(cell).strip().upper()
+    return sys.intern(text.zfill(6) if text.isdigit() else text)
+
+
+def _labels(table: Table, frame: pd.DataFrame, label: str) -> tuple[Places, list[str]]:
+    """Each row's place among the labels."""
+    if "Ticker" in frame:
+        codes, spellings = pd.factorize(frame["Ticker"].mask(frame["Ticker"] == ""))
+        places, labels = pd.factorize(np.array([label_from(each) for each in spellings.tolist()], dtype=object))
+        if len(labels):
+            return places[codes], labels.tolist()
+    head = table.columns[:3].astype("str")
+    under_header = head["Close"][head["Date"].str.lower() == "ticker"]  # as yfinance has it
+    inside = next(iter(under_header), None) or headers.ticker_in(table.headings.get("Close", ""))
+    return np.zeros(len(frame), dtype=np.intp), [inside or label]
+
+
+def _days(moments: Moments, codes: Places, labels: list[str], markets: Markets, stated: Market | None) -> Days:
+    days = moments.times.astype("datetime64[D]")
+    if moments.in_utc:
+        suggested = np.array([(stated or named(label, markets).market).name for label in labels])
+        for name in set(suggested):
+            rows = (suggested == name)[codes]
+            days[rows] = exchange_days(moments.times[rows], [] if name == "OTHER" else [markets[name]], markets)
+    return days
+
+
+def _one_a_day(codes: Places, days: Days, close: Floats, volume: Floats) -> tuple[Places, Places]:
+    """The rows to keep, in order, and those of them whose day has another row with another close."""
+    keys = codes * 2**20 + days.astype(np.int64)
+    order = np.argsort(keys, kind="stable")
+    repeats = np.diff(keys[order]) == 0
+    if not repeats.any():
+        return order, order[:0]
+    # Of rows that agree, the one with the most volume was saved last.
+    order = np.lexsort((np.nan_to_num(volume), ~np.isnan(close), keys))
+    firsts = np.flatnonzero(np.append(True, ~repeats))
+    kept, sizes = order[np.append(~repeats, True)], np.abs(close[order])
+    return kept, kept[np.fmax.reduceat(sizes, firsts) > np.fmin.reduceat(sizes, firsts) * (1 + 1e-6)]
+
+
+def _faults(table: Table, frame: pd.DataFrame, close: Numbers, disagreeing: Places, days: Days) -> dict[int, str]:
+    """By row."""
+    faults = {
+        row: f"line {frame.index[row]} has {frame['Close'].iloc[row]!r} as its Close, "
+        "which is not a number like the others."
+        for row in np.flatnonzero(close.unread).tolist()
+    }
+    if table.cut_line == frame.index[-1]:
+        faults[len(frame) - 1] = f"line {table.cut_line} is cut off within its close: save or copy the file again."
+    advice = "keep one, or if the rows are intraday, export daily prices."
+    return faults | {int(row): f"{days[row]} has duplicate rows that disagree: {advice}" for row in disagreeing}
+
+
+def _changes(close: Floats, stated_by: dict[str, Floats], starts: Places) -> Floats | None:
+    """Each day's log return net of splits, from adjusted closes or a column of changes in any unit."""
+    if not stated_by:
+        return None
+    readings = []
+    if (adjusted := stated_by.get("Adjusted")) is not None:
+        readings.append(np.diff(np.log(adjusted), prepend=np.nan))
+        readings[0][starts[:-1]] = np.nan  # the row before is another ticker's
+    if (change := stated_by.get("Change")) is not None:
+        readings += [np.log1p(change), np.log1p(change / 100), -np.log1p(-change / close)]
+    own = np.diff(np.log(close), prepend=np.nan)
+    telling: Flags = np.abs(own) > 0.002
+    telling[starts[:-1]] = False
+    # A reading is believed only if it agrees with the closes on ordinary days.
+    agreeing = (each for each in readings if np.mean(np.abs(each[telling] / own[telling] - 1) < 0.2) > 0.8)
+    return next(agreeing, None) if telling.sum() >= 5 else None

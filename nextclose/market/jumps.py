@@ -1,0 +1,163 @@
+"""What a large move was: trade, a split, or a false row. All the evidence on it is weighed here.
+
+A move is taken as real unless the evidence says otherwise, because a real move widens the bands.
+docs/data.md gives the rules, and how often they err on real prices.
+"""
+
+from dataclasses import dataclass
+from math import isnan, log, log1p, nan
+from statistics import median
+
+import numpy as np
+
+from nextclose.market.bars import Bars, Floats
+from nextclose.market.tickers import Ticker
+
+SMALLEST = log(1.15)  # no smaller move is looked at
+ROUNDING = 0.02  # adjusted KRX prices are rounded, and so overstep limits and ranges a little
+_USUAL_DAYS = 20
+_BUSY = 3  # times the usual volume
+_WILDEST_TRADE = log(8)
+_UNITS = [log(10**power) for power in range(1, 7)]
+_LARGE_RATIOS = [log(ratio) for ratio in range(8, 1001)]
+_REVERSE_RATIOS = [log(ratio) for ratio in range(2, 8)] + _LARGE_RATIOS
+_SPLIT_RATIOS = [log(ratio) for ratio in (5 / 4, 4 / 3, 3 / 2, 5 / 2)] + _REVERSE_RATIOS
+
+
+@dataclass(frozen=True)
+class Jump:
+    """One row against the rows before it. Moves are logs, and NaN is unknown."""
+
+    ticker: Ticker
+    move: float  # from close to close
+    gap: float  # from the close to the next open
+    range: float
+    stated: float  # the move net of splits, in the source's own word
+    limit: float
+    after_pause: bool  # trading days with no trade lie between
+    volume: float  # as a multiple of the usual
+    usual_range: float
+
+    @classmethod
+    def at(cls, bars: Bars, row: int, skipped: int) -> "Jump":
+        before = bars[max(0, row - _USUAL_DAYS) : row]
+        last = before.close[-1]
+        # A day's range is typically twice its move, which stands in where ranges are unknown or trades are few.
+        usual = max(_typical(np.log(before.high / before.low)), 2 * _typical(np.abs(np.diff(np.log(before.close)))))
+        return cls(
+            bars.ticker,
+            move=log(bars.close[row]) - log(last),
+            gap=log(bars.open[row]) - log(last),
+            range=log(bars.high[row]) - log(bars.low[row]) or nan,  # a single price shows nothing of the day
+            stated=nan if bars.changes is None else float(bars.changes[row]),
+            limit=float(bars.ticker.daily_limits(bars.dates[row : row + 1])[0]),
+            after_pause=skipped > 0,
+            volume=float(bars.volume[row]) / (_typical(before.volume) or nan),
+            usual_range=usual,
+        )
+
+    @property
+    def size(self) -> float:
+        return abs(self.move)
+
+    @property
+    def is_split(self) -> bool:
+        """Whether the move is a change of share count or of unit, and not of value."""
+        if self._is_denied:
+            return True
+        if not isnan(self.limit):
+            return self._is_past_limit and not self._was_traded
+        if self._was_traded or not self._is_ordinary_day or self.size < 6 * self.usual_range:
+            return False
+        return self._is_near(self._possible_ratios) and not self._volume_tells_of_news
+
+    @property
+    def is_unbelievable(self) -> bool:
+        """Whether the row is as likely a slip of the decimal point as anything, on its own evidence."""
+        if self.size < _WILDEST_TRADE or self._was_traded or self._is_denied:
+            return False
+        if not self.ticker.is_stock:
+            return True
+        if self.after_pause and not isnan(self.limit):
+            return False  # KRX halts a stock for a split, and it may return at any price
+        # Ten-for-one splits are common, and a hundred for one is not.
+        return isnan(self.range) or self.size > log(60) or (self._is_confirmed and not self.volume > _BUSY)
+
+    def is_false(self, following: "Jump") -> bool:
+        """Whether the next row shows that this one never happened."""
+        if not following.undoes(self.move):
+            return False
+        if self.size >= _WILDEST_TRADE:
+            return True
+        if self._was_traded or following._was_traded:
+            return False
+        if self._is_past_limit and following._is_past_limit:
+            return True
+        if self.ticker.market.name == "CRYPTO":
+            return self.size > log(4.5)
+        # No stock doubles or halves on its usual volume, and no currency or index for one day.
+        return self.size > log(1.8 if self.volume < _BUSY or not self.ticker.is_stock else 4.5)
+
+    def rules_out(self, reach: float) -> bool:
+        """Whether a high or low that far beyond the closes is false. Real ones come with heavy trade."""
+        return reach > log(4) or (reach > 8 * self.usual_range and not self.volume > _BUSY)
+
+    def undoes(self, earlier_move: float) -> bool:
+        return abs(self.move + earlier_move) < abs(earlier_move) / 4
+
+    @property
+    def _is_denied(self) -> bool:
+        """The source's own change is far smaller. After a pause it may be measured from another close."""
+        return abs(self.stated) < self.size / 3 and not self.after_pause
+
+    @property
+    def _is_confirmed(self) -> bool:
+        return abs(self.stated - self.move) < self.size / 3
+
+    @property
+    def _is_past_limit(self) -> bool:
+        return self._passes_limit(self.move)
+
+    def _passes_limit(self, move: float) -> bool:
+        reach = self.limit + ROUNDING / 2
+        return move > log1p(reach) or move < log1p(-reach)
+
+    @property
+    def _was_traded(self) -> bool:
+        """A good part of the move was made while the market was open. A split is made wholly overnight."""
+        opened_within_limit = not isnan(self.limit + self.gap) and not self._passes_limit(self.gap)
+        return (self.move - self.gap) / self.move > 1 / 4 or (opened_within_limit and self._is_past_limit)
+
+    @property
+    def _is_ordinary_day(self) -> bool:
+        return not self.range > min(max(3 * self.usual_range, self.size / 8), self.size / 3)
+
+    @property
+    def _possible_ratios(self) -> list[float]:
+        if not self.ticker.is_stock:
+            return _UNITS
+        if self._is_confirmed:
+            return _LARGE_RATIOS  # an adjusted source can be late to adjust, and nothing else explains these
+        ratios = _SPLIT_RATIOS if self.move < 0 else _REVERSE_RATIOS
+        if not isnan(self.range):
+            return ratios
+        # The less that a row shows, the larger a move must be to pass for a split.
+        return [ratio for ratio in ratios if ratio >= log(3 if isnan(self.volume) else 2)]
+
+    def _is_near(self, ratios: list[float]) -> bool:
+        overnight = self.size if isnan(self.gap) else abs(self.gap)
+        miss = min(abs(overnight - ratio) for ratio in ratios)
+        return miss <= min(max(2 * self.usual_range, self.size / 25), self.size / 12)
+
+    @property
+    def _volume_tells_of_news(self) -> bool:
+        """Whether there is far more trade than the new share count, and the stir of a split, explain."""
+        shares = np.exp(min(max(0.0, -self.move), 20))
+        # The plainer the rest of the evidence, the more trade it takes to outweigh it.
+        stir = 2 if isnan(self.range) else 3 if self.size < log(1.8) else 8
+        return bool(self.volume > shares * stir)
+
+
+def _typical(values: Floats) -> float:
+    """The median of the positive values, or zero."""
+    return float(median(values[values > 0].tolist() or [0.0]))

@@ -1,0 +1,1 @@
+"""Prices from the operator's own files, folders and long tables. Nothing is downloaded."""

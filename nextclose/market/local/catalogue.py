@@ -1,0 +1,131 @@
+"""The tickers of one set of files, each joined from the files that have it."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+
+from nextclose.market import lateness
+from nextclose.market.bars import Bars, Notice
+from nextclose.market.calendars import Market, Markets
+from nextclose.market.files.identity import named
+from nextclose.market.files.reader import stem
+from nextclose.market.files.rows import Rows
+from nextclose.market.files.series import Piece, piece_of, series
+from nextclose.market.local.file import File
+from nextclose.market.local.tables import TableIndex
+from nextclose.market.source import Listed, Prices
+from nextclose.market.tickers import normalise
+from nextclose.refusals import Refusal, UnreadableFile
+
+
+class Catalogue:
+    """Built anew when any file changes. The files remember what they hold, so only the changed one is read."""
+
+    def __init__(self, files: Collection[File], given: Collection[str], markets: Markets) -> None:
+        """`given` are the files that the source names itself, and not through a folder."""
+        self._markets = markets
+        self._file_of: dict[Rows, File] = {}
+        self._lone: dict[str, list[File]] = {}  # by code: files that are named for their ticker
+        self._stems: dict[str, File] = {}
+        self._about: dict[str, dict[str, str]] = {}
+        self._prices: dict[str, Prices | Refusal] = {}
+        self.unreadable: list[UnreadableFile] = []
+        # Of two files that end on one day, the one saved last wins.
+        for file in sorted(files, key=lambda file: (file.seen.modified_ns, file.path.name)):
+            if not file.is_listing:
+                self._add(file, file.rows if str(file.path) in given or file.may_hold_others else None)
+            elif isinstance(file.listing, Refusal):
+                self.unreadable.append(file.listing)
+            else:
+                self._about |= file.listing
+        self._tables = TableIndex(list(self._file_of), markets)
+
+    def _add(self, file: File, rows: Rows | UnreadableFile | None) -> None:
+        if isinstance(rows, Rows):
+            self._file_of[rows] = file
+        else:
+            self._lone.setdefault(file.ticker.code, []).append(file)
+            self.unreadable += filter(None, [rows])
+        if not isinstance(rows, Rows) or len(rows.labels) == 1:
+            self._stems[normalise(stem(file.path.name))] = file
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._tables.codes or key in self._lone or key in self._stems
+
+    def newest_file(self, key: str) -> str | None:
+        return str(files[-1].path) if (files := self._lone.get(key)) else None
+
+    @cached_property
+    def codes_by_name(self) -> dict[str, str]:
+        names = {code: piece.about.get("name") for code, piece in self._tables.newest_pieces().items()}
+        names |= {code: about["name"] for code, about in self._about.items() if "name" in about and code in self}
+        return {normalise(name): code for code, name in names.items() if name}
+
+    @cached_property
+    def listed(self) -> list[Listed]:
+        entries = []
+        for code in dict.fromkeys([*self._tables.codes, *self._lone]):
+            prices = self.prices(code) if code in self._tables.codes else None
+            ticker = prices.bars.ticker if isinstance(prices, Prices) else named(code, self._markets)
+            about = {"name": ticker.name, "board": ticker.board} | self._about.get(code, {})
+            board = about["board"] and about["board"].split()[0]  # KOSDAQ GLOBAL is part of KOSDAQ
+            entries.append(Listed(code, about["name"], ticker.market.name, board))
+        return entries
+
+    def prices(self, key: str) -> Prices | Refusal:
+        """Of a code, or of one file by its whole name."""
+        if key not in self._prices:
+            try:
+                self._prices[key] = self._assemble(*self._pieces(key))
+            except UnreadableFile as refusal:
+                self._prices[key] = refusal.with_traceback(None)
+        return self._prices[key]
+
+    def _pieces(self, key: str) -> tuple[list[Piece], list[Notice]]:
+        """Oldest first."""
+        pieces, notices = self._tables.pieces(key), []
+        files = self._lone.get(key) or ([] if pieces else [self._stems[key]])
+        for file in files:
+            if isinstance(rows := file.rows, Rows) and len(rows.labels) == 1:
+                self._file_of[rows] = file
+                pieces.append(piece_of(rows, 0))
+                continue
+            cause = str(rows) if isinstance(rows, Refusal) else f"{rows.file}: it holds several tickers."
+            if file is files[-1]:
+                raise UnreadableFile(cause)
+            notices.append(Notice("file_left_out", f"An older file was left out. {cause}"))
+        if files:
+            pieces.sort(key=lambda piece: (piece.dates[-1], self._file_of[piece.rows].seen.modified_ns))
+        return pieces, notices
+
+    def _assemble(self, pieces: list[Piece], notices: list[Notice]) -> Prices:
+        *older, last = pieces
+        bars, newest = series(pieces, self._markets), self._file_of[last.rows]
+        market = bars.ticker.market
+        # Only the newest file's unfinished row is worth a notice. In the others it is simply not there.
+        if (finished := [self._finished(piece, market) for piece in older]) != older:
+            bars = series([*(piece for piece in finished if len(piece.dates)), last], self._markets)
+        prices = Prices.own(bars.described(**self._about.get(bars.ticker.code, {})), newest.closed_by(market), "file")
+        prices = replace(prices, fetched_at=newest.saved_at, notices=(*prices.notices, *notices))
+        return (
+            replace(prices, complete_to=self._complete_to(prices.bars, last.rows))
+            if prices.bars.priced.any()
+            else prices
+        )
+
+    def _finished(self, piece: Piece, market: Market) -> Piece:
+        closed_by = self._file_of[piece.rows].closed_by(market)
+        if piece.rows.last_day <= closed_by:
+            return piece
+        count = int(np.searchsorted(piece.dates, np.datetime64(closed_by), side="right"))
+        return piece._replace(span=slice(piece.span.start, piece.span.start + count))
+
+    def _complete_to(self, bars: Bars, newest: Rows) -> date:
+        market = bars.ticker.market
+        reach = self._tables.reach(newest, market) if len(newest.labels) > 1 else bars[bars.priced].last_day
+        if reach <= newest.last_day:
+            reach = min(reach, self._file_of[newest].closed_by(market))
+        return lateness.complete_to(bars, reach, lambda: reach)

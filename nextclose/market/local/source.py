@@ -1,0 +1,91 @@
+"""The source behind NEXTCLOSE_SOURCE. A file is read again when it changes."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date, datetime
+from pathlib import Path
+
+from nextclose.market.calendars import Markets
+from nextclose.market.lateness import stale_notice
+from nextclose.market.local.catalogue import Catalogue
+from nextclose.market.local.file import File
+from nextclose.market.local.watch import Files, Watch
+from nextclose.market.samples import LISTED_SAMPLES, sample
+from nextclose.market.source import Clock, Listed, Permit, Prices, always, same_name
+from nextclose.market.tickers import Ticker, parse, split_market
+from nextclose.refusals import InvalidRequest, Refusal, UnknownTicker
+
+
+class LocalSource:
+    def __init__(self, paths: Sequence[Path], markets: Markets, clock: Clock) -> None:
+        for path in paths:
+            if not path.exists():
+                raise InvalidRequest(f"NEXTCLOSE_SOURCE names {path}, which does not exist.")
+        self.markets, self._clock = markets, clock
+        self._given, self._watch = {str(path) for path in paths}, Watch(paths)
+        self._lock = threading.Lock()
+        self._seen: Files = {}
+        self._files: dict[str, File] = {}
+        self._catalogue = Catalogue([], self._given, markets)
+
+    def get(self, text: str, as_of: date | None = None, *, whole: bool = False, permit: Permit = always) -> Prices:
+        wanted = parse(text, self.markets)
+        if isinstance(wanted, Ticker) and wanted.provider == "sample":
+            return sample(wanted)
+        stated, spelled = split_market(text)
+        key = wanted.code if isinstance(wanted, Ticker) else wanted
+        catalogue, seen = self._current(self._catalogue.newest_file(key))
+        suspect = catalogue.newest_file(key)
+        dated, until = self._as_of_now(_look_up(catalogue, [key, spelled], stated), as_of)
+        return replace(dated, is_current=lambda: self._watch.files(suspect) is seen and self._clock() < until)
+
+    def members(self, universe: str, *, by_size: bool = False) -> list[Listed]:
+        own = self._current()[0].listed
+        market = "US" if universe == "S&P500" else universe
+        return [entry for entry in own if universe == "LOCAL" or market in (entry.market, entry.board)]
+
+    def listed(self) -> list[Listed]:
+        return [*self.members("LOCAL"), *LISTED_SAMPLES]
+
+    def listing_under_way(self) -> None:
+        """A local listing is read with the files."""
+
+    def warm(self) -> None:
+        self.listed()
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def _current(self, suspect: str | None = None) -> tuple[Catalogue, Files]:
+        with self._lock:
+            if (seen := self._watch.files(suspect)) is not self._seen:
+                kept = {path: file for path, file in self._files.items() if seen.get(path) == file.seen}
+                self._files = {path: kept.get(path) or File(Path(path), seen[path], self.markets) for path in seen}
+                self._catalogue, self._seen = Catalogue(self._files.values(), self._given, self.markets), seen
+            return self._catalogue, seen
+
+    def _as_of_now(self, prices: Prices, as_of: date | None) -> tuple[Prices, datetime]:
+        """Without rows from after the clock's time, and stale if one is due. And the moment when that changes."""
+        now, market = self._clock(), prices.bars.ticker.market
+        closed = market.last_closed_day(now)
+        bars, complete_to = prices.bars.until(closed), prices.complete_to and min(prices.complete_to, closed)
+        due = min(as_of or closed, closed)
+        if complete_to and complete_to < due and market.days_between(complete_to, due):
+            prices = replace(prices, stale=True, notices=(*prices.notices, stale_notice(bars.until(due), complete_to)))
+        return replace(prices, bars=bars, complete_to=complete_to), market.next_close(now)
+
+
+def _look_up(catalogue: Catalogue, keys: list[str], stated: str | None) -> Prices:
+    """A code comes before a company's name, unless the request states the other's market."""
+    namesake = catalogue.codes_by_name.get(keys[0])
+    for key in filter(catalogue.__contains__, [*keys, *filter(None, [namesake])]):
+        if isinstance(prices := catalogue.prices(key), Refusal):
+            raise type(prices)(prices.detail)
+        market = prices.bars.ticker.market.name
+        if stated is None and market == "US" and namesake not in (None, key):
+            return replace(prices, notices=(*prices.notices, same_name(key, str(namesake))))
+        if stated in (None, market):
+            return prices
+    cause = next((f" One of them cannot be read. {refusal}" for refusal in catalogue.unreadable), "")
+    raise UnknownTicker(f"{keys[0]} is not among the files that NEXTCLOSE_SOURCE names.{cause}")
