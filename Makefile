@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SHARED ?= ../shared
 
-.PHONY: run install dev test lint bench starter lock
+.PHONY: run install dev test lint bench starter lock check-lock
 
 run: install
 	$(BIN)/nextclose serve
@@ -26,15 +26,19 @@ bench: dev
 starter: install
 	$(BIN)/python scripts/train_starter.py $(SHARED)/data/krx.parquet $(SHARED)/data/us.parquet
 
-# Needs uv. Versions that are locked already stay, unless pyproject.toml no longer allows them.
+# Versions that are locked already stay, unless pyproject.toml no longer allows them.
 lock:
-	uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+
+check-lock: dev
+	$(BIN)/python scripts/platforms.py resolve
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "nextclose needs Python 3.11 or later: set PYTHON.")'
+	@$(PYTHON) scripts/platforms.py
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml requirements.lock | $(BIN)/python
+	@$(BIN)/python scripts/platforms.py
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable .
 	@touch $@
 

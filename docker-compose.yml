@@ -16,7 +16,10 @@ x-nextclose: &nextclose
 
 x-stateful: &stateful
   <<: *nextclose
-  volumes: ["data:/data"]
+  volumes:
+    - data:/data
+    # Your own prices, which NEXTCLOSE_SOURCE=/prices serves.
+    - ${PRICES_FOLDER:-./prices}:/prices:ro
   environment:
     TZ: ${TZ:-Asia/Seoul}
     NEXTCLOSE_API_KEYS: ${NEXTCLOSE_API_KEYS:-}
@@ -24,6 +27,7 @@ x-stateful: &stateful
     NEXTCLOSE_CORS_ORIGINS: ${NEXTCLOSE_CORS_ORIGINS:-}
     NEXTCLOSE_DATABASE_URL: ${NEXTCLOSE_DATABASE_URL:-}
     NEXTCLOSE_DOWNLOADS_PER_MINUTE: ${NEXTCLOSE_DOWNLOADS_PER_MINUTE:-}
+    NEXTCLOSE_SOURCE: ${NEXTCLOSE_SOURCE:-}
     NEXTCLOSE_TRAIN_CRON: ${NEXTCLOSE_TRAIN_CRON:-}
     NEXTCLOSE_WAIT_SECONDS: ${NEXTCLOSE_WAIT_SECONDS:-}
     NEXTCLOSE_WATCHLIST: ${NEXTCLOSE_WATCHLIST:-}
@@ -55,7 +59,8 @@ services:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-}
     volumes: ["postgres:/var/lib/postgresql/data"]
     healthcheck:
-      test: [CMD, pg_isready, -U, nextclose]
+      # Over TCP: the server that first sets up the database answers on the socket alone, and then stops.
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, nextclose]
       interval: 10s
 
   # Dask runs whatever it is sent, so its port stays on the compose network.
@@ -68,7 +73,8 @@ services:
   dask-worker:
     <<: *nextclose
     profiles: [dask]
-    command: [dask, worker, "tcp://dask-scheduler:8786", --nthreads, "1"]
+    # Left alone, Dask gives a one-thread worker the memory divided by the cores, and kills it for needing more.
+    command: [dask, worker, "tcp://dask-scheduler:8786", --nthreads, "1", --memory-limit, "${DASK_WORKER_MEMORY:-6GB}"]
     deploy: { replicas: 2 }
     healthcheck: { disable: true }
     depends_on: [dask-scheduler]

@@ -21,6 +21,7 @@ from nextclose.models import bundle
 from nextclose.models.registry import Registry
 from nextclose.records import tables
 from nextclose.records.database import Database
+from nextclose.training import gate
 from tests.prices import market_of
 from tests.servers import NEXTCLOSE, environment, running, serving
 from tests.standin import StandIn
@@ -30,9 +31,9 @@ WATCHED = ["000010", "000020", "000030"]
 
 def main(scratch, home):
     provider = StandIn(scratch)
-    provider.prices = market_of(3, end=str(date.today() + timedelta(days=5)))
+    provider.prices = market_of(gate.FEWEST_STOCKS, days=250, end=str(date.today() + timedelta(days=5)))
     provider.prices["005930"] = provider.prices["000010"]
-    provider.listing = [(code, code, "KOSPI", 1) for code in WATCHED] + [("AAPL", "Apple", "US", 1)]
+    provider.listing = [(code, code, "KOSPI", 1) for code in provider.prices] + [("AAPL", "Apple", "US", 1)]
     provider.prices["AAPL"] = provider.prices["000010"]
     os.environ |= provider.environment
     once, settings = [NEXTCLOSE, "schedule", "--once"], environment(home=home, watchlist=",".join(WATCHED))
@@ -43,7 +44,7 @@ def main(scratch, home):
         for folder in ("prices", "models"):
             shutil.rmtree(home / folder, ignore_errors=True)
         with database.engine.begin() as connection:
-            for table in (tables.forecasts, tables.outcomes):
+            for table in (tables.forecasts, tables.anchors, tables.baselines, tables.outcomes, tables.decisions):
                 table.drop(connection)
                 table.create(connection)
 

@@ -16,11 +16,11 @@ from benchmarks import data
 from benchmarks.gate import on_shuffled_targets
 from nextclose.app.schedule.jobs import Schedule
 from nextclose.app.settings import Settings
-from nextclose.app.track_record import TrackRecord
 from nextclose.app.workspace import Workspace
 from nextclose.models import bundle
 from nextclose.models.model import Origins
 from nextclose.records import decisions
+from nextclose.records.track_record import Selection, TrackRecord
 from nextclose.training import corpus
 from nextclose.training.tally import Tally
 from tests.models import copy_model
@@ -83,7 +83,7 @@ def _traded_all_year(history):
 
 
 def _compare_with_a_backtest(record, watched, versions):
-    rows = pd.DataFrame([row | {"ticker": code} for code in watched for row in record.rows(code, None, 0, 10_000)[0]])
+    rows = pd.DataFrame(record.rows(Selection(), 0, 1_000_000)[0])
     rows = rows[(rows["status"] == "settled").groupby([rows["ticker"], rows["as_of"]]).transform("sum") == 10]
     tallies = []
     for version, made in rows.groupby("model"):

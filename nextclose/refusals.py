@@ -37,6 +37,12 @@ class UnknownModel(Refusal):
     code, status = "unknown_model", 404
 
 
+class RequestTimeout(Refusal):
+    """The request's body did not arrive in time."""
+
+    code, status = "request_timeout", 408
+
+
 class NotTrading(Refusal):
     """The stock is halted or delisted on the day asked for."""
 

@@ -1,14 +1,16 @@
 """Files that are whole or absent, never half-written."""
 
 import os
+import re
 import shutil
 import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+Result = TypeVar("Result")
 _SCRATCH = ".partial-"
 
 
@@ -27,6 +29,20 @@ def signature(path: Path | str) -> Signature | None:
     return Signature(status.st_mtime_ns, status.st_size, status.st_ino)
 
 
+def is_reserved(name: str) -> bool:
+    """Windows takes such a name for a device, whatever follows its first dot."""
+    return bool(re.match(r"(CON|PRN|AUX|NUL|COM[0-9]|LPT[0-9])(\.|$)", name, re.IGNORECASE))
+
+
+def patiently(action: Callable[[], Result]) -> Result:
+    """Windows refuses to replace a file that is being read, and to read one that is being replaced."""
+    for pause in (0.01, 0.03, 0.1, 0.3, 1.0, 1.0):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(pause)
+    return action()
+
+
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """A scratch path, for a file or a folder, that becomes `path` if the block succeeds."""
@@ -37,14 +53,14 @@ def atomically(path: Path) -> Iterator[Path]:
         for file in filter(Path.is_file, [scratch, *scratch.rglob("*")]):
             with file.open("rb+") as written:
                 os.fsync(written.fileno())
-        scratch.replace(path)
+        patiently(lambda: scratch.replace(path))
     finally:
         _delete(scratch)
 
 
 def remove(path: Path) -> None:
     """Deletes a folder so that no reader sees part of it."""
-    _delete(path.rename(path.with_name(f"{_SCRATCH}{uuid.uuid4().hex}")))
+    _delete(patiently(lambda: path.rename(path.with_name(f"{_SCRATCH}{uuid.uuid4().hex}"))))
 
 
 def sweep(folder: Path, older_than_seconds: float = 3600) -> None:

@@ -8,7 +8,7 @@ from datetime import date
 import pandas as pd
 import pytest
 
-from nextclose.app.api import schemas
+from nextclose.app.api import bodies, schemas
 from nextclose.app.api.middleware import MAX_JSON_BYTES
 from nextclose.app.batcher import Batcher
 from nextclose.records import decisions
@@ -122,6 +122,79 @@ def test_refusals_are_problem_replies(client):
     for expected, group in replies.items():
         assert [(reply.status_code, reply.json().get("code")) for reply in group] == [expected] * len(group)
         assert {reply.headers["content-type"] for reply in group} == {"application/problem+json"}
+
+
+def test_what_would_be_ignored_is_refused_by_the_fields_that_exist(client):
+    own = bars(walk(days=30))
+    upload = {"files": {"file": ("a.csv", walk().to_csv())}}
+    for reply, wrong, right in (
+        (client.post("/v1/forecast?as_of=2024-06-28", json={"ticker": "005930"}), "'as_of'", "horizon, as_of"),
+        (client.post("/v1/forecasts?model=naive", json={"tickers": ["005930"]}), "'model'", "tickers"),
+        (client.post("/v1/forecast/file?market=US", **upload), "'market'", "file"),
+        (client.post("/v1/forecast/file", data={"asof": "2025-01-02"}, **upload), "'asof'", "as_of"),
+        (client.post("/v1/forecast", json={"ticker": "X", "bars": [own[0] | {"vol": 5}]}), "'vol'", "close, volume"),
+        (client.get("/v1/forecast?ticker=005930&asof=2025-01-02"), "'asof'", "as_of"),
+    ):
+        assert (reply.status_code, wrong in reply.json()["detail"], right in reply.json()["detail"]) == (
+            422,
+            True,
+            True,
+        )
+    as_downloaded = bars(walk(days=30).assign(Change=0.01, **{"Adj Close": 5.0}))
+    assert client.post("/v1/forecast", json={"ticker": "005930", "bars": as_downloaded}).is_success
+
+
+def test_a_huge_number_comes_back(client):
+    content = walk().assign(Volume=1e20).to_csv()
+    made = client.post("/v1/forecast/file", files={"file": ("a.csv", content)}, data={"history": 5}).json()
+    assert made["prices"][-1]["volume"] == 1e20
+
+
+def test_headers_for_caches_methods_and_scripts(open_client, folder, monkeypatch):
+    monkeypatch.setattr("starlette.responses.guess_type", lambda path: ("text/plain", None))  # as Windows may
+    client = open_client(source=folder, api_keys="one")
+    client.headers["Authorization"] = "Bearer one"
+    for _ in range(2):  # computed, then remembered
+        headers = client.get("/v1/forecast?ticker=005930&model=naive").headers
+        assert (headers["Cache-Control"], "Authorization" in headers["Vary"]) == ("private, no-cache", True)
+    assert client.put("/v1/forecast").headers["Allow"] == "GET, POST"
+    for path, kind in (("/static/main.js", "javascript"), ("/static/swagger/swagger-ui.css", "css"), ("/", "html")):
+        headers = client.get(path).headers
+        assert (headers["Cache-Control"], headers["Content-Type"]) == ("no-cache", f"text/{kind}; charset=utf-8")
+
+
+def posting(app, path, messages):
+    """A call of the application, whose client sends `messages` and then nothing. Gives the status."""
+
+    async def call():
+        inbox, sent = asyncio.Queue(), asyncio.Queue()
+        for message in messages:
+            inbox.put_nowait(message)
+        headers = [(b"content-type", b"application/json")]
+        await app(
+            {"type": "http", "method": "POST", "path": path, "query_string": b"", "headers": headers},
+            inbox.get,
+            sent.put,
+        )
+        return sent.get_nowait()["status"]
+
+    return asyncio.wait_for(call(), 20)
+
+
+def test_abandoned_batches_are_dropped_and_a_stalled_body_times_out(open_client, tmp_path, monkeypatch):
+    frames = market_of(400, days=60)
+    client = open_client(source=long_table(tmp_path / "all.parquet", frames))
+    body = {"type": "http.request", "body": json.dumps({"tickers": list(frames)}).encode()}
+
+    async def abandon():
+        dropped = (posting(client.app, "/v1/forecasts", [body, {"type": "http.disconnect"}]) for _ in range(8))
+        return await asyncio.gather(*dropped)
+
+    assert client.portal.call(abandon) == [499] * 8
+    assert len(client.post("/v1/forecasts", json={"tickers": list(frames)}).json()["forecasts"]) == 400
+    assert 'cache_total{result="hit"} 0.0' in client.get("/metrics").text
+    monkeypatch.setattr(bodies, "STALL_SECONDS", 0.05)
+    assert client.portal.call(lambda: posting(client.app, "/v1/forecast", [body | {"more_body": True}])) == 408
 
 
 def test_a_batch_keeps_its_order_and_lists_its_failures(client):

@@ -1,32 +1,55 @@
 """Each of these runs on SQLite and on PostgreSQL."""
 
+import shutil
+from contextlib import closing
 from datetime import date
+from pathlib import Path
 
+import numpy as np
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import MetaData, create_engine, make_url, select, text
 
-from nextclose.app.api import schemas
 from nextclose.app.schedule.closes import refresh
-from nextclose.app.track_record import TrackRecord
-from nextclose.records import runs, tables
-from nextclose.records.database import REVISION, Database, DatabaseUnavailable
+from nextclose.records import decisions, runs, tables
+from nextclose.records.database import REVISION, Database
+from nextclose.records.scores import summarise
+from nextclose.records.track_record import Selection, TrackRecord
 from nextclose.refusals import Busy, InvalidRequest
-from tests.prices import long_table, walk
+from tests.models import copy_model
+from tests.prices import walk
 
-FRAMES = {"005930": walk(end="2025-08-29"), "030200": walk(end="2025-08-29", seed=1)}
+FORMAT_1 = Path(__file__).parent / "homes/format1"
 
 
 @pytest.fixture
-def options(tmp_path, database_url, tiny_starter):
-    source = long_table(tmp_path / "two.parquet", FRAMES)
-    return {
-        "source": source,
-        "database_url": database_url,
-        "watchlist": "005930,030200,999990",
-        "starter": tiny_starter,
-    }
+def released_home(home, database_url):
+    """The home that 0.1.0 wrote. For PostgreSQL, its rows are put into that release's schema."""
+    shutil.copytree(FORMAT_1, home)
+    (home / "prices/reserved.parquet").rename(home / "prices/CON.parquet")
+    if database_url:
+        saved = create_engine(f"sqlite:///{home / 'nextclose.db'}")
+        target = create_engine(make_url(database_url).set(drivername="postgresql+psycopg"))
+        with saved.connect() as reading, target.begin() as writing:
+            config = Config(attributes={"connection": writing})
+            config.set_main_option("script_location", "nextclose.records:migrations")
+            command.upgrade(config, "0001")
+            (schema := MetaData()).reflect(reading, only=["forecasts", "outcomes", "decisions", "runs"])
+            for table in schema.sorted_tables:
+                rows = reading.execute(select(table)).mappings()
+                writing.execute(table.insert(), [{name: row[name] for name in row if name != "id"} for row in rows])
+        target.dispose()
+    return home
+
+
+def contents(database):
+    with database.begin() as connection:
+        return {
+            name: sorted(map(repr, connection.execute(select(table)))) for name, table in tables.metadata.tables.items()
+        }
 
 
 def test_migrations_give_todays_tables_and_a_newer_database_is_refused(database_url, home):
@@ -48,54 +71,64 @@ def test_one_run_at_a_time(database_url, home, tmp_path, clock):
         assert runs.start(second, "forecasts", clock()) == 1
 
 
-def test_forecasts_are_recorded_once_and_settled_against_what_happened(open_client, options, clock):
-    client = open_client(**options)
-    workspace = client.app.state.context.workspace
-    served = client.get("/v1/forecast?ticker=005930").json()["forecast"]
-    assert refresh(workspace).summary == "2 forecasts recorded, 0 steps settled, 1 tickers left out"
-    assert refresh(workspace).summary.startswith("0 forecasts")
-    clock.set("2025-07-03 12:00")
-    assert refresh(workspace).summary.startswith("2 forecasts recorded, 6 steps")
+def test_a_released_home_opens_whole_and_its_wrong_outcomes_are_corrected(
+    released_home, open_workspace, database_url, provider, clock, tiny_starter
+):
+    def wrong(rows):
+        """Of the settled rows, those that are not the close of the day that was forecast."""
+        settled = [row for row in rows if row["status"] == "settled"]
+        return [
+            row for row in settled if row["actual"] != pytest.approx(true[row["ticker"]]["Close"][str(row["date"])])
+        ]
 
-    page = client.get("/v1/track-record?ticker=A005930&offset=10&limit=9").json()
-    schemas.TrackRecord.model_validate(page)
-    assert (page["total"], page["next_offset"]) == (20, 19)
-    assert [{name: row[name] for name in served[0]} for row in page["rows"]] == served[:9]
-    closes = FRAMES["005930"]["Close"]["2025-07-01":"2025-07-03"].tolist()
-    assert [row["actual"] for row in page["rows"][:4]] == [*closes, None]
-    inside = [row["lo_50"] <= close <= row["hi_50"] for row, close in zip(served, closes, strict=False)]
-    still = [abs(page["rows"][0]["last_close"] - close) / close for close in closes]
-    assert (page["summary"]["cover50"], page["summary"]["mape_last_close"]) == pytest.approx(
-        (100 * sum(inside) / 3, 100 * sum(still) / 3), abs=1e-3
-    )
-    assert 'nextclose_coverage_ratio{band="80"}' in client.get("/metrics").text
+    true = {code: walk(code, 120, "2025-07-31", seed) for seed, code in enumerate(["005930", "030200", "CON"])}
+    clock.set("2025-07-07 22:00")
+    workspace = open_workspace(database_url=database_url, starter=tiny_starter, watchlist="005930")
+    record = TrackRecord(workspace.database)
+    before, total = record.rows(Selection(), 0, 500)
+    assert (total, sum(row["status"] == "settled" for row in before)) == (150, 30)
+    assert {row["ticker"] for row in wrong(before)} == set(true)
+    assert list(decisions.rollbacks(workspace.database)) == ["20250117-00000c"]
+    assert runs.last_reports(workspace.database) == {"forecasts": runs.Report("3 forecasts recorded")}
+    np.testing.assert_array_equal(workspace.source.get("US:CON").bars.close, true["CON"]["Close"][:"2025-07-07"])
+    assert not provider.requests
+    assert sorted(path.name for path in (released_home / "prices").iterdir())[0] == "%43ON.parquet"
 
-    for statement in ("UPDATE forecasts SET close = 1", "DELETE FROM outcomes"):
-        with pytest.raises(DatabaseUnavailable, match="append-only"), workspace.database.begin() as connection:
-            connection.execute(text(statement))
-
-
-def test_closures_splits_and_late_records_are_no_misses(open_workspace, options, clock):
-    workspace = open_workspace(**options)
-    clock.set("2025-07-01 03:00")  # step 1 is already trading
+    provider.prices = true
+    clock.set("2025-07-08 22:00")
     refresh(workspace)
-    frames = {code: frame.drop("2025-07-03") for code, frame in FRAMES.items()}  # a surprise closure
-    frames["005930"].iloc[:, :4] /= 50  # a split, adjusted for
-    frames["030200"].loc["2025-07-07":, "Open":"Close"] /= 5  # and one that is not
-    long_table(options["source"], frames)
-    clock.set("2025-07-07 12:00")
-    refresh(workspace)
+    after = record.with_superseded(record.rows(Selection(), 10, 500)[0])
+    assert not wrong(after)
+    for old, new in zip(before, after, strict=True):
+        assert all(old[name] == new[name] for name in old.keys() - {"status", "outcome_date", "actual"})
+        assert old["actual"] in [None, new["actual"], *(each["actual"] for each in new["superseded"])]
+    summary, _ = summarise(workspace.database, Selection())
+    assert summary["settled"] == summary["garch"]["settled"] > 30
 
-    def outcomes(ticker):
-        rows, _ = TrackRecord(workspace.database).rows(ticker, None, 10, 4)
-        return [(row["step"], row["outcome_date"], row["status"], row["actual"]) for row in rows]
 
-    closes = FRAMES["005930"]["Close"]
-    assert outcomes("005930") == [
-        *(
-            (step, date(2025, 7, day), "settled", pytest.approx(closes[f"2025-07-0{day}"]))
-            for step, day in ((2, 2), (3, 4), (4, 7))
-        ),
-        (5, None, "pending", None),
-    ]
-    assert [status for _, _, status, _ in outcomes("030200")] == ["settled", "settled", "level_shift", "pending"]
+def test_a_backup_restores_into_either_database(released_home, cli, database_url, tiny, tmp_path, clock):
+    version = copy_model(tiny, released_home, "mine")
+    assert cli("backup", tmp_path / "backup", database_url=database_url or "").code == 0
+    assert "not empty" in cli("backup", tmp_path / "backup").err
+    assert "would lose" in cli("restore", tmp_path / "backup").err
+    with closing(Database(database_url, released_home)) as database:
+        saved = contents(database)
+        with database.begin() as connection:
+            tables.metadata.drop_all(connection)
+            connection.execute(text("DROP TABLE alembic_version"))
+    assert "no whole backup" in cli("restore", tmp_path, home=tmp_path / "new").err
+
+    assert cli("restore", tmp_path / "backup").code == 0
+    with closing(Database(database_url, tmp_path / "new")) as database:
+        assert contents(database) == saved
+        assert runs.start(database, "forecasts", clock()) == 2
+    assert version in cli("models", "list").out
+    assert len(list((tmp_path / "new/prices").iterdir())) == 3
+
+
+def test_a_backup_that_0_1_0_made_restores_and_stays_as_it_was(cli, home, database_url):
+    content = (FORMAT_1 / "nextclose.db").read_bytes()
+    assert cli("restore", FORMAT_1, database_url=database_url or "").code == 0
+    with closing(Database(database_url, home)) as database:
+        assert TrackRecord(database).rows(Selection(since=date(2025, 1, 1)), 0, 1)[1] == 150
+    assert (FORMAT_1 / "nextclose.db").read_bytes() == content

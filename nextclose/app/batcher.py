@@ -42,6 +42,8 @@ class Batcher(Generic[Job, Result]):
     async def _drain(self) -> None:
         while self._waiting:
             taken = [self._waiting.popleft()]
+            if taken[0][1].cancelled():
+                continue  # its client has gone
             jobs = list(taken[0][0])
             while self._waiting and len(jobs) + len(self._waiting[0][0]) <= self._size:
                 taken.append(self._waiting.popleft())

@@ -116,7 +116,7 @@ class Forecaster:
         model = await self._model(terms)
         with self.heavy():
             bars = await asyncio.to_thread(read)
-            prices = Prices.own(bars, bars.ticker.market.last_closed_day(self._workspace.clock()), source)
+            prices = Prices.own(bars, bars.ticker.market.at_exchange.last_final_day(self._workspace.clock()), source)
             (result,) = await self._batcher(model).run([_Job(requested, lambda: prices, model, terms)])
         assert not isinstance(result, Pending)
         return _unless_refused(result)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
-from functools import cache
+from functools import cache, cached_property
 from typing import cast
 from zoneinfo import ZoneInfo
 
@@ -51,20 +51,23 @@ class Market:
         """The latest trading day up to `day`, moved by `shift` trading days."""
         return cast(date, np.busday_offset(day, shift, roll="backward", busdaycal=self.calendar).item())
 
-    def last_closed_day(self, now: datetime) -> date:
-        """The latest trading day that has ended. A vendor's file has that day's final close."""
-        return self._last_day_over(now, self.closes_after)
+    @cached_property
+    def at_exchange(self) -> "Market":
+        """As a vendor's files have it: their close is final when the exchange closes."""
+        return replace(self, final_after=self.closes_after)
+
+    def begins(self, day: date) -> datetime:
+        """A forecast of that day must be made before this. Most exchanges take orders from eight."""
+        return datetime.combine(day, time(8), ZoneInfo(self.timezone))
 
     def last_final_day(self, now: datetime) -> date:
-        """The latest trading day whose close is final at the providers."""
-        return self._last_day_over(now, self.final_after)
-
-    def next_close(self, now: datetime) -> datetime:
-        return self._next_day_over(now, self.closes_after)
+        """The latest trading day whose close is final."""
+        return self.on_or_before((now.astimezone(ZoneInfo(self.timezone)) - self.final_after).date())
 
     def next_final(self, now: datetime) -> datetime:
-        """When the next close becomes final at the providers."""
-        return self._next_day_over(now, self.final_after)
+        """When the next close becomes final."""
+        day = self.on_or_before(self.last_final_day(now), shift=1)
+        return datetime.combine(day, time(), ZoneInfo(self.timezone)) + self.final_after
 
     def with_weekdays_of(self, days: Days) -> "Market":
         """An unknown market trades on the weekdays that its recent rows have, such as Sunday to Thursday."""
@@ -73,13 +76,6 @@ class Market:
         counts = np.bincount(weekdays(days[-60:]), minlength=7)
         usual = counts > max(1, counts.max() / 3)
         return replace(self, weekmask="".join("1" if day else "0" for day in usual)) if usual[5:].any() else self
-
-    def _last_day_over(self, now: datetime, lasting: timedelta) -> date:
-        return self.on_or_before((now.astimezone(ZoneInfo(self.timezone)) - lasting).date())
-
-    def _next_day_over(self, now: datetime, lasting: timedelta) -> datetime:
-        day = self.on_or_before(self._last_day_over(now, lasting), shift=1)
-        return datetime.combine(day, time(), ZoneInfo(self.timezone)) + lasting
 
 
 def weekdays(days: Days) -> NDArray[np.int64]:

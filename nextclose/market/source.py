@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from typing import Protocol
 
 from nextclose.market.bars import Bars, Notice
-from nextclose.market.calendars import Markets
+from nextclose.market.calendars import Market, Markets
 from nextclose.market.currencies import with_real_closes
 
 Clock = Callable[[], datetime]
@@ -90,6 +90,12 @@ class Source(Protocol):
 
     def listing_under_way(self) -> Future[None] | None:
         """Refreshes the listings. Returns a download without which a search would find little."""
+
+    def timetable(self, market: Market) -> Market:
+        """The market, with the hour at which this source's closes are final."""
+
+    def newest_days(self) -> dict[str, date]:
+        """By market, the last day of the prices at hand."""
 
     def warm(self) -> None:
         """Reads now what the first requests would otherwise wait for."""

@@ -1,7 +1,11 @@
 """A version on disk: `saved_model/` to serve, `model.keras` to train on from, and `card.json`."""
 
 import json
-from collections.abc import Sequence
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -62,9 +66,26 @@ def _export(network: Any, folder: Path) -> None:
     module = tf.Module()
     module.weights, module.serve = [variable.value for variable in network.variables], compiled(network)
     try:
-        tf.saved_model.save(module, folder)
+        with _in_ascii(folder) as plain:
+            tf.saved_model.save(module, plain)
+            if plain != folder:
+                shutil.copytree(plain, folder)
     except tf.errors.OpError as error:
         raise OSError(f"cannot write the SavedModel ({error.message.rpartition('; ')[2][:200]})") from error
+
+
+@contextmanager
+def _in_ascii(folder: Path) -> Iterator[Path]:
+    """The folder, or a copy of it under a plain name: on Windows, TensorFlow cannot open one with Korean letters."""
+    # There the user's temporary folder holds the user's name too.
+    places = [tempfile.gettempdir(), os.environ.get("PUBLIC"), os.environ.get("PROGRAMDATA")]
+    place = next((each for each in places if each and each.isascii()), None)
+    if str(folder.absolute()).isascii() or place is None:
+        yield folder
+        return
+    with tempfile.TemporaryDirectory(dir=place) as scratch:
+        copy = Path(scratch, "saved_model")
+        yield shutil.copytree(folder, copy) if folder.exists() else copy
 
 
 def read_card(folder: Path) -> Card:
@@ -84,7 +105,8 @@ def load(folder: Path) -> Network:
     card = read_card(folder)
     assert card.training
     try:
-        saved = tf.saved_model.load(folder / "saved_model")
+        with _in_ascii(folder / "saved_model") as plain:
+            saved = tf.saved_model.load(plain)
         serve = saved.serve.concrete_functions[0]  # called directly, it skips the matching of arguments
 
         def call(windows: Any, keep_alive: Any = saved) -> Any:

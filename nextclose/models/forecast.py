@@ -115,5 +115,5 @@ def significant(prices: Floats, digits: int = 6) -> Floats:
 def tidy(price: float) -> float:
     """A price as it was quoted. Yahoo's pass through single precision: 269.7 comes as 269.70001220703125."""
     if price.is_integer():
-        return int(price)
+        return int(price) if abs(price) < 2**53 else price  # JSON's readers and writers hold no longer integers
     return float(str(np.float32(price))) if float(np.float32(price)) == price else price

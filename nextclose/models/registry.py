@@ -17,6 +17,7 @@ from nextclose.models.baselines import BASELINES
 from nextclose.models.card import Card
 from nextclose.models.model import Model
 from nextclose.refusals import InvalidRequest, LookAhead, UnknownModel
+from nextclose.storage import is_reserved
 
 STARTER = Path(__file__).parent / "starter"
 SCHEDULED = "scheduled"
@@ -28,7 +29,7 @@ _log = logging.getLogger(__name__)
 
 def check_name(name: str) -> None:
     """Refuses a name that a user may not train under."""
-    if name in ("starter", SCHEDULED, *BASELINES):
+    if name in ("starter", SCHEDULED, *BASELINES) or is_reserved(name):
         raise InvalidRequest(f"The name {name!r} is reserved: choose another with --name.")
     if not _NAME.fullmatch(name):
         raise InvalidRequest("A model's name is a lower-case letter, then up to 39 letters, digits, - or _.")
@@ -73,6 +74,10 @@ class Registry:
             f"{wanted or 'The default model'} has seen prices up to {earliest}, later than {as_of}: "
             f"ask for the model garch or naive, or train one with --until {as_of}."
         )
+
+    def versions_of(self, wanted: str) -> list[str]:
+        """A name's stored versions, or a version itself, which may since have been pruned."""
+        return [wanted] if _VERSION.fullmatch(wanted) else [card.version for card in self._versions(wanted)]
 
     def at_hand(self, card: Card) -> Model | None:
         """The model, if no loading is needed."""

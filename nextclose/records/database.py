@@ -9,15 +9,16 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from nextclose.refusals import InvalidRequest, SourceUnavailable
 
-REVISION = "0001"
+REVISION = "0002"
+SQLITE_FILE = "nextclose.db"
 _MIGRATION_LOCK = 7_100_001
 
 
 class Database:
-    def __init__(self, url: str | None, home: Path) -> None:
+    def __init__(self, url: str | URL | None, home: Path) -> None:
         home.mkdir(parents=True, exist_ok=True)
         try:
-            address = make_url(url) if url else URL.create("sqlite", database=str(home / "nextclose.db"))
+            address = make_url(url) if url else URL.create("sqlite", database=str(home / SQLITE_FILE))
         except (ArgumentError, ValueError) as error:
             raise InvalidRequest("NEXTCLOSE_DATABASE_URL is not a URL like postgresql://user@host/name.") from error
         if address.get_backend_name() in ("postgres", "postgresql"):

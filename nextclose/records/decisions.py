@@ -22,6 +22,11 @@ class Decision:
     reason: str
     figures: list[dict[str, Any]]
     ended_at: datetime | None = None  # when the promotion was rolled back, or its version pruned
+    rolled_back: bool = False
+
+    @property
+    def verdict(self) -> str:
+        return "rolled back" if self.rolled_back else "promoted" if self.promoted else "rejected"
 
 
 def record(database: Database, decision: Decision) -> None:
@@ -47,13 +52,21 @@ def roll_back(database: Database, now: datetime) -> str:
     standing = promoted(database)
     if not standing:
         raise InvalidRequest("Nothing has been promoted: the starter is serving.")
-    end(database, standing[0], now)
+    end(database, standing[0], now, rolled_back=True)
     return standing[0]
 
 
-def end(database: Database, version: str, now: datetime) -> None:
+def end(database: Database, version: str, now: datetime, rolled_back: bool = False) -> None:
+    standing = decisions.update().where(decisions.c.version == version, *_STANDING)
     with database.begin() as connection:
-        connection.execute(decisions.update().where(decisions.c.version == version, *_STANDING).values(ended_at=now))
+        connection.execute(standing.values(ended_at=now, rolled_back=rolled_back))
+
+
+def rollbacks(database: Database) -> dict[str, datetime]:
+    """When each version was rolled back, the latest last."""
+    query = select(decisions.c.version, decisions.c.ended_at).where(decisions.c.rolled_back)
+    with database.begin() as connection:
+        return dict(connection.execute(query.order_by(decisions.c.ended_at)).all())
 
 
 _STANDING = (decisions.c.promoted, decisions.c.ended_at.is_(None))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 from sqlalchemy import func, select
@@ -12,7 +13,17 @@ from nextclose.records.database import Database
 from nextclose.records.tables import runs
 from nextclose.refusals import Busy
 
+FAILED = "failed"
 _RUN_LOCK = 7_100_002
+
+
+class Report(NamedTuple):
+    detail: str
+    blocked_by: str | None = None  # why the job could not do its work. docs/operations.md lists the causes.
+
+    @property
+    def succeeded(self) -> bool:
+        return self.blocked_by != FAILED
 
 
 @contextmanager
@@ -41,11 +52,18 @@ def start(database: Database, job: str, now: datetime) -> int:
         return int(connection.execute(runs.insert().values(job=job, started_at=now).returning(runs.c.id)).scalar_one())
 
 
-def finish(database: Database, run: int, now: datetime, succeeded: bool, detail: str) -> None:
+def finish(database: Database, run: int, now: datetime, report: Report) -> None:
+    ending = {"finished_at": now, "succeeded": report.succeeded, **report._asdict()}
     with database.begin() as connection:
-        connection.execute(
-            runs.update().where(runs.c.id == run).values(finished_at=now, succeeded=succeeded, detail=detail)
-        )
+        connection.execute(runs.update().where(runs.c.id == run).values(ending))
+
+
+def last_reports(database: Database) -> dict[str, Report]:
+    """Of each job's last run that has ended."""
+    last = select(func.max(runs.c.id)).where(runs.c.succeeded.is_not(None)).group_by(runs.c.job)
+    with database.begin() as connection:
+        found = connection.execute(select(runs).where(runs.c.id.in_(last)).order_by(runs.c.job))
+        return {run.job: Report(run.detail, run.blocked_by if run.succeeded else FAILED) for run in found}
 
 
 def latest(database: Database, *, succeeded: bool) -> dict[str, datetime]:

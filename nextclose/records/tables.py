@@ -10,14 +10,18 @@ from sqlalchemy import (
     DateTime,
     Dialect,
     Double,
+    Index,
     Integer,
     MetaData,
     Table,
     Text,
     TypeDecorator,
+    false,
 )
 
 FIGURES = ("close", "prob_up", "lo_50", "hi_50", "lo_80", "hi_80", "lo_95", "hi_95")
+# The quantile that each price is, in ascending order.
+LEVELS = {"lo_95": 0.025, "lo_80": 0.1, "lo_50": 0.25, "close": 0.5, "hi_50": 0.75, "hi_80": 0.9, "hi_95": 0.975}
 
 
 class Moment(TypeDecorator[datetime]):
@@ -46,6 +50,7 @@ decisions = Table(
     Column("reason", Text, nullable=False),
     Column("figures", JSON, nullable=False),
     Column("ended_at", Moment),
+    Column("rolled_back", Boolean, nullable=False, server_default=false()),
 )
 
 runs = Table(
@@ -57,6 +62,7 @@ runs = Table(
     Column("finished_at", Moment),
     Column("succeeded", Boolean),
     Column("detail", Text),
+    Column("blocked_by", Text),
 )
 
 forecasts = Table(
@@ -73,13 +79,36 @@ forecasts = Table(
     Column("recorded_at", Moment, nullable=False),
 )
 
-outcomes = Table(
-    "outcomes",
+# The last closes that a forecast was made from, by day. They tell a later split from a correction.
+anchors = Table(
+    "anchors",
+    metadata,
+    Column("ticker", Text, primary_key=True),
+    Column("as_of", Date, primary_key=True),
+    Column("closes", JSON, nullable=False),
+)
+
+# GARCH's forecast of each recorded step.
+baselines = Table(
+    "baselines",
     metadata,
     Column("ticker", Text, primary_key=True),
     Column("as_of", Date, primary_key=True),
     Column("step", Integer, primary_key=True),
-    Column("outcome_date", Date, nullable=False),
+    *(Column(figure, Double, nullable=False) for figure in LEVELS),
+)
+
+# Of a step's rows, the one with the highest id stands.
+outcomes = Table(
+    "outcomes",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("ticker", Text, nullable=False),
+    Column("as_of", Date, nullable=False),
+    Column("step", Integer, nullable=False),
+    Column("outcome_date", Date),
     Column("status", Text, nullable=False),
     Column("actual", Double),
+    Column("decided_at", Moment),  # null where 0.1.0 decided it
+    Index("ix_outcomes_forecast", "ticker", "as_of", "step", "id"),
 )

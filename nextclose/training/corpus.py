@@ -9,7 +9,7 @@ from nextclose.market import bulk
 from nextclose.market.cleaning import MIN_DAYS, History, clean
 from nextclose.market.source import Source
 from nextclose.models.quantiles import HORIZON
-from nextclose.refusals import InvalidRequest, Refusal, TooLittleHistory
+from nextclose.refusals import InvalidRequest, Refusal, SourceUnavailable, TooLittleHistory
 from nextclose.training.progress import Progress, silent
 
 
@@ -34,6 +34,13 @@ class Corpus:
         if not histories:
             raise next(iter(left_out.values()), InvalidRequest("The source has no tickers."))
         return cls([histories[code] for code in sorted(histories)], left_out)
+
+    def despite_outages(self) -> "Corpus":
+        """Refuses if they took more than a few of the series."""
+        outages = [refusal for refusal in self.left_out.values() if refusal.retry_after]
+        if len(outages) > len(self.histories) / 10:
+            raise SourceUnavailable(f"The prices of {len(outages)} tickers could not be had. {outages[0]}", 600)
+        return self
 
 
 def until(histories: Sequence[History], day: date) -> list[History]:

@@ -1,14 +1,14 @@
 """Whether a challenger may replace the champion. docs/operations.md gives the limits' error rates."""
 
 import zlib
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 import numpy as np
 
+from nextclose.market.calendars import Days
 from nextclose.market.cleaning import History
 from nextclose.market.source import Source
 from nextclose.models.baselines import BASELINES
@@ -22,6 +22,8 @@ from nextclose.training.tally import Tally
 UNIVERSES = {"KRX": "KRX", "US": "S&P500"}
 REFERENCE_SIZES = {"KRX": 150, "US": 60}
 FEWEST_STOCKS = 20
+_STOPPED_AFTER = timedelta(days=21)  # longer than any holiday
+_NO_DAYS = np.empty(0, "datetime64[D]")
 
 
 @dataclass(frozen=True)
@@ -46,22 +48,71 @@ def spread(source: Source, sizes: dict[str, int]) -> dict[str, list[str]]:
     }
 
 
-def judge(
-    challenger: Model,
-    champion: Model,
-    reference: Sequence[History],
-    markets: Sequence[str],
-    now: datetime,
-    rules: Rules = RULES,
-) -> Decision:
-    """Raises `TooLittleHistory` while any of `markets` has too few unseen days or stocks."""
+class CannotJudge(TooLittleHistory):
+    """The gate lacks the days or the stocks. `cause` tells a wait from what no wait will mend."""
+
+    def __init__(self, detail: str, cause: str) -> None:
+        super().__init__(detail)
+        self.cause = cause
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The stocks that challengers are judged on, in the markets that can judge."""
+
+    origins: dict[str, list[Origins]]
+    days: dict[str, Days]  # on which enough of a market's stocks have all their outcomes
+    last_day: date
+
+    @classmethod
+    def of(cls, histories: Sequence[History]) -> "Reference":
+        """A market with too few stocks, or whose prices stop while another's go on, would be waited for in vain."""
+        origins, days = {}, {}
+        for market in UNIVERSES:
+            known = [Origins.with_outcomes(each) for each in histories if each.ticker.market.name == market]
+            dates, stocks = np.unique(np.concatenate([_NO_DAYS, *(each.dates for each in known)]), return_counts=True)
+            if (stocks >= FEWEST_STOCKS).any():
+                origins[market], days[market] = known, dates[stocks >= FEWEST_STOCKS]
+        if not days:
+            raise CannotJudge(
+                f"The gate needs {FEWEST_STOCKS} KRX or US stocks, and the source has fewer.", "too_few_stocks"
+            )
+        newest = max(each[-1] for each in days.values())
+        going = [market for market in days if newest - days[market][-1] <= _STOPPED_AFTER]
+        last_day = max(each.history.bars.last_day for market in going for each in origins[market])
+        return cls({market: origins[market] for market in going}, {market: days[market] for market in going}, last_day)
+
+    def last_day_to_have_seen(self, rules: Rules) -> date | None:
+        """For a model that is to be judged now."""
+        if any(len(days) <= rules.days for days in self.days.values()):
+            return None
+        day: date = min(days[-rules.days - 1] for days in self.days.values()).item()
+        return day
+
+    def refuse_if_stopped(self, today: date) -> None:
+        if today - self.last_day > _STOPPED_AFTER:
+            raise CannotJudge(f"The gate needs new prices, and the source's end on {self.last_day}.", "old_prices")
+
+    def unseen(self, seen: date, today: date, rules: Rules) -> list[Origins]:
+        for market, days in self.days.items():
+            if (count := int((days > np.datetime64(seen)).sum())) < rules.days:
+                self.refuse_if_stopped(today)
+                raise CannotJudge(
+                    f"The gate needs {rules.days} days after {seen}, each with {HORIZON} more behind it and "
+                    f"{FEWEST_STOCKS} stocks, and {market} has {count}.",
+                    "too_few_days",
+                )
+        later = (each.where(each.dates > np.datetime64(seen)) for group in self.origins.values() for each in group)
+        return [each for each in later if len(each)]
+
+
+def judge(challenger: Model, champion: Model, reference: Reference, now: datetime, rules: Rules = RULES) -> Decision:
+    """Raises `CannotJudge` while any of the reference's markets has too few days that neither model has seen."""
     seen = max(model.card.trained_until or date.min for model in (challenger, champion))
-    if not markets:
-        raise TooLittleHistory("The source has no KRX or US stocks to judge on.")
-    origins = [each for market in markets for each in _unseen(reference, market, seen, rules)]
+    origins = reference.unseen(seen, now.date(), rules)
     tallies = [Tally.of(model, origins) for model in (challenger, champion, BASELINES["garch"])]
     narrow = challenger.card.training is not None and challenger.card.training.tickers < rules.fewest_tickers
-    figures = [_figures(market, *tallies) for market in markets]
+    figures = [_figures(market, *tallies) for market in reference.days]
     faults = [f"{row['market']}: {fault}" for row in figures for fault in faults_of(row, narrow, rules)]
     reason = "; ".join(faults) or "no worse than the champion and garch in any market, with bands that hold"
     return Decision(challenger.card.version, champion.card.version, now, not faults, reason, figures)
@@ -78,18 +129,6 @@ def faults_of(row: dict[str, Any], narrow: bool, rules: Rules = RULES) -> list[s
     if narrow and row["verdict"] != "better":
         faults.append(f"a model of under {rules.fewest_tickers} tickers must be clearly better than the champion")
     return faults
-
-
-def _unseen(reference: Sequence[History], market: str, seen: date, rules: Rules) -> list[Origins]:
-    known = [Origins.with_outcomes(history) for history in reference if history.ticker.market.name == market]
-    later = [each.where(each.dates > np.datetime64(seen)) for each in known]
-    stocks = Counter(day for each in later for day in each.dates.tolist())
-    if (days := sum(count >= FEWEST_STOCKS for count in stocks.values())) < rules.days:
-        raise TooLittleHistory(
-            f"The gate needs {rules.days} days after {seen}, each with {HORIZON} more behind it and "
-            f"{FEWEST_STOCKS} stocks, and {market} has {days}."
-        )
-    return [each for each in later if len(each)]
 
 
 def _figures(market: str, challenger: Tally, champion: Tally, garch: Tally) -> dict[str, Any]:

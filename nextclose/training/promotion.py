@@ -1,11 +1,10 @@
 """Changing the default model, and clearing away the schedule's old versions. Hold the run lock."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 
 from nextclose import storage
-from nextclose.market.cleaning import History
 from nextclose.market.source import Clock, Source
 from nextclose.models.card import Card
 from nextclose.models.quantiles import HORIZON
@@ -13,9 +12,11 @@ from nextclose.models.registry import SCHEDULED, Registry
 from nextclose.records import decisions
 from nextclose.records.database import Database
 from nextclose.records.decisions import ROLLBACK_DEPTH, Decision
-from nextclose.refusals import InvalidRequest, TooLittleHistory
+from nextclose.refusals import Busy, InvalidRequest
 from nextclose.training import gate
 from nextclose.training.corpus import Corpus
+
+_WORTH_TRAINING_ON = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Promotions:
         return self.registry.choose()
 
     def consider(self, card: Card, force: bool = False) -> Decision:
-        """Judges a version and stores the decision. Raises `TooLittleHistory` if it is too early."""
+        """Judges a version and stores the decision. Raises `CannotJudge` if it is too early."""
         champion = self.champion()
         if card.training is None or card.training.only_ticker:
             raise InvalidRequest(f"{card.name} cannot be the default: only a network for all tickers can.")
@@ -43,14 +44,37 @@ class Promotions:
         else:
             self._refuse_a_second_try(card)
             self._refuse_by_the_calendar(card, champion)
-            decision = gate.judge(challenger, self.registry.load(champion), *self._reference, self.clock(), self.rules)
+            decision = gate.judge(challenger, self.registry.load(champion), self._reference, self.clock(), self.rules)
+            if self.champion().version != champion.version:  # a rollback waits for no lock
+                raise Busy(f"{champion.version} was rolled back while {card.version} was judged: ask again.", 60)
         decisions.record(self.database, decision)
         return decision
 
-    def reject(self, card: Card, reason: str) -> None:
-        decisions.record(
-            self.database, Decision(card.version, self.champion().version, self.clock(), False, reason, [])
-        )
+    def consider_challenger(self, card: Card) -> Decision:
+        """The schedule's own. What was learned by the day of a rollback may share the fault that caused it."""
+        if not card.has_seen_after(day := self._last_rollback()):
+            return self.reject(card, f"it has learned nothing since the rollback of {day}")
+        return self.consider(card)
+
+    def reject(self, card: Card, reason: str) -> Decision:
+        decision = Decision(card.version, self.champion().version, self.clock(), False, reason, [])
+        decisions.record(self.database, decision)
+        return decision
+
+    def next_training_day(self) -> date | None:
+        """The last day that a new challenger should see, or None if it would see nothing new.
+
+        Raises `CannotJudge` if it would wait for ever. Where no model has seen the last months, as on a
+        fresh install, it leaves the gate its days, and can be judged at once.
+        """
+        # A version starts with the last day that it saw, and judged ones may have been pruned.
+        judged = (date.fromisoformat(each.version[:8]) for each in decisions.history(self.database) if each.figures)
+        stored = (card.trained_until or date.min for card in [self.champion(), *self.registry.stored(SCHEDULED)])
+        seen, reference = max(self._last_rollback(), *judged, *stored), self._reference
+        if (early := reference.last_day_to_have_seen(self.rules)) and early - seen >= _WORTH_TRAINING_ON:
+            return early
+        reference.refuse_if_stopped(self.clock().date())
+        return reference.last_day if reference.last_day > seen else None
 
     def waiting(self) -> list[Card]:
         """The schedule's challengers that have not been judged, oldest first."""
@@ -59,17 +83,22 @@ class Promotions:
 
     def prune(self) -> None:
         kept = {*decisions.promoted(self.database)[:ROLLBACK_DEPTH], *(card.version for card in self.waiting())}
-        kept.add(self.champion().version)
+        kept |= {self.champion().version, *list(decisions.rollbacks(self.database))[-ROLLBACK_DEPTH:]}
         for card in self.registry.stored(SCHEDULED):
             if card.version not in kept:
                 decisions.end(self.database, card.version, self.clock())
                 storage.remove(self.registry.folder(card))
 
+    def _last_rollback(self) -> date:
+        return max((moment.date() for moment in decisions.rollbacks(self.database).values()), default=date.min)
+
     @cached_property
-    def _reference(self) -> tuple[list[History], list[str]]:
-        stocks = {market: codes for market, codes in gate.spread(self.source, gate.REFERENCE_SIZES).items() if codes}
-        tickers = [code for codes in stocks.values() for code in codes]
-        return Corpus.load(self.source, tickers).histories if tickers else [], list(stocks)
+    def _reference(self) -> gate.Reference:
+        tickers = [code for codes in gate.spread(self.source, gate.REFERENCE_SIZES).values() for code in codes]
+        if len(tickers) < gate.FEWEST_STOCKS:
+            return gate.Reference.of([])
+        # An outage must not pass for a market with too few stocks, which would go unjudged.
+        return gate.Reference.of(Corpus.load(self.source, tickers).despite_outages().histories)
 
     def _refuse_a_second_try(self, card: Card) -> None:
         # Asked often enough, any model would pass once.
@@ -85,6 +114,6 @@ class Promotions:
         seen = max(card.trained_until or date.min for card in cards)
         needed = self.rules.days + HORIZON
         if (passed := self.source.markets["OTHER"].days_between(seen, self.clock().date())) < needed:
-            raise TooLittleHistory(
-                f"The gate needs {needed} trading days after {seen}, and at most {passed} have passed."
+            raise gate.CannotJudge(
+                f"The gate needs {needed} trading days after {seen}, and at most {passed} have passed.", "too_few_days"
             )

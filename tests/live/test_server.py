@@ -3,12 +3,14 @@
 import json
 import re
 import shutil
+import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
 
+import psutil
 import pytest
 from fastapi.testclient import TestClient
 from prometheus_client.parser import text_string_to_metric_families
@@ -81,6 +83,14 @@ def test_sigterm_finishes_a_request_in_flight(provider, home):
         client.process.wait(30)
 
 
+def test_workers_end_with_a_killed_supervisor(home):
+    with serving("--workers", "2", home=home) as client:
+        workers = psutil.Process(client.process.pid).children()
+        client.process.kill()
+        assert eventually(lambda: not any(each.is_running() and each.status() != "zombie" for each in workers), 40)
+        socket.create_server(("127.0.0.1", client.base_url.port)).close()
+
+
 def test_schemathesis_finds_no_fault_and_nothing_off_the_schema(server, tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     options = ["--seed", "1", "--max-examples", "15", "--phases", "examples,fuzzing", "--checks", checks]
@@ -107,6 +117,7 @@ def test_operation_ids_are_stable(server):
             "list_models",
             "get_model",
             "get_track_record",
+            "get_status",
             "get_health",
             "get_readiness",
             "get_metrics",
@@ -143,7 +154,7 @@ def test_the_grafana_dashboard_asks_only_for_what_metrics_gives(provider, clock,
         for _ in range(2):
             refresh(workspace)
             clock.advance(days=1)
-        runs.finish(workspace.database, runs.start(workspace.database, "forecasts", clock()), clock(), True, "")
+        runs.finish(workspace.database, runs.start(workspace.database, "forecasts", clock()), clock(), runs.Report(""))
         client.post("/v1/forecasts", json={"tickers": ["005930", "?"]})
         labels = {each.name: {*each.labels} for each in samples(client)}
         assert "005930" not in client.get("/metrics").text

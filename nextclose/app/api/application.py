@@ -21,6 +21,7 @@ from nextclose.app.api.middleware import Guard, Observe, Replay
 from nextclose.app.api.pages import serve_pages
 from nextclose.app.api.problems import handle_problems
 from nextclose.app.api.schemas import Problem
+from nextclose.app.orphans import end_with_parent
 from nextclose.app.service import Forecaster
 from nextclose.app.settings import Settings
 from nextclose.app.workspace import Workspace
@@ -85,6 +86,7 @@ def _complete(document: dict[str, Any], needs_key: bool) -> None:
 
 def worker() -> FastAPI:
     """The entry point of each of uvicorn's workers."""
+    end_with_parent()  # or it would hold the port after its supervisor is killed
     logs.configure()
     metrics = Metrics()
     app = create_app(Workspace(Settings.from_environment(), observer=metrics.downloaded), metrics)

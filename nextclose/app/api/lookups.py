@@ -5,24 +5,27 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from nextclose.app import replies, track_record
+from nextclose.app import replies
 from nextclose.app.api import schemas
 from nextclose.app.api.context import ContextDep
 from nextclose.app.api.problems import problems
 from nextclose.app.api.responses import CSV_RESPONSES, JSON, conditional, lifetime, table
 from nextclose.app.service import wait_for
+from nextclose.app.status import market_statuses
 from nextclose.market.cleaning import clean
 from nextclose.market.search import search
 from nextclose.market.standing import notices_of
 from nextclose.market.tickers import MAX_TICKER_LENGTH, Ticker, parse
 from nextclose.models.card import Card
+from nextclose.records.scores import summarise
+from nextclose.records.track_record import ROW_FIELDS, Selection, TrackRecord
 from nextclose.refusals import Busy, SourceUnavailable, UnknownModel, UnknownTicker, UnreadableFile
 
 router = APIRouter(tags=["lookups"])
-_OF_A_SOURCE = problems(UnknownTicker, UnreadableFile, Busy, SourceUnavailable) | CSV_RESPONSES
+_OF_A_SOURCE = UnknownTicker, UnreadableFile, Busy, SourceUnavailable
 
 
-@router.get("/v1/prices", response_model=schemas.PriceHistory, responses=_OF_A_SOURCE)
+@router.get("/v1/prices", response_model=schemas.PriceHistory, responses=problems(*_OF_A_SOURCE) | CSV_RESPONSES)
 async def get_prices(asked: Annotated[schemas.PricesQuery, Query()], request: Request, context: ContextDep) -> Response:
     """A ticker's traded days, oldest first, as a model reads them."""
     prices = await context.forecaster.prices(asked.ticker, asked.as_of, context.permit(request))
@@ -78,25 +81,39 @@ def get_model(model: str, context: ContextDep) -> Card:
     return context.workspace.registry.choose(model)
 
 
-@router.get("/v1/track-record", response_model=schemas.TrackRecord, responses=_OF_A_SOURCE)
+@router.get(
+    "/v1/track-record",
+    response_model=schemas.TrackRecord,
+    responses=problems(UnknownModel, *_OF_A_SOURCE) | CSV_RESPONSES,
+)
 async def get_track_record(
     asked: Annotated[schemas.TrackRecordQuery, Query()], request: Request, context: ContextDep
 ) -> Response:
-    """Recorded forecasts against what happened, newest first. The summary covers all pages."""
-    ticker = parse(asked.ticker, context.workspace.markets)
-    if not isinstance(ticker, Ticker):
-        ticker = (await context.forecaster.prices(asked.ticker, None, context.permit(request))).bars.ticker
-    record, code = track_record.TrackRecord(context.workspace.database), ticker.code
+    """Recorded forecasts against what happened, newest first. The summaries cover all pages."""
+    workspace, code = context.workspace, None
+    if asked.ticker is not None:
+        ticker = parse(asked.ticker, workspace.markets)
+        if not isinstance(ticker, Ticker):
+            ticker = (await context.forecaster.prices(asked.ticker, None, context.permit(request))).bars.ticker
+        code = ticker.code
 
     def respond() -> Response:
-        rows, total = record.rows(code, asked.step, asked.offset, asked.limit)
+        record = TrackRecord(workspace.database)
+        chosen = Selection(code, asked.step, workspace.registry.versions_of(asked.model) if asked.model else None)
+        rows, total = record.rows(chosen, asked.offset, asked.limit)
         held = request.headers.get("if-none-match", ""), 0
         if asked.format == "csv":
-            return table(rows, track_record.ROW_FIELDS, *held)
+            return table(rows, ROW_FIELDS, *held)
+        summary, by_model = summarise(workspace.database, chosen)
         following = asked.offset + asked.limit
-        page = {"total": total, "next_offset": following if following < total else None, "rows": rows}
-        return conditional(
-            replies.encode({"ticker": code, "summary": record.summary(code, asked.step), **page}), JSON, *held
-        )
+        page = {"total": total, "next_offset": following if following < total else None}
+        body = {"ticker": code, "summary": summary, "by_model": by_model, **page, "rows": record.with_superseded(rows)}
+        return conditional(replies.encode(body), JSON, *held)
 
     return await asyncio.to_thread(respond)
+
+
+@router.get("/v1/status", responses=problems())
+def get_status(context: ContextDep) -> schemas.MarketStatuses:
+    """For each market: its last final day, the newest day in hand, and when forecasts next change."""
+    return schemas.MarketStatuses.model_validate({"markets": market_statuses(context.workspace)}, from_attributes=True)

@@ -1,19 +1,20 @@
 """Prometheus metrics. No label holds a ticker, or anything else that a caller chooses."""
 
 import os
-from collections.abc import Iterator
-from datetime import timedelta
+from collections.abc import Iterator, Mapping
+from datetime import date, timedelta
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from nextclose.app.track_record import TrackRecord
+from nextclose.app.status import market_statuses
 from nextclose.app.workspace import Workspace
-from nextclose.models.quantiles import BANDS
 from nextclose.records import runs
 from nextclose.records.database import DatabaseUnavailable
+from nextclose.records.scores import BANDS, summarise
+from nextclose.records.track_record import Selection
 
 _BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15)
 _COVERAGE_WINDOW = timedelta(days=90)
@@ -66,28 +67,35 @@ class _State(Collector):
     def collect(self) -> Iterator[Metric]:
         workspace, today = self._workspace, self._workspace.clock().date()
         card = workspace.registry.choose()
-        age = GaugeMetricFamily(
-            "nextclose_model_age_days", "Since the last day that the default model saw.", labels=["version"]
-        )
-        age.add_metric([card.version], (today - (card.trained_until or today)).days)
-        yield age
+        age = (today - (card.trained_until or today)).days
+        yield _gauge("model_age_days", "Since the last day that the default model saw.", "version", {card.version: age})
+        behind = {each.market: each.days_behind for each in market_statuses(workspace) if each.days_behind is not None}
+        yield _gauge("prices_age_days", "Trading days by which the newest prices in hand are behind.", "market", behind)
         try:
-            good = runs.latest(workspace.database, succeeded=True)
-            summary = TrackRecord(workspace.database).summary(since=today - _COVERAGE_WINDOW)
+            recorded = list(self._from_the_database(today))
         except DatabaseUnavailable:
-            yield GaugeMetricFamily("nextclose_database_up", "Whether the database answers.", 0)
-            return
-        yield GaugeMetricFamily("nextclose_database_up", "Whether the database answers.", 1)
-        last = GaugeMetricFamily(
-            "nextclose_last_good_run_timestamp_seconds", "When each job last succeeded.", labels=["task"]
+            recorded = []
+        yield GaugeMetricFamily("nextclose_database_up", "Whether the database answers.", bool(recorded))
+        yield from recorded
+
+    def _from_the_database(self, today: date) -> Iterator[Metric]:
+        database = self._workspace.database
+        good = {job: moment.timestamp() for job, moment in runs.latest(database, succeeded=True).items()}
+        yield _gauge("last_good_run_timestamp_seconds", "When each job last succeeded.", "task", good)
+        blocked = GaugeMetricFamily(
+            "nextclose_blocked", "Whether a job's last run was held up.", labels=["task", "cause"]
         )
-        for job, moment in good.items():
-            last.add_metric([job], moment.timestamp())
-        yield last
-        coverage = GaugeMetricFamily(
-            "nextclose_coverage_ratio", "Outcomes inside each band, over 90 days.", labels=["band"]
-        )
-        for band in BANDS if summary["settled"] else ():
-            coverage.add_metric([str(band)], summary[f"cover{band}"] / 100)
-        yield coverage
+        for job, report in runs.last_reports(database).items():
+            blocked.add_metric([job, report.blocked_by or "none"], bool(report.blocked_by))
+        yield blocked
+        summary, _ = summarise(database, Selection(since=today - _COVERAGE_WINDOW))
+        covered = {str(band): summary[f"cover{band}"] / 100 for band in BANDS if summary["settled"]}
+        yield _gauge("coverage_ratio", "Outcomes inside each band, over 90 days.", "band", covered)
         yield GaugeMetricFamily("nextclose_coverage_outcomes", "Outcomes behind the coverage.", summary["settled"])
+
+
+def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:
+    gauge = GaugeMetricFamily(f"nextclose_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], value)
+    return gauge

@@ -14,13 +14,14 @@ from pydantic import ValidationError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nextclose.app import logs
+from nextclose.app.api.bodies import serve_with_body
 from nextclose.app.api.context import Context
 from nextclose.app.api.metrics import Metrics
 from nextclose.app.api.problems import problem, refused
 from nextclose.app.api.responses import forecast_response
 from nextclose.app.api.schemas import ForecastQuery
 from nextclose.market.files.tables import MAX_FILE_BYTES
-from nextclose.refusals import Refusal, TooLarge, Unauthorized
+from nextclose.refusals import Refusal, Unauthorized
 
 MAX_JSON_BYTES = 4_000_000
 _FORM_BYTES = 100_000  # an upload's other fields and boundaries
@@ -74,7 +75,7 @@ class Observe:
 
 @dataclass
 class Guard:
-    """Checks the key and the body's size before anything is read, and keeps faults from clients."""
+    """Checks the key before anything is read, bounds the body, and keeps faults from clients."""
 
     app: ASGIApp
     keys: Sequence[bytes]
@@ -85,12 +86,13 @@ class Guard:
         try:
             path = scope["path"].removeprefix(scope.get("root_path", ""))
             if self.keys and path.startswith("/v1"):
+                send = _checked_each_time(send)
                 scope["nextclose.key"] = self._key_of(scope)
-            if scope["method"] != "GET":
-                receive = _bounded(
-                    scope, receive, MAX_FILE_BYTES + _FORM_BYTES if path.endswith("/file") else MAX_JSON_BYTES
-                )
-            await self.app(scope, receive, send)
+            if scope["method"] == "GET":
+                await self.app(scope, receive, send)
+            else:
+                most = MAX_FILE_BYTES + _FORM_BYTES if path.endswith("/file") else MAX_JSON_BYTES
+                await serve_with_body(self.app, scope, receive, send, int(_header(scope, b"content-length") or 0), most)
         except Refusal as refusal:
             await refused(refusal)(scope, receive, send)
         except Exception:
@@ -106,21 +108,16 @@ class Guard:
         return f"key {matches.index(True)}"
 
 
-def _bounded(scope: Scope, receive: Receive, most: int) -> Receive:
-    too_large = TooLarge(f"The request's body is over {most:,} bytes: send less at a time.")
-    if int(_header(scope, b"content-length") or 0) > most:
-        raise too_large
-    received = 0
+def _checked_each_time(send: Send) -> Send:
+    """A cache must ask before it reuses a keyed reply, or a withdrawn key would still read it."""
 
-    async def counted() -> Message:
-        nonlocal received
-        message = await receive()
-        received += len(message.get("body", b""))
-        if received > most:
-            raise too_large
-        return message
+    async def marked(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            others = [header for header in message["headers"] if header[0] != b"cache-control"]
+            message["headers"] = [*others, (b"cache-control", b"private, no-cache"), (b"vary", b"Authorization")]
+        await send(message)
 
-    return counted
+    return marked
 
 
 @dataclass

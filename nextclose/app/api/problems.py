@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from nextclose.app import replies
 from nextclose.records.database import DatabaseUnavailable
-from nextclose.refusals import InvalidRequest, Refusal, SourceUnavailable, TooLarge, Unauthorized
+from nextclose.refusals import InvalidRequest, Refusal, RequestTimeout, SourceUnavailable, TooLarge, Unauthorized
 
 MEDIA_TYPE = "application/problem+json"
 _log = logging.getLogger(__name__)
@@ -29,6 +29,8 @@ def refused(refusal: Refusal) -> Response:
     headers = {"Retry-After": str(refusal.retry_after)} if refusal.retry_after else {}
     if isinstance(refusal, Unauthorized):
         headers["WWW-Authenticate"] = "Bearer"
+    if isinstance(refusal, RequestTimeout):
+        headers["Connection"] = "close"
     return problem(refusal.status, refusal.code, refusal.detail, headers)
 
 
@@ -56,7 +58,10 @@ def handle_problems(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def _(request: Request, error: RequestValidationError) -> Response:
-        faults = [{**fault, "loc": fault["loc"][1:] or fault["loc"]} for fault in error.errors()[:3]]
+        faults = [
+            {**fault, "loc": fault["loc"][1:] or fault["loc"], "msg": fault["msg"].removeprefix("Value error, ")}
+            for fault in error.errors()[:3]
+        ]
         if faults[0]["type"] == "too_long":
             return refused(
                 TooLarge(f"{faults[0]['loc'][0]} may hold at most {faults[0]['ctx']['max_length']:,} items.")
@@ -72,4 +77,15 @@ def handle_problems(app: FastAPI) -> None:
         if error.status_code == HTTPStatus.BAD_REQUEST:
             return refused(InvalidRequest(f"The body cannot be read: {error.detail}."))
         code = HTTPStatus(error.status_code).name.lower()
-        return problem(error.status_code, code, f"{error.detail}: /docs lists the routes.", error.headers)
+        headers = dict(error.headers or {})
+        # Starlette names the methods of only the first route of a path.
+        if error.status_code == HTTPStatus.METHOD_NOT_ALLOWED and (
+            methods := app.openapi()["paths"].get(_path(request))
+        ):
+            headers["Allow"] = ", ".join(sorted(methods)).upper()
+        return problem(error.status_code, code, f"{error.detail}: /docs lists the routes.", headers)
+
+
+def _path(request: Request) -> str:
+    path: str = request.scope["path"]
+    return path.removeprefix(request.scope.get("root_path", ""))

@@ -42,6 +42,19 @@ class _Request(BaseModel):
     # A misspelt `as_of` must not quietly become today's forecast.
     model_config = ConfigDict(extra="forbid")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _only_known_fields(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            given = {cls._spelled(name): value for name, value in given.items()}
+            if unknown := [name for name in given if name not in cls.model_fields]:
+                raise ValueError(f"{unknown[0][:40]!r} is not a field: the fields are {', '.join(cls.model_fields)}")
+        return given
+
+    @classmethod
+    def _spelled(cls, name: str) -> str:
+        return name
+
 
 class _Terms(_Request):
     horizon: Annotated[int, Field(ge=1, le=HORIZON), BeforeValidator(_not_a_flag)] = HORIZON
@@ -53,18 +66,20 @@ class _Terms(_Request):
         return Terms(self.horizon, self.as_of, self.model)
 
 
-class Bar(BaseModel):
+class Bar(_Request):
     date: Day
     open: Amount | None = None
     high: Amount | None = None
     low: Amount | None = None
     close: Annotated[FiniteFloat, Field(gt=0), BeforeValidator(_not_a_flag)]
     volume: Amount | None = None
+    adj_close: Amount | None = Field(None, description="With `change`, evidence of whether a jump was a split.")
+    change: FiniteFloat | None = Field(None, description="From the day before, net of splits, in any unit.")
 
-    @model_validator(mode="before")
     @classmethod
-    def _any_letter_case(cls, fields: Any) -> Any:
-        return {name.lower(): value for name, value in fields.items()} if isinstance(fields, dict) else fields
+    def _spelled(cls, name: str) -> str:
+        """As a DataFrame's records have it: `Adj Close`."""
+        return name.lower().replace(" ", "_")
 
 
 class ForecastQuery(_Terms):
@@ -102,7 +117,8 @@ class PricesQuery(_Request):
 
 
 class TrackRecordQuery(_Request):
-    ticker: TickerText
+    ticker: str | None = Field(None, description="Default: every ticker.", examples=["030200"])
+    model: str | None = Field(None, max_length=60, description="Only the forecasts of this version, or of this name.")
     step: int | None = Field(None, ge=1, le=HORIZON)
     offset: int = Field(0, ge=0, le=10_000_000)
     limit: int = Field(500, ge=1, le=5000)
@@ -205,31 +221,63 @@ class Models(BaseModel):
     models: list[Card]
 
 
-class Recorded(Step):
-    as_of: dt.date
-    last_close: float
-    model: str
-    recorded_at: dt.datetime
+class _Outcome(BaseModel):
     status: Literal["pending", "settled", "no_trade", "level_shift", "late"]
     outcome_date: dt.date | None
     actual: float | None = Field(description="The close that followed, in the units of `last_close`.")
 
 
-class Summary(BaseModel):
+class Superseded(_Outcome):
+    decided_at: dt.datetime | None
+
+
+class Recorded(Step, _Outcome):
+    ticker: str
+    as_of: dt.date
+    last_close: float
+    model: str
+    recorded_at: dt.datetime
+    superseded: list[Superseded] = Field(description="The outcomes that stood before this one, oldest first.")
+
+
+class Scores(BaseModel):
     settled: int
     cover50: float | None
     cover80: float | None
     cover95: float | None
     mape: float | None
+    pinball: float | None = Field(description="Mean quantile loss over the last close, times 10,000.")
+
+
+class Summary(Scores):
     mape_last_close: float | None
+    vs_garch: float | None = Field(description="Percent less pinball loss than GARCH, on the same rows.")
+    garch: Scores
+
+
+class ModelSummary(Summary):
+    model: str
 
 
 class TrackRecord(BaseModel):
-    ticker: str
+    ticker: str | None
     summary: Summary
+    by_model: list[ModelSummary]
     total: int
     next_offset: int | None
     rows: list[Recorded]
+
+
+class MarketStatus(BaseModel):
+    market: str
+    last_final_day: dt.date
+    newest_day: dt.date | None = Field(description="Of the prices in hand, or null if there are none.")
+    days_behind: int | None = Field(description="Trading days from `newest_day` to `last_final_day`.")
+    next_change: dt.datetime = Field(description="When the next close is final. Late prices may come before.")
+
+
+class MarketStatuses(BaseModel):
+    markets: list[MarketStatus]
 
 
 class Status(BaseModel):

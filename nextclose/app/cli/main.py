@@ -1,11 +1,12 @@
 """The `nextclose` command. A failure is one line on standard error, and a non-zero exit."""
 
+import io
 import os
 import sys
 
 import typer
 
-from nextclose.app.cli import backtest, fetch, forecast, models, schedule, serve, train
+from nextclose.app.cli import backtest, backup, fetch, forecast, models, schedule, serve, train
 from nextclose.refusals import Refusal
 
 app = typer.Typer(
@@ -13,7 +14,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (serve.serve, forecast.forecast, fetch.fetch, train.train, backtest.backtest, schedule.schedule):
+_WORK = serve.serve, forecast.forecast, fetch.fetch, train.train, backtest.backtest
+for command in (*_WORK, schedule.schedule, backup.backup, backup.restore):
     app.command()(command)
 app.add_typer(models.app, name="models")
 
@@ -21,6 +23,10 @@ app.add_typer(models.app, name="models")
 def main(arguments: list[str] | None = None) -> int:
     # Our matrices are small: a second BLAS thread only spins, on the core that the rest needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        # Redirected on Windows, they get a code page that may have no Korean letters.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         return int(app(arguments or sys.argv[1:] or ["--help"], prog_name="nextclose", standalone_mode=False) or 0)
     except Refusal as refusal:

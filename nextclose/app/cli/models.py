@@ -15,10 +15,14 @@ Wanted = Annotated[str, typer.Argument(metavar="MODEL", help="A name or a versio
 
 @app.command("list")
 def list_models() -> None:
-    """List every model that can be asked for."""
+    """List every model that can be asked for, and whatever holds up the schedule."""
+    from nextclose.models.registry import SCHEDULED
+    from nextclose.records import decisions, runs
+
     with console.open_workspace() as workspace:
         workspace.follow_promotions()
         default = workspace.registry.choose().version
+        verdicts = {decision.version: decision.verdict for decision in decisions.history(workspace.database)}
         console.print_table(
             {
                 "name": card.name,
@@ -26,9 +30,13 @@ def list_models() -> None:
                 "trained_until": card.trained_until,
                 "default": "yes" if card.version == default else "",
                 "vs_garch": " ".join(f"{score.market} {score.vs_garch:+.1f}" for score in card.own_scores),
+                "gate": verdicts.get(card.version, "waiting" if card.name == SCHEDULED else ""),
             }
             for card in workspace.registry.cards()
         )
+        for job, report in runs.last_reports(workspace.database).items():
+            if report.blocked_by:
+                print(f"The job {job} is blocked ({report.blocked_by}). {report.detail}")
 
 
 @app.command()
@@ -50,6 +58,8 @@ def show(
             if decision.version == card.version:
                 outcome = "Promoted" if decision.promoted else "Rejected"
                 print(f"{outcome} on {decision.decided_at:%Y-%m-%d}: {decision.reason}.")
+                if decision.rolled_back:
+                    print(f"Rolled back on {decision.ended_at:%Y-%m-%d}.")
 
 
 @app.command()
@@ -64,7 +74,7 @@ def promote(wanted: Wanted, force: Annotated[bool, typer.Option("--force", help=
         try:
             decision = promotions.consider(workspace.registry.choose(wanted), force)
         except TooLittleHistory as refusal:
-            raise TooLittleHistory(f"{refusal} Ask again later, or skip the gate with --force.") from refusal
+            raise TooLittleHistory(f"{refusal} --force skips the gate.") from refusal
     if decision.figures:
         console.print_table(decision.figures)
     if not decision.promoted:
@@ -76,7 +86,7 @@ def promote(wanted: Wanted, force: Annotated[bool, typer.Option("--force", help=
 
 @app.command()
 def rollback() -> None:
-    """Undo the latest promotion."""
+    """Undo the latest promotion. The challengers that are waiting will not be promoted."""
     from nextclose.records import decisions
 
     with console.open_workspace() as workspace:

@@ -10,7 +10,7 @@ from nextclose.app.cli import console
 def schedule(
     once: Annotated[bool, typer.Option("--once", help="Run every job now and exit, non-zero if one failed.")] = False,
     check: Annotated[
-        bool, typer.Option("--check", help="Exit non-zero unless a run succeeded in the last two days.")
+        bool, typer.Option("--check", help="Exit non-zero if no run succeeded in two days, or prices are old.")
     ] = False,
 ) -> int:
     """Record the watchlist's forecasts after each close, and train and judge challengers."""

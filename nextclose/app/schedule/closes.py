@@ -1,21 +1,29 @@
-"""After a close: refresh the watchlist, record its forecasts, and settle the earlier ones."""
+"""After a close: refresh the watchlist, record its forecasts, and judge the earlier ones."""
 
 import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import datetime, timedelta
+from typing import Any
 
 import numpy as np
 
-from nextclose.app.track_record import TrackRecord
+from nextclose.app.schedule.outcomes import ANCHOR_DAYS, changed_outcomes
 from nextclose.app.workspace import Workspace
 from nextclose.market import bulk
-from nextclose.market.bars import LOOKBACK
-from nextclose.market.calendars import Days, Market
+from nextclose.market.calendars import Market
 from nextclose.market.cleaning import History, clean
 from nextclose.market.source import Prices
-from nextclose.models.forecast import Forecast, forecast
+from nextclose.models.baselines import BASELINES
+from nextclose.models.forecast import Forecast, forecast, significant
+from nextclose.models.model import Origins, predict
+from nextclose.records.tables import LEVELS
+from nextclose.records.track_record import Origin, TrackRecord
 from nextclose.refusals import InvalidRequest, Refusal, SourceUnavailable
 
+_CORRECTED_WITHIN = timedelta(days=30)  # for how long a ticker that is no longer watched is still read
+_A_MARKET = 3  # fewer tickers may be late on their own
 _log = logging.getLogger(__name__)
 
 
@@ -29,40 +37,82 @@ class Refreshed:
 def refresh(workspace: Workspace) -> Refreshed:
     record = TrackRecord(workspace.database)
     watched, failed = workspace.watchlist()
-    outcomes = dict(bulk.load(workspace.source, list(dict.fromkeys([*watched, *record.unsettled_tickers()]))))
-    prices = {text: outcome for text, outcome in outcomes.items() if isinstance(outcome, Prices)}
-    failed |= {text: outcome for text, outcome in outcomes.items() if isinstance(outcome, Refusal)}
-    late = {text: SourceUnavailable("Its prices are stale.", 600) for text, each in prices.items() if each.stale}
-    failed |= late
+    unwatched = record.open_tickers(since=workspace.clock().date() - _CORRECTED_WITHIN)
+    loaded = dict(bulk.load(workspace.source, list(dict.fromkeys([*watched, *unwatched]))))
+    prices = {text: each for text, each in loaded.items() if isinstance(each, Prices)}
+    histories = {each.bars.ticker.code: (clean(each.bars), each) for each in prices.values()}
+    in_hand = {text: prices[text] for text in watched if text in prices}
 
     workspace.follow_promotions(warm=True)
     model = workspace.registry.load(workspace.registry.choose())
-    fresh = [text for text in watched if text not in failed]
-    made = dict(zip(fresh, forecast(model, [prices[text] for text in fresh]), strict=True))
-    failed |= {text: each for text, each in made.items() if isinstance(each, Refusal)}
-    forecasts = [each for each in made.values() if isinstance(each, Forecast)]
-    recorded = record.record(forecasts, workspace.clock())
-    settled = record.settle(*_known(list(prices.values())))
+    answers = dict(zip(in_hand, forecast(model, list(in_hand.values())), strict=True))
+    made = {text: each for text, each in answers.items() if isinstance(each, Forecast)}
+    failed |= {text: each for text in watched if isinstance(each := answers.get(text, loaded[text]), Refusal)}
+    now = workspace.clock()
+    recorded = sum(_record(record, each, histories[each.ticker.code][0], now) for each in made.values())
+    judged = sum(_judge(record, history, each, now) for history, each in histories.values() if len(history))
 
     for text, refusal in failed.items():
         _log.warning("%s was left out. %s", text, refusal)
-    outages = [refusal for refusal in failed.values() if refusal.retry_after]
-    if not forecasts or len(outages) > len(forecasts):
-        raise next(iter(outages or failed.values()), InvalidRequest("The watchlist is empty."))
-    summary = f"{recorded} forecasts recorded, {settled} steps settled, {len(failed)} tickers left out"
-    return Refreshed(summary, {each.bars.ticker.market for each in prices.values()}, bool(outages))
+    late = {text: prices[text] for text in made if prices[text].stale}
+    _fail_if_mostly_lacking([prices[text] for text in made], list(failed.values()), now)
+    summary = f"{recorded} forecasts recorded, {judged} steps settled, {len(failed)} tickers left out"
+    markets = {each.bars.ticker.market for each in in_hand.values()}
+    incomplete = bool(late) or any(refusal.retry_after for refusal in failed.values())
+    return Refreshed(f"{summary}, {len(late)} late" if late else summary, markets, incomplete)
 
 
-def _known(prices: list[Prices]) -> tuple[dict[str, tuple[History, date]], dict[str, Days]]:
-    """Each series, and the days on which its market really opened: those on which any of them has a row."""
-    histories: dict[str, tuple[History, date]] = {}
-    days: dict[str, list[Days]] = {}
-    for each in prices:
-        bars = each.bars[-LOOKBACK:]
-        if len(bars):
-            history = clean(bars)
-            histories[bars.ticker.code] = history, each.complete_to or bars.last_day
-            # Yahoo fills some holidays with a repeated close. Naver's repeats are days with no trade.
-            rows = history.dates if each.source == "yahoo" else np.setdiff1d(bars.dates, history.impossible)
-            days.setdefault(bars.ticker.market.name, []).append(rows)
-    return histories, {market: np.unique(np.concatenate(rows)) for market, rows in days.items()}
+def _record(record: TrackRecord, made: Forecast, history: History, now: datetime) -> bool:
+    """Steps whose day has begun are not forecasts."""
+    market = made.ticker.market
+    shared = {"market": market.name, "last_close": made.last_close, "model": made.model.version, "recorded_at": now}
+    rows = [shared | row for row in made.rows() if now < market.begins(row["date"])]
+    last = history.bars[-ANCHOR_DAYS:]
+    return record.record(
+        made.ticker.code, made.as_of, rows, dict(zip(last.dates.tolist(), last.close.tolist(), strict=True))
+    )
+
+
+def _judge(record: TrackRecord, history: History, prices: Prices, now: datetime) -> int:
+    code = history.ticker.code
+    origins = record.origins(code)
+    changed = changed_outcomes(origins, history, prices.complete_to or history.bars.last_day)
+    record.add_outcomes(code, changed, now)
+    lacking = [each for each in origins if not each.has_baseline and np.datetime64(each.as_of) > history.dates[0]]
+    if lacking:
+        record.add_baselines(code, _garch_rows(lacking, history))
+    return len(changed)
+
+
+def _garch_rows(origins: Sequence[Origin], history: History) -> Iterator[dict[str, Any]]:
+    """From the prices up to each origin, in the units of its last close."""
+    days = np.array([each.as_of for each in origins], dtype="datetime64[D]")
+    rows = np.searchsorted(history.dates, days, side="right") - 1
+    for origin, quantiles in zip(origins, predict(BASELINES["garch"], [Origins(history, rows)]), strict=True):
+        levels = significant(origin.last_close * np.exp(quantiles)).tolist()
+        for step in origin.outcomes:
+            yield {"as_of": origin.as_of, "step": step, **dict(zip(LEVELS, levels[step - 1], strict=True))}
+
+
+def _fail_if_mostly_lacking(forecast_from: Sequence[Prices], refusals: Sequence[Refusal], now: datetime) -> None:
+    """A bad ticker fails no run. Lacking the prices of most tickers, or of a whole market, does."""
+    outages = [refusal for refusal in refusals if refusal.retry_after]
+    if not forecast_from:
+        raise next(iter(outages or refusals), InvalidRequest("The watchlist is empty."))
+    overdue = [each for each in forecast_from if _is_overdue(each, now)]
+    watched, behind = (Counter(each.bars.ticker.market.name for each in group) for group in (forecast_from, overdue))
+    mostly = len(outages) + len(overdue) > len(forecast_from) - len(overdue)
+    for market, count in behind.most_common():
+        if mostly or _A_MARKET <= count == watched[market]:
+            newest = max(each.bars.last_day for each in overdue if each.bars.ticker.market.name == market)
+            raise SourceUnavailable(f"The prices of {count} {market} tickers are stale: they end on {newest}.", 600)
+    if mostly:
+        raise outages[0]
+
+
+def _is_overdue(prices: Prices, now: datetime) -> bool:
+    """A vendor's file is waited for until the day after the one that it lacks has begun."""
+    market = prices.bars.ticker.market.at_exchange if prices.is_users_own else prices.bars.ticker.market
+    if not prices.stale or prices.bars.last_day >= market.last_final_day(now):
+        return False  # at most a day in the middle is missing
+    return not prices.is_users_own or now >= market.begins(market.on_or_before(prices.bars.last_day, shift=2))

@@ -4,19 +4,18 @@ What is due follows from the clock and the record of runs, so any number of miss
 """
 
 import logging
-import re
+import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
-from apscheduler.schedulers.blocking import BlockingScheduler
-from apscheduler.triggers.cron import CronTrigger
-
 from nextclose import storage
-from nextclose.app.schedule import closes
+from nextclose.app.schedule import closes, cron
 from nextclose.app.schedule.challenger import train_challenger
+from nextclose.app.status import market_statuses
 from nextclose.app.workspace import Workspace
 from nextclose.records import runs
-from nextclose.refusals import InvalidRequest, Refusal, TooLittleHistory, UnknownModel
+from nextclose.records.runs import Report
+from nextclose.refusals import InvalidRequest, Refusal, UnknownModel
 from nextclose.training import gate
 from nextclose.training.promotion import Promotions
 
@@ -24,14 +23,13 @@ MOST_WAITING = 3
 HEALTHY_WITHIN = timedelta(days=2)
 _RETRY_AFTER = timedelta(minutes=30)
 _NEVER = datetime(2000, 1, 1, tzinfo=UTC)
-_WEEKDAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _log = logging.getLogger(__name__)
 
 
 class Schedule:
     def __init__(self, workspace: Workspace, rules: gate.Rules = gate.RULES) -> None:
         self._workspace, self._rules = workspace, rules
-        self._cron = cron(workspace.settings.train_cron)
+        cron.next_time(workspace.settings.train_cron, _NEVER)  # refuses a bad line at once
         self._next_refresh = _NEVER
         self._jobs = {"forecasts": self._forecasts, "gate": self._gate, "training": self._training}
 
@@ -44,99 +42,90 @@ class Schedule:
         now, database = self._workspace.clock(), self._workspace.database
         due = ["forecasts", "gate"] if now >= self._next_refresh else []
         good, bad = (runs.latest(database, succeeded=ending).get("training", _NEVER) for ending in (True, False))
-        if self._cron.get_next_fire_time(None, good + timedelta(seconds=1)) <= now and now - bad >= 6 * _RETRY_AFTER:
+        if cron.next_time(self._workspace.settings.train_cron, good) <= now and now - bad >= 6 * _RETRY_AFTER:
             due.append("training")
         return self._run(due) if due else []
 
     def forever(self) -> None:
-        def tick() -> None:
+        while True:
             try:
                 self.tick()
             except (Refusal, OSError) as error:
                 _log.error("The schedule will try again in a minute. %s", error)
-
-        logging.getLogger("apscheduler").setLevel(logging.ERROR)  # it warns of each tick that a long job overlaps
-        scheduler = BlockingScheduler()
-        scheduler.add_job(
-            tick, "interval", minutes=1, next_run_time=datetime.now(UTC), coalesce=True, misfire_grace_time=None
-        )
-        try:
-            scheduler.start()
-        finally:
-            scheduler.shutdown(wait=False)
+            time.sleep(60)
 
     def _run(self, names: list[str]) -> list[str]:
         workspace = self._workspace
         with runs.exclusive(workspace.database, workspace.settings.home):
             storage.sweep(workspace.settings.home)
-            return [failure for name in names if (failure := self._recorded(name, self._jobs[name]))]
+            before = self._promotions().waiting()
+            failures = [self._recorded(name, self._jobs[name]) for name in names]
+            if any(card not in before for card in self._promotions().waiting()):
+                failures.append(self._recorded("gate", self._gate))  # a new challenger may have its days already
+            return list(filter(None, failures))
 
-    def _recorded(self, name: str, job: Callable[[], str]) -> str | None:
+    def _recorded(self, name: str, job: Callable[[], Report]) -> str | None:
         database, clock = self._workspace.database, self._workspace.clock
         run = runs.start(database, name, clock())
         try:
-            succeeded, detail = True, job()
+            report = job()
         except Exception as error:  # one job's fault must not stop the next
-            succeeded, detail = False, str(error).partition("\n")[0] or repr(error)
+            report = Report(str(error).partition("\n")[0] or repr(error), runs.FAILED)
             if not isinstance(error, Refusal | OSError):
                 _log.exception("The job %s crashed.", name)
-        _log.log(logging.INFO if succeeded else logging.ERROR, "%s: %s", name, detail)
-        runs.finish(database, run, clock(), succeeded, detail)
-        return None if succeeded else f"{name}: {detail}"
+        _log.log(logging.INFO if report.succeeded else logging.ERROR, "%s: %s", name, report.detail)
+        runs.finish(database, run, clock(), report)
+        return None if report.succeeded else f"{name}: {report.detail}"
 
     def _promotions(self) -> Promotions:
         workspace = self._workspace
         return Promotions(workspace.registry, workspace.database, workspace.source, workspace.clock, self._rules)
 
-    def _forecasts(self) -> str:
+    def _forecasts(self) -> Report:
         now = self._workspace.clock()
         self._next_refresh = now + _RETRY_AFTER
         refreshed = closes.refresh(self._workspace)
         if not refreshed.incomplete:
+            next_closes = (self._workspace.source.timetable(market).next_final(now) for market in refreshed.markets)
             # At least daily, so that a long holiday does not look like a dead schedule.
-            self._next_refresh = min(now + timedelta(days=1), *(market.next_final(now) for market in refreshed.markets))
-        return refreshed.summary
+            self._next_refresh = min(now + timedelta(days=1), *next_closes)
+        return Report(refreshed.summary)
 
-    def _gate(self) -> str:
-        promotions, said = self._promotions(), []
+    def _gate(self) -> Report:
+        promotions, said, cause = self._promotions(), [], None
         for card in promotions.waiting():
             try:
-                decision = promotions.consider(card)
-                said.append(f"{card.version} {'promoted' if decision.promoted else 'rejected'} ({decision.reason})")
-            except TooLittleHistory:
-                said.append(f"{card.version} waits")
+                decision = promotions.consider_challenger(card)
+            except gate.CannotJudge as refusal:
+                said.append(f"{card.version} waits. {refusal}")
+                cause = cause or refusal.cause
+                continue
             except UnknownModel as refusal:
-                promotions.reject(card, refusal.detail)
-                said.append(f"{card.version} rejected ({refusal})")
+                decision = promotions.reject(card, refusal.detail)
+            said.append(f"{card.version} {'promoted' if decision.promoted else 'rejected'} ({decision.reason}).")
         promotions.prune()
-        return ", ".join(said) or "no challenger"
+        return Report(" ".join(said) or "no challenger", cause)
 
-    def _training(self) -> str:
-        if len(self._promotions().waiting()) >= MOST_WAITING:
-            return f"skipped: {MOST_WAITING} challengers are waiting to be judged"
-        return train_challenger(self._workspace)
-
-
-def cron(line: str) -> CronTrigger:
-    try:
-        minute, hour, day, month, weekday = line.split()
-        # APScheduler counts weekdays from Monday, and cron from Sunday.
-        weekday = re.sub(r"(\d)-(\d)", lambda span: ",".join(map(str, range(int(span[1]), int(span[2]) + 1))), weekday)
-        weekday = re.sub(r"\d", lambda number: _WEEKDAYS[int(number[0])], weekday)
-        trigger = CronTrigger.from_crontab(f"{minute} {hour} {day} {month} {weekday}")
-        if "/" in weekday or trigger.get_next_fire_time(None, _NEVER) is None:
-            raise ValueError(line)
-    except (ValueError, IndexError) as error:
-        raise InvalidRequest(
-            f"NEXTCLOSE_TRAIN_CRON is {line!r}: give five cron fields, such as '0 3 * * sun'."
-        ) from error
-    return trigger
+    def _training(self) -> Report:
+        promotions = self._promotions()
+        if len(promotions.waiting()) >= MOST_WAITING:
+            return Report(f"Skipped: {MOST_WAITING} challengers are waiting to be judged.", "challengers_waiting")
+        try:
+            until = promotions.next_training_day()
+        except gate.CannotJudge as refusal:
+            return Report(f"Skipped: the gate could not judge a new challenger. {refusal}", refusal.cause)
+        if until is None:
+            return Report("Skipped: there are no new prices to learn from.", "no_new_prices")
+        return Report(train_challenger(self._workspace, until))
 
 
 def check_health(workspace: Workspace) -> str:
-    last = runs.latest(workspace.database, succeeded=True).get("forecasts")
-    if last is None or workspace.clock() - last > HEALTHY_WITHIN:
-        raise InvalidRequest(
-            f"The schedule's last good run was {f'at {last:%Y-%m-%d %H:%M} UTC' if last else 'never'}."
-        )
-    return f"The last good run was at {last:%Y-%m-%d %H:%M} UTC."
+    good = runs.latest(workspace.database, succeeded=True).get("forecasts")
+    last = runs.last_reports(workspace.database).get("forecasts")
+    cause = "" if last is None or last.succeeded else f" {last.detail}"
+    # One failed run may be a passing outage. With prices that are days old, it is not.
+    has_old_prices = cause and any((each.days_behind or 0) > 1 for each in market_statuses(workspace))
+    if good is None or workspace.clock() - good > HEALTHY_WITHIN or has_old_prices:
+        when = f"at {good:%Y-%m-%d %H:%M} UTC" if good else "never"
+        raise InvalidRequest(f"The schedule's last good run was {when}.{cause}")
+    return f"The last good run was at {good:%Y-%m-%d %H:%M} UTC."

@@ -20,6 +20,8 @@ from nextclose.market.source import Listed, Prices
 from nextclose.market.tickers import normalise
 from nextclose.refusals import Refusal, UnreadableFile
 
+_SAMPLED = 20
+
 
 class Catalogue:
     """Built anew when any file changes. The files remember what they hold, so only the changed one is read."""
@@ -74,6 +76,19 @@ class Catalogue:
             board = about["board"] and about["board"].split()[0]  # KOSDAQ GLOBAL is part of KOSDAQ
             entries.append(Listed(code, about["name"], ticker.market.name, board))
         return entries
+
+    def likely_newest(self) -> list[Prices]:
+        """For each market that names suggest, the series that end last in tables, and those saved last."""
+        in_tables = self._tables.newest_pieces()
+        by_end = sorted(in_tables, key=lambda code: in_tables[code].dates[-1])
+        by_saving = sorted(self._lone, key=lambda code: self._lone[code][-1].seen.modified_ns)
+        chosen: list[str] = []
+        for codes in (by_end, by_saving):
+            by_market: dict[str, list[str]] = {}
+            for code in codes:
+                by_market.setdefault(named(code, self._markets).market.name, []).append(code)
+            chosen += [code for group in by_market.values() for code in group[-_SAMPLED:]]
+        return [prices for prices in map(self.prices, chosen) if isinstance(prices, Prices)]
 
     def prices(self, key: str) -> Prices | Refusal:
         """Of a code, or of one file by its whole name."""

@@ -38,7 +38,7 @@ class File:
     def closed_by(self, market: Market) -> date:
         """The last day that had ended when it was saved. A later row was still moving, and never becomes final."""
         if market.name not in self._closed_by:
-            self._closed_by[market.name] = market.last_closed_day(self.saved_at)
+            self._closed_by[market.name] = market.at_exchange.last_final_day(self.saved_at)
         return self._closed_by[market.name]
 
     @cached_property

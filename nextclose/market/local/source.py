@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 
-from nextclose.market.calendars import Markets
+from nextclose.market.calendars import Market, Markets
 from nextclose.market.lateness import stale_notice
 from nextclose.market.local.catalogue import Catalogue
 from nextclose.market.local.file import File
@@ -51,6 +51,18 @@ class LocalSource:
     def listing_under_way(self) -> None:
         """A local listing is read with the files."""
 
+    def timetable(self, market: Market) -> Market:
+        return market.at_exchange
+
+    def newest_days(self) -> dict[str, date]:
+        newest: dict[str, date] = {}
+        for prices in self._current()[0].likely_newest():
+            bars = self._as_of_now(prices, None)[0].bars
+            if bars.priced.any():
+                name = bars.ticker.market.name
+                newest[name] = max(newest.get(name, date.min), bars[bars.priced].last_day)
+        return newest
+
     def warm(self) -> None:
         self.listed()
 
@@ -68,12 +80,12 @@ class LocalSource:
     def _as_of_now(self, prices: Prices, as_of: date | None) -> tuple[Prices, datetime]:
         """Without rows from after the clock's time, and stale if one is due. And the moment when that changes."""
         now, market = self._clock(), prices.bars.ticker.market
-        closed = market.last_closed_day(now)
+        closed = market.at_exchange.last_final_day(now)
         bars, complete_to = prices.bars.until(closed), prices.complete_to and min(prices.complete_to, closed)
         due = min(as_of or closed, closed)
         if complete_to and complete_to < due and market.days_between(complete_to, due):
             prices = replace(prices, stale=True, notices=(*prices.notices, stale_notice(bars.until(due), complete_to)))
-        return replace(prices, bars=bars, complete_to=complete_to), market.next_close(now)
+        return replace(prices, bars=bars, complete_to=complete_to), market.at_exchange.next_final(now)
 
 
 def _look_up(catalogue: Catalogue, keys: list[str], stated: str | None) -> Prices:

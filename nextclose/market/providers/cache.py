@@ -2,6 +2,7 @@
 
 import threading
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
@@ -22,11 +23,12 @@ from nextclose.market.cleaning import FROZEN_DAYS, MIN_DAYS
 from nextclose.market.currencies import with_real_closes
 from nextclose.market.tickers import Ticker, symbol
 from nextclose.refusals import SourceUnavailable
-from nextclose.storage import Signature, atomically, signature
+from nextclose.storage import Signature, atomically, is_reserved, patiently, signature
 
 FORMAT = 1
 _ROWS_IN_MEMORY = 4_000_000  # the tails of the whole KRX market, in about 190 MB
 _LOCKS = 1024
+_SAMPLED = 20
 RECHECK_LATE_PROVIDER = timedelta(minutes=10)
 
 
@@ -84,9 +86,13 @@ class PriceCache:
         self._folder = folder
         self._tails: LRUCache[str, Cached] = LRUCache(_ROWS_IN_MEMORY, lambda cached: len(cached.bars))
         self._lock = threading.Lock()
+        # Format 1 also has files under the names that Windows reserves.
+        for path in [path for path in folder.glob("*.parquet") if is_reserved(path.name)]:
+            with suppress(OSError):  # another process got there first, or the home is read-only
+                path.rename(path.with_name(_portable(path.name)))
 
     def path(self, ticker: Ticker) -> Path:
-        return self._folder / f"{quote(ticker.code, safe='')}.parquet"
+        return self._folder / _portable(f"{quote(ticker.code, safe='')}.parquet")
 
     def lock(self, ticker: Ticker) -> BaseFileLock:
         """Held across processes during a download. Tickers share a bounded number of lock files."""
@@ -114,7 +120,15 @@ class PriceCache:
     def stored(self, ticker: Ticker) -> Stored | None:
         """None if the file is absent or damaged."""
         try:
-            file = pq.ParquetFile(pa.BufferReader(self.path(ticker).read_bytes()), page_checksum_verification=True)
+            content = patiently(self.path(ticker).read_bytes)
+        except FileNotFoundError:
+            return None
+        except OSError as error:  # taken for absent, it would be overwritten and its old days lost
+            raise SourceUnavailable(
+                f"The cached prices of {ticker.code} cannot be read ({error.strerror}).", 5
+            ) from error
+        try:
+            file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
             metadata = file.metadata.metadata[b"nextclose"]
             if _Format.model_validate_json(metadata).format > FORMAT:
                 raise SourceUnavailable(
@@ -136,15 +150,35 @@ class PriceCache:
 
     def warm(self, markets: Markets) -> None:
         """Reads as many tails as memory is allowed to hold."""
-        for path in self._folder.glob("*.parquet"):
+        for ticker in self._tickers(markets):
             if self._tails.currsize + LOOKBACK > _ROWS_IN_MEMORY:
                 return
-            if ticker := symbol(unquote(path.stem), markets):
-                with suppress(SourceUnavailable):  # said when that ticker is asked for
-                    self.read(ticker, whole=False)
+            with suppress(SourceUnavailable):  # said when that ticker is asked for
+                self.read(ticker, whole=False)
+
+    def newest_days(self, markets: Markets) -> dict[str, date]:
+        """By market, from the files that were written last."""
+        by_market: dict[str, list[tuple[Signature, Ticker]]] = {}
+        for ticker in self._tickers(markets):
+            if seen := signature(self.path(ticker)):
+                by_market.setdefault(ticker.market.name, []).append((seen, ticker))
+        newest: dict[str, date] = {}
+        for market, files in by_market.items():
+            for _, ticker in sorted(files, key=lambda file: file[0])[-_SAMPLED:]:
+                with suppress(SourceUnavailable):
+                    if cached := self.read(ticker, whole=False):
+                        newest[market] = max(newest.get(market, date.min), cached.bars.last_day)
+        return newest
+
+    def _tickers(self, markets: Markets) -> Iterator[Ticker]:
+        return filter(None, (symbol(unquote(path.stem), markets) for path in self._folder.glob("*.parquet")))
 
     def write(self, bars: Bars, provenance: Provenance) -> None:
         columns = {"Date": bars.dates, **dict(zip(COLUMNS, bars.values, strict=True))}
         table = pa.table(columns, metadata={"nextclose": provenance.model_dump_json()})
         with atomically(self.path(bars.ticker)) as scratch:
             pq.write_table(table, scratch, write_page_checksum=True, use_dictionary=False)
+
+
+def _portable(name: str) -> str:
+    return f"%{ord(name[0]):X}{name[1:]}" if is_reserved(name) else name

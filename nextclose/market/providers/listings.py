@@ -14,7 +14,7 @@ from nextclose.market.providers.lane import Ask, Lane
 from nextclose.market.source import Clock, Listed, always
 from nextclose.market.tickers import normalise, symbol
 from nextclose.refusals import Refusal, SourceUnavailable
-from nextclose.storage import Signature, atomically, signature
+from nextclose.storage import Signature, atomically, patiently, signature
 
 KOREAN = ("KRX", "ETF/KR")
 ALL = (*KOREAN, "S&P500")
@@ -98,7 +98,7 @@ class Listings:
         listing, seen = self._listings[name], signature(self._paths[name])
         if seen and seen != listing.seen:
             try:
-                listing.stored = _Stored.model_validate_json(self._paths[name].read_bytes())
+                listing.stored = _Stored.model_validate_json(patiently(self._paths[name].read_bytes))
                 listing.by_name = {normalise(entry.name or ""): entry for entry in listing.stored.entries}
                 listing.by_code = {entry.ticker: entry for entry in listing.stored.entries}
             except ValidationError:

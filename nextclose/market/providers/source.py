@@ -11,7 +11,7 @@ from cachetools import LRUCache
 from filelock import Timeout
 
 from nextclose.market.bars import Bars
-from nextclose.market.calendars import Markets
+from nextclose.market.calendars import Market, Markets
 from nextclose.market.lateness import stale_notice
 from nextclose.market.providers import listings
 from nextclose.market.providers.cache import RECHECK_LATE_PROVIDER, Cached, PriceCache
@@ -106,6 +106,12 @@ class ProviderSource:
     def listed(self) -> list[Listed]:
         entries = [entry for name in listings.ALL for entry in self._listings.entries(name)]
         return [*entries, *(Listed(code, name, "KRX") for code, name in KRX_INDICES.items()), *LISTED_SAMPLES]
+
+    def timetable(self, market: Market) -> Market:
+        return market
+
+    def newest_days(self) -> dict[str, date]:
+        return self._cache.newest_days(self.markets)
 
     def warm(self) -> None:
         self._cache.warm(self.markets)

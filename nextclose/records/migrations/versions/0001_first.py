@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from nextclose.records.migrations.append_only import protect
+
 revision = "0001"
 down_revision = None
 
@@ -51,14 +53,4 @@ def _append_only(table: str, *columns: sa.schema.SchemaItem) -> None:
         sa.Column("step", sa.Integer, primary_key=True),
         *columns,
     )
-    message = "'the track record is append-only'"
-    if op.get_bind().dialect.name == "sqlite":
-        action = f"BEGIN SELECT RAISE(ABORT, {message}); END"
-    else:
-        op.execute(
-            "CREATE OR REPLACE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql "
-            f"AS $$ BEGIN RAISE EXCEPTION {message}; END $$"
-        )
-        action = "EXECUTE FUNCTION refuse_change()"
-    for change in ("UPDATE", "DELETE"):
-        op.execute(f"CREATE TRIGGER {table}_no_{change.lower()} BEFORE {change} ON {table} FOR EACH ROW {action}")
+    protect(table)

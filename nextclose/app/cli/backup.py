@@ -1,0 +1,26 @@
+"""`nextclose backup` and `nextclose restore`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nextclose.app.cli import console
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", show_default=False)]
+
+
+def backup(folder: Folder) -> None:
+    """Copy the database, the models and the prices to a new folder. The service may keep running."""
+    from nextclose.app.backup import back_up
+
+    with console.open_workspace() as workspace:
+        print(back_up(workspace, folder))
+
+
+def restore(folder: Folder) -> None:
+    """Fill a new home and an empty database from a backup."""
+    from nextclose.app.backup import restore
+
+    with console.open_workspace() as workspace:
+        print(restore(workspace, folder))

@@ -1,0 +1,56 @@
+"""What became of a ticker's recorded forecasts, by today's prices.
+
+Every outcome is judged afresh on each run, so the record ends up the same in whatever order the bars came.
+"""
+
+from collections.abc import Sequence
+from datetime import date
+from math import isclose, log
+from statistics import median
+
+import numpy as np
+
+from nextclose.market.cleaning import History
+from nextclose.market.jumps import SMALLEST
+from nextclose.records.track_record import PENDING, Origin, Outcome
+
+ANCHOR_DAYS = 9  # their median outvotes four corrected closes
+
+
+def changed_outcomes(origins: Sequence[Origin], history: History, complete_to: date) -> dict[tuple[date, int], Outcome]:
+    """By origin and step. A missing row means no trade up to `complete_to`, and is awaited after it."""
+    closes = dict(zip(history.dates.tolist(), history.bars.close.tolist(), strict=True))
+    shifts: list[date] = history.level_shifts.tolist()
+    market, first_day, changed = history.ticker.market, history.dates[0].item(), {}
+    for place, origin in enumerate(origins):
+        if origin.as_of < first_day:
+            continue  # these prices say nothing of it, so what is known stands
+        # 0.1.0 kept no anchors, and the forecasts of the days before serve instead.
+        earlier = {each.as_of: each.last_close for each in origins[max(0, place + 1 - ANCHOR_DAYS) : place + 1]}
+        scale = _scale(origin.anchors or earlier, closes)
+        days = market.days_after(np.array(origin.as_of, "datetime64[D]"), max(origin.outcomes)).tolist()
+        for step, standing in origin.outcomes.items():
+            day = days[step - 1]
+            if day not in closes:
+                outcome = Outcome("no_trade", day) if day <= complete_to else PENDING
+            elif origin.recorded_at >= market.begins(day):
+                outcome = Outcome("late", day)  # the market opened on a day that the calendar had as closed
+            elif any(origin.as_of < shift <= day for shift in shifts):
+                outcome = Outcome("level_shift", day)
+            else:
+                outcome = Outcome("settled", day, float(f"{closes[day] * scale:.9g}")) if scale else standing
+            if outcome[:2] != standing[:2] or not isclose(outcome.actual or 0, standing.actual or 0, rel_tol=1e-6):
+                changed[origin.as_of, step] = outcome
+    return changed
+
+
+def _scale(then: dict[date, float], now: dict[date, float]) -> float | None:
+    """What turns today's prices into a forecast's units. A split moves all earlier closes, and a correction few."""
+    ratios = [close / now[day] for day, close in sorted(then.items()) if day in now]
+    if not ratios:
+        return None
+    if isclose(ratios[-1], 1, rel_tol=1e-6):
+        return 1.0
+    if len(ratios) >= 3:
+        return median(ratios)
+    return ratios[-1] if abs(log(ratios[-1])) > SMALLEST else 1.0

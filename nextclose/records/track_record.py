@@ -1,0 +1,152 @@
+"""Forecasts written down before their outcome, and what then happened.
+
+Nothing is ever changed or deleted. Later evidence supersedes an outcome by adding another.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, FromClause, func, or_, select
+
+from nextclose.records.database import Database
+from nextclose.records.tables import FIGURES, anchors, baselines, forecasts, outcomes
+
+ROW_FIELDS = (
+    "as_of",
+    "step",
+    "date",
+    "last_close",
+    *FIGURES,
+    "model",
+    "recorded_at",
+    "status",
+    "outcome_date",
+    "actual",
+    "ticker",
+)
+
+
+class Outcome(NamedTuple):
+    status: str
+    outcome_date: date | None = None
+    actual: float | None = None
+
+
+PENDING = Outcome("pending")
+
+
+class Origin(NamedTuple):
+    """One recorded forecast of a ticker, with the outcome that stands for each of its steps."""
+
+    as_of: date
+    last_close: float
+    recorded_at: datetime
+    anchors: dict[date, float]  # empty where 0.1.0 recorded it
+    has_baseline: bool
+    outcomes: dict[int, Outcome]
+
+
+class Selection(NamedTuple):
+    ticker: str | None = None
+    step: int | None = None
+    versions: Sequence[str] | None = None
+    since: date | None = None
+
+    @property
+    def conditions(self) -> list[ColumnElement[bool]]:
+        wanted = {"ticker": self.ticker, "step": self.step}
+        return [
+            *(forecasts.c[name] == value for name, value in wanted.items() if value is not None),
+            *([] if self.versions is None else [forecasts.c.model.in_(self.versions)]),
+            *([forecasts.c.as_of >= self.since] if self.since else []),
+        ]
+
+
+def _same_forecast(table: FromClause) -> ColumnElement[bool]:
+    same = (table.c.ticker == forecasts.c.ticker) & (table.c.as_of == forecasts.c.as_of)
+    return same & (table.c.step == forecasts.c.step) if "step" in table.c else same
+
+
+_any = outcomes.alias()
+_latest = select(func.max(_any.c.id)).where(_same_forecast(_any)).correlate(forecasts).scalar_subquery()
+# Each forecast's row, beside the outcome that stands and GARCH's row.
+JOINED = forecasts.outerjoin(outcomes, outcomes.c.id == _latest).outerjoin(baselines, _same_forecast(baselines))
+_STATUS = func.coalesce(outcomes.c.status, PENDING.status)
+
+
+@dataclass(frozen=True)
+class TrackRecord:
+    database: Database
+
+    def record(self, ticker: str, as_of: date, rows: Sequence[Mapping[str, Any]], closes: Mapping[date, float]) -> bool:
+        """A ticker's first forecast of a day stands. `closes` are the last few that it was made from."""
+        key = {"ticker": ticker, "as_of": as_of}
+        with self.database.begin() as connection:
+            if not rows or connection.execute(select(forecasts.c.step).filter_by(**key)).first():
+                return False
+            connection.execute(forecasts.insert(), [{**key, **row} for row in rows])
+            connection.execute(anchors.insert(), {**key, "closes": {str(day): close for day, close in closes.items()}})
+        return True
+
+    def open_tickers(self, since: date) -> list[str]:
+        """Those with a step that waits or is recent enough to be corrected, or that was never given a baseline."""
+        is_open = or_(_STATUS.in_([PENDING.status]), forecasts.c.date >= since, baselines.c.step.is_(None))
+        with self.database.begin() as connection:
+            return list(connection.scalars(select(forecasts.c.ticker).select_from(JOINED).where(is_open).distinct()))
+
+    def origins(self, ticker: str) -> list[Origin]:
+        """Oldest first."""
+        made = forecasts.c.as_of, forecasts.c.last_close, forecasts.c.recorded_at
+        query = select(*made, baselines.c.step, forecasts.c.step, _STATUS, outcomes.c.outcome_date, outcomes.c.actual)
+        query = query.select_from(JOINED).where(forecasts.c.ticker == ticker).order_by(forecasts.c.as_of)
+        found: dict[date, Origin] = {}
+        with self.database.begin() as connection:
+            stored = dict(connection.execute(select(anchors.c.as_of, anchors.c.closes).filter_by(ticker=ticker)).all())
+            for as_of, last_close, recorded_at, baseline, step, *outcome in connection.execute(query):
+                if as_of not in found:
+                    closes = {date.fromisoformat(day): close for day, close in stored.get(as_of, {}).items()}
+                    found[as_of] = Origin(as_of, last_close, recorded_at, closes, baseline is not None, {})
+                found[as_of].outcomes[step] = Outcome(*outcome)
+        return list(found.values())
+
+    def add_outcomes(self, ticker: str, decided: Mapping[tuple[date, int], Outcome], now: datetime) -> None:
+        rows = [
+            {"ticker": ticker, "as_of": as_of, "step": step, "decided_at": now, **outcome._asdict()}
+            for (as_of, step), outcome in decided.items()
+        ]
+        if rows:
+            with self.database.begin() as connection:
+                connection.execute(outcomes.insert(), rows)
+
+    def add_baselines(self, ticker: str, rows: Iterable[Mapping[str, Any]]) -> None:
+        if rows := [{"ticker": ticker, **row} for row in rows]:
+            with self.database.begin() as connection:
+                connection.execute(baselines.insert(), rows)
+
+    def rows(self, chosen: Selection, offset: int, limit: int) -> tuple[list[dict[str, Any]], int]:
+        """One page, newest forecast first, and the number of rows on all pages."""
+        columns = [
+            _STATUS if name == "status" else (forecasts if name in forecasts.c else outcomes).c[name]
+            for name in ROW_FIELDS
+        ]
+        order = forecasts.c.as_of.desc(), forecasts.c.ticker, forecasts.c.step
+        page = select(*columns).select_from(JOINED).where(*chosen.conditions).order_by(*order)
+        count = select(func.count()).select_from(forecasts).where(*chosen.conditions)
+        with self.database.begin() as connection:
+            found = connection.execute(page.offset(offset).limit(limit))
+            rows = [dict(zip(ROW_FIELDS, row, strict=True)) for row in found]
+            return rows, connection.execute(count).scalar_one()
+
+    def with_superseded(self, rows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+        """A page's rows, each with the outcomes that stood before its present one, oldest first."""
+        history: dict[tuple[str, date, int], list[dict[str, Any]]] = defaultdict(list)
+        fields = [outcomes.c[name] for name in (*Outcome._fields, "decided_at")]
+        query = select(outcomes.c.ticker, outcomes.c.as_of, outcomes.c.step, *fields).order_by(outcomes.c.id)
+        query = query.where(*(outcomes.c[name].in_({row[name] for row in rows}) for name in ("ticker", "as_of")))
+        with self.database.begin() as connection:
+            for ticker, as_of, step, *values in connection.execute(query):
+                history[ticker, as_of, step].append(dict(zip((field.name for field in fields), values, strict=True)))
+        return [{**row, "superseded": history[row["ticker"], row["as_of"], row["step"]][:-1]} for row in rows]
