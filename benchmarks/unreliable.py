@@ -60,7 +60,7 @@ def main(name, scratch):
         drawn = (
             (code, fault) for fault, chance in REPLY_FAULTS.items() for code in WATCHED if random.random() < chance
         )
-        provider.faults = dict(drawn) if now.year == 2022 and now.dayofyear > 3 else {}
+        provider.faults = dict(drawn) if now.year == 2022 and now.day_of_year > 3 else {}
 
     starter = scratch / "models/starter" / copy_model(data.stored(name)[1], scratch, "starter")
     settings, counts = Settings(home=scratch / "home", watchlist=WATCHED), Counter()
