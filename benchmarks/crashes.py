@@ -19,7 +19,7 @@ from sqlalchemy import func, select
 from benchmarks import data
 from nextclose.models import bundle
 from nextclose.models.registry import Registry
-from nextclose.records import tables
+from nextclose.records import decisions, tables
 from nextclose.records.database import Database
 from nextclose.training import gate
 from tests.prices import market_of
@@ -57,7 +57,8 @@ def main(scratch, home):
         with database.begin() as connection:
             recorded = connection.scalar(select(func.count()).select_from(tables.forecasts))
         assert recorded in ((0, whole) if whole else range(27, 31))
-        assert not complete or (recorded, len(folders)) == (whole or recorded, 1)
+        # The first challenger is judged at once, and pruned if it is rejected.
+        assert not complete or (recorded == (whole or recorded) and len(decisions.history(database)) == 1)
         rows.append({"after": event, "price files": len(prices), "forecast rows": recorded, "models": len(folders)})
         return recorded
 
