@@ -33,7 +33,7 @@ def main(scratch, home):
     provider = StandIn(scratch)
     provider.prices = market_of(gate.FEWEST_STOCKS, days=250, end=str(date.today() + timedelta(days=5)))
     provider.prices["005930"] = provider.prices["000010"]
-    provider.listing = [(code, code, "KOSPI", 1) for code in provider.prices] + [("AAPL", "Apple", "US", 1)]
+    provider.listing = [(code, f"Stock {code}", "KOSPI", 1) for code in provider.prices] + [("AAPL", "Apple", "US", 1)]
     provider.prices["AAPL"] = provider.prices["000010"]
     os.environ |= provider.environment
     once, settings = [NEXTCLOSE, "schedule", "--once"], environment(home=home, watchlist=",".join(WATCHED))
@@ -52,7 +52,7 @@ def main(scratch, home):
         assert client.get("/v1/forecast?ticker=SAMPLE:SP500").is_success
         assert client.get("/v1/track-record?ticker=000010").is_success
         folders = list(home.glob("models/*/[0-9]*"))
-        assert len([bundle.load(folder) for folder in folders]) == len(Registry(home).stored())
+        assert len([bundle.load(folder) for folder in folders]) == len(Registry(home).catalogue.stored())
         prices = [pq.read_table(path, page_checksum_verification=True) for path in home.glob("prices/*.parquet")]
         with database.begin() as connection:
             recorded = connection.scalar(select(func.count()).select_from(tables.forecasts))

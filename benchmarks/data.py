@@ -8,17 +8,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from nextclose.app.settings import Settings
+from nextclose.bands import LEVELS
+from nextclose.engine.settings import Settings
 from nextclose.market import bulk
 from nextclose.market.calendars import Markets
 from nextclose.market.local.source import LocalSource
 from nextclose.market.source import utc_now
-from nextclose.models.model import Origins
+from nextclose.models.model import Origins, predict
 from nextclose.models.registry import Registry
 from nextclose.training.corpus import Corpus
 
 SHARED = Path(__file__).parents[2] / "shared"
 TABLES = [SHARED / "data/krx.parquet", SHARED / "data/us.parquet"]
+STEPS = 10  # of the shared benchmark
 BOTH_MARKETS = os.pathsep.join(map(str, TABLES))
 
 
@@ -31,14 +33,14 @@ def stored(name):
     """A model of the home that NEXTCLOSE_HOME names, and its folder."""
     registry = Registry(Settings().home)
     card = registry.choose(name)
-    return registry.load(card), registry.folder(card)
+    return registry.cache.load(card), registry.catalogue.folder(card)
 
 
 def between(series, first, last="2100-01-01", every=1):
     """Origins of that period, on every so many weekdays."""
     found = []
     for history in series:
-        known = Origins.with_outcomes(history)
+        known = Origins.with_outcomes(history, STEPS)
         inside = (known.dates >= np.datetime64(first)) & (known.dates <= np.datetime64(last))
         found.append(known.where(inside & (np.busday_count("2000-01-03", known.dates) % every == 0)))
     return [each for each in found if len(each)]
@@ -69,6 +71,14 @@ class Benchmark:
 
     def figures(self, quantiles):
         return scorer().figures(quantiles, self._garch, self._actual, self._listed)
+
+
+def quantiles(model, origins):
+    return predict(model, origins, STEPS).quantiles(LEVELS)
+
+
+def outcomes(origins):
+    return np.concatenate([each.outcomes(STEPS) for each in origins])
 
 
 def show(rows, digits=2):

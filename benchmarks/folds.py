@@ -8,9 +8,10 @@ import pandas as pd
 
 from benchmarks import data
 from benchmarks.trial import Trial
+from nextclose.bands import LEVELS
 from nextclose.models.baselines import BASELINES
 from nextclose.models.config import configure
-from nextclose.models.quantiles import pinball
+from nextclose.models.distribution import pinball
 
 FOLDS = [(2008, 2009), (2017, 2019), (2020, 2022)]
 SEEDS = 2
@@ -20,7 +21,7 @@ VARIANTS = {
     "no market shuffle": {"market_shuffle": 0},
     "no weight decay": {"weight_decay": 0},
     "no refit": {"refit": False},
-    **{f"no {group} inputs": {"without": [group]} for group in ("volatility", "drift", "calendar", "rhythm")},
+    **{f"no {group} inputs": {"without": [group]} for group in ("volatility", "drift", "calendar", "earnings")},
     "four members": {"members": 4},
 }
 
@@ -28,13 +29,13 @@ VARIANTS = {
 def fold(series, first, last):
     judged = [each for place, each in enumerate(series) if place % 2 == 0 or each.ticker.market.name == "US"]
     origins = data.between(judged, f"{first}-01-01", f"{last}-12-10", every=3)
-    actual = np.concatenate([each.outcomes() for each in origins])
+    actual = data.outcomes(origins)
     markets = np.repeat([each.history.ticker.market.name for each in origins], list(map(len, origins)))
 
     def losses(quantiles):
-        return pd.Series(pinball(quantiles, actual).mean(axis=1)).groupby(markets).mean()
+        return pd.Series(pinball(quantiles, actual, LEVELS).mean(axis=1)).groupby(markets).mean()
 
-    garch, trial = losses(BASELINES["garch"].quantiles(origins)), Trial(series, date(first - 1, 12, 31), origins)
+    garch, trial = losses(data.quantiles(BASELINES["garch"], origins)), Trial(series, date(first - 1, 12, 31), origins)
     for seed in range(SEEDS):
         for name, changes in VARIANTS.items():
             settings = {"members": 1, "seed": seed, "epochs": trial.epochs(BATCHES)} | changes

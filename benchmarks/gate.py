@@ -11,21 +11,20 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import data
-from nextclose.app.settings import Settings
+from nextclose.bands import LEVELS
 from nextclose.market.calendars import Markets
 from nextclose.market.local.source import LocalSource
 from nextclose.market.source import utc_now
 from nextclose.models.baselines import BASELINES
 from nextclose.models.config import Config, configure
+from nextclose.models.distribution import pinball
 from nextclose.models.inputs import input_names
-from nextclose.models.model import predict
-from nextclose.models.quantiles import pinball
-from nextclose.models.registry import Registry
 from nextclose.training import corpus, gate, trainer
 from nextclose.training.dataset import Dataset
 from nextclose.training.progress import silent
 from nextclose.training.recipe import DefaultRecipe
 from nextclose.training.significance import compare
+from nextclose.training.trained import Trained
 
 
 def on_shuffled_targets(series, card):
@@ -35,14 +34,14 @@ def on_shuffled_targets(series, card):
     dataset.targets[dataset.everything] = np.random.default_rng(0).permutation(dataset.targets[dataset.everything])
     recipe = DefaultRecipe(dataset, config, None, silent)
     recipe.train()
-    return trainer.Trained(recipe.network, card)
+    return Trained(recipe.network, card)
 
 
 def daily(model, origins):
-    quantiles, actual = predict(model, origins), np.concatenate([each.outcomes() for each in origins])
+    quantiles, actual = data.quantiles(model, origins), data.outcomes(origins)
     inside = (quantiles[..., 1] <= actual) & (actual <= quantiles[..., 5])
     markets = np.repeat([each.history.ticker.market.name for each in origins], list(map(len, origins)))
-    rows = pd.DataFrame({"loss": pinball(quantiles, actual).mean(axis=1), "cover": 100 * inside.mean(axis=1)})
+    rows = pd.DataFrame({"loss": pinball(quantiles, actual, LEVELS).mean(axis=1), "cover": 100 * inside.mean(axis=1)})
     return rows.groupby([markets, np.concatenate([each.dates for each in origins])]).mean()
 
 
@@ -63,11 +62,11 @@ def passes(challenger, champion, garch, start, rules, narrow):
 
 def main(name):
     (champion, _), series = data.stored(name), data.histories()
-    codes = gate.spread(LocalSource(data.TABLES, Markets(), utc_now), gate.REFERENCE_SIZES)
+    codes = gate.sample_of_universes(LocalSource(data.TABLES, Markets(), utc_now), gate.REFERENCE_SIZES)
     reference = [each for each in series if each.ticker.code in codes[each.ticker.market.name]]
     origins = data.between(reference, "2020-01-01", "2022-12-10")
     past = corpus.until(series, champion.card.trained_until)
-    parent, tuning = trainer.parent_of(Registry(Settings().home), name, Config(), None)
+    parent, tuning = trainer.parent_of(data.stored(name)[1], Config())
     models = {
         "champion": champion,
         "garch": BASELINES["garch"],

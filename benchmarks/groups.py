@@ -12,21 +12,22 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from benchmarks import data
+from nextclose.bands import LEVELS
 from nextclose.market.calendars import Markets
 from nextclose.market.cleaning import clean
-from nextclose.market.files.reader import read_path
 from nextclose.market.samples import sample
 from nextclose.market.tickers import SAMPLES, parse
 from nextclose.models.baselines import BASELINES
 from nextclose.models.baselines.averages import recent_size
-from nextclose.models.forecast import prob_up
+from nextclose.models.distribution import pinball
+from nextclose.models.figures import prob_up
 from nextclose.models.model import Origins, predict
-from nextclose.models.quantiles import LEVELS, pinball
+from tests.prices import read_path
 
 
 def scored(model, origins):
     """One row an origin, with the quantiles and outcomes behind it."""
-    quantiles, actual = predict(model, origins), np.concatenate([each.outcomes() for each in origins])
+    quantiles, actual = data.quantiles(model, origins), data.outcomes(origins)
     inside = (quantiles[..., 1] <= actual) & (actual <= quantiles[..., 5])
 
     def column(of):
@@ -40,10 +41,10 @@ def scored(model, origins):
             "market": column(lambda history: history.ticker.market.name),
             "month": column(lambda history: history.dates.astype("datetime64[M]")),
             "cover80": 100 * inside.mean(axis=1),
-            "loss": pinball(quantiles, actual).mean(axis=1),
+            "loss": pinball(quantiles, actual, LEVELS).mean(axis=1),
             "volatility": column(lambda history: recent_size(history.returns)),
             "price": column(lambda history: history.bars.close),
-            "liquidity": column(lambda history: trailing(history.bars.close * history.bars.values[4], 60).median()),
+            "liquidity": column(lambda history: trailing(history.bars.close * history.bars.volume, 60).median()),
             "after_halt": column(
                 lambda history: (
                     trailing(np.isin(np.arange(len(history)), np.searchsorted(history.dates, history.halted)), 10).max()
@@ -75,7 +76,9 @@ def snippets(origins, random):
     """Series with long pasts, of which the user has only 20 to 60 days."""
     for each in origins:
         for row in random.choice(each.rows, 4):
-            known = Origins.with_outcomes(clean(each.history.bars[max(0, row - random.integers(19, 60)) : row + 11]))
+            known = Origins.with_outcomes(
+                clean(each.history.bars[max(0, row - random.integers(19, 60)) : row + 11]), data.STEPS
+            )
             if len(known):
                 yield Origins(known.history, known.rows[-1:])
 
@@ -85,7 +88,7 @@ def unlike_series():
     return [
         clean(bars)
         for bars in (
-            *(read_path(path, Markets()) for path in files),
+            *(read_path(path) for path in files),
             *(sample(parse(code, Markets())).bars for code in SAMPLES),
         )
     ]
@@ -95,7 +98,7 @@ def draw(markets, path):
     figure = Figure(figsize=(9, 3.8), layout="constrained")
     bands, chances = figure.subplots(1, 2)
     for market, (quantiles, actual, chance) in markets.items():
-        bands.plot(100 * LEVELS, 100 * (actual[..., None] <= quantiles).mean(axis=(0, 1)), "o-", label=market)
+        bands.plot(100 * np.array(LEVELS), 100 * (actual[..., None] <= quantiles).mean(axis=(0, 1)), "o-", label=market)
         bins = (
             pd.DataFrame({"said": chance.ravel(), "got": actual.ravel() > 0})
             .groupby(pd.qcut(chance.ravel(), 10))
@@ -119,7 +122,10 @@ def main():
     (model, _), series = data.stored(arguments.model), data.histories()
     origins = data.between(series, model.card.trained_until, arguments.to, every=2)
     rows, quantiles, actual = scored(model, origins)
-    chance, inside = prob_up(quantiles, origins), (quantiles[..., 1] <= actual) & (actual <= quantiles[..., 5])
+    chance, inside = (
+        prob_up(predict(model, origins, data.STEPS), origins),
+        (quantiles[..., 1] <= actual) & (actual <= quantiles[..., 5]),
+    )
     markets = {market: (rows["market"] == market).to_numpy() for market in ("KRX", "US")}
 
     data.show(
@@ -149,7 +155,10 @@ def main():
         "ten days after a halt": events[events["after_halt"]],
         "new listings, 20 to 60 days": events[events["days"] <= 60],
         "files of 20 to 60 days": scored(model, list(snippets(origins, np.random.default_rng(0))))[0],
-        **{history.ticker.code: scored(model, [Origins.with_outcomes(history)])[0] for history in unlike_series()},
+        **{
+            history.ticker.code: scored(model, [Origins.with_outcomes(history, data.STEPS)])[0]
+            for history in unlike_series()
+        },
     }
     data.show([coverage(name, group) for name, group in groups.items()], 1)
     rose = actual > 0
@@ -183,7 +192,7 @@ def main():
                 {
                     "set": name,
                     "blanked": label,
-                    **benchmark.figures(predict(model, list(blanked(benchmark.origins, columns)))),
+                    **benchmark.figures(data.quantiles(model, list(blanked(benchmark.origins, columns)))),
                 }
                 for name in ("krx", "us")
                 for benchmark in [data.Benchmark(name, series)]

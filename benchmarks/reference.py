@@ -7,19 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.data import show
-from nextclose.market.calendars import Markets
+from benchmarks import data
 from nextclose.market.cleaning import clean
-from nextclose.market.files.reader import read_path
 from nextclose.models import networks
 from nextclose.models.config import configure
-from nextclose.models.model import Origins, predict
-from nextclose.models.quantiles import MEDIAN
-from nextclose.models.targets import POINT
+from nextclose.models.model import Origins
+from nextclose.models.targets import MEDIAN, POINT
 from nextclose.training import loop
 from nextclose.training.classic import ClassicRecipe, shuffled
 from nextclose.training.progress import silent
 from nextclose.training.trainer import train
+from tests.prices import read_path
 
 # KT: a widely copied Korean tutorial. Sines: Géron, Hands-On Machine Learning, 2nd edition, chapter 15.
 PUBLISHED = {
@@ -91,7 +89,7 @@ def sine_errors():
 
 
 def kt_errors(folder):
-    history = clean(read_path(folder / "030200.csv", Markets()))
+    history = clean(read_path(folder / "030200.csv"))
     classic = ClassicRecipe([history], configure(recipe="classic"), silent)
     classic.train()
     test = classic.periods["test"]
@@ -99,7 +97,7 @@ def kt_errors(folder):
     before = history.until(classic.periods["validation"].last)
     model = train([before], configure(), "default", rivals=None).model
     closes = history.bars.close
-    said = closes[rows] * np.exp(predict(model, [Origins(history, rows)])[:, 0, MEDIAN])
+    said = closes[rows] * np.exp(data.quantiles(model, [Origins(history, rows)])[:, 0, MEDIAN])
     return {
         "kt_naive": classic.details["test_mse"]["last_close"],
         "kt_classic": classic.details["test_mse"]["model"],
@@ -116,7 +114,7 @@ def main():
     if arguments.json:
         print(json.dumps({name: round(float(error), 6) for name, error in errors.items()}))
     else:
-        show(
+        data.show(
             [{"key": name, "nextclose": error, "published": PUBLISHED.get(name, "")} for name, error in errors.items()],
             6,
         )

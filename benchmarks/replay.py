@@ -15,14 +15,14 @@ import pandas as pd
 from benchmarks import data
 from benchmarks.gate import on_shuffled_targets
 from nextclose.app.schedule.jobs import Schedule
-from nextclose.app.settings import Settings
-from nextclose.app.workspace import Workspace
+from nextclose.engine.settings import Settings
+from nextclose.engine.workspace import Workspace
 from nextclose.models import bundle
 from nextclose.models.model import Origins
 from nextclose.records import decisions
 from nextclose.records.track_record import Selection, TrackRecord
 from nextclose.training import corpus
-from nextclose.training.tally import Tally
+from nextclose.training.metrics import Metrics
 from tests.models import copy_model
 
 WATCHED = 12
@@ -51,7 +51,7 @@ def main(name, scratch):
             serving = workspace.registry.choose()
             if serving.version not in versions:  # kept, because the schedule prunes
                 versions[serving.version] = shutil.copytree(
-                    workspace.registry.folder(serving), scratch / serving.version
+                    workspace.registry.catalogue.folder(serving), scratch / serving.version
                 )
             sizes.append(sum(path.stat().st_size for path in (home / "models").rglob("*")))
             now += timedelta(hours=13 if now.hour > 12 else 11)  # after each market's close
@@ -85,15 +85,15 @@ def _traded_all_year(history):
 def _compare_with_a_backtest(record, watched, versions):
     rows = pd.DataFrame(record.rows(Selection(), 0, 1_000_000)[0])
     rows = rows[(rows["status"] == "settled").groupby([rows["ticker"], rows["as_of"]]).transform("sum") == 10]
-    tallies = []
+    metrics = []
     for version, made in rows.groupby("model"):
-        known = [Origins.with_outcomes(history) for history in watched.values()]
+        known = [Origins.with_outcomes(history, data.STEPS) for history in watched.values()]
         origins = [
             each.where(pd.Index(each.dates.tolist()).isin(made[made["ticker"] == each.history.ticker.code]["as_of"]))
             for each in known
         ]
-        tallies.append(Tally.of(bundle.load(versions[version]), [each for each in origins if len(each)]))
-    figures = Tally.total(tallies).figures(["step"]).mean()
+        metrics.append(Metrics.of(bundle.load(versions[version]), [each for each in origins if len(each)], data.STEPS))
+    figures = Metrics.total(metrics).figures(["step"]).mean()
     recorded = {
         "origins": len(rows) / 10,
         "cover80": 100 * rows["actual"].between(rows["lo_80"], rows["hi_80"]).mean(),

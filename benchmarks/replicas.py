@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from nextclose.app.schedule.closes import refresh
-from nextclose.app.settings import Settings
-from nextclose.app.workspace import Workspace
-from nextclose.models.registry import STARTER
+from nextclose.engine.recording import refresh
+from nextclose.engine.settings import Settings
+from nextclose.engine.workspace import Workspace
+from nextclose.models.registry.catalogue import STARTER
 from tests.models import copy_model
 from tests.prices import market_of
 from tests.servers import NEXTCLOSE, environment, eventually, serving

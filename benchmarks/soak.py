@@ -13,7 +13,7 @@ import pandas as pd
 
 from benchmarks import data, load
 from nextclose.market.source import utc_now
-from nextclose.models.registry import STARTER
+from nextclose.models.registry.catalogue import STARTER
 from nextclose.records import decisions
 from nextclose.records.database import Database
 from tests.models import copy_model

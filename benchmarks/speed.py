@@ -104,6 +104,7 @@ def training_rows():
 
     from nextclose.models import networks
     from nextclose.models.config import Config
+    from nextclose.models.features import sequence_inputs
     from nextclose.models.inputs import input_names
     from nextclose.models.targets import QUANTILES
     from nextclose.training import loop
@@ -113,8 +114,13 @@ def training_rows():
     series, config = data.histories()[::3], Config()
     dataset, random = Dataset.of(series, input_names(series[0]), config), loop.seeded(0)
     batches, rows = Batches(dataset, dataset.training, config, random), dataset.validation[::2]
-    held_out = loop.Batch(dataset.inputs.windows(rows), dataset.targets[rows, None], dataset.importance(rows)[:, None])
-    ours, theirs = (networks.core(config, QUANTILES, len(dataset.names), 12, every_day=False) for _ in range(2))
+    held_out = loop.Batch(
+        dataset.inputs.windows(rows), dataset.targets[rows, None], dataset.sample_weights(rows)[:, None]
+    )
+    ours, theirs = (
+        networks.core(config, QUANTILES, len(dataset.names), sequence_inputs(dataset.names), every_day=False)
+        for _ in range(2)
+    )
 
     ticks = []
     loop.fit(

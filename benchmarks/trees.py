@@ -7,9 +7,10 @@ import numpy as np
 
 from benchmarks import data
 from benchmarks.trial import Trial
+from nextclose.bands import LEVELS
 from nextclose.models.config import Config
+from nextclose.models.distribution import root_steps
 from nextclose.models.networks import CLIP
-from nextclose.models.quantiles import HORIZON, LEVELS, ROOT_STEPS
 from nextclose.training.batches import Batches
 
 ROWS, TREES = 1_000_000, 200
@@ -22,21 +23,21 @@ def main():
     dataset = trial.dataset
     batches = Batches(dataset, dataset.everything, Config(), random).drawn(ROWS // 20)
     # One model a level. Each row has one step, drawn at random, and the step is an input.
-    steps, rows, targets = random.integers(HORIZON, size=(20, ROWS // 20)), [], []
+    steps, rows, targets = random.integers(data.STEPS, size=(20, ROWS // 20)), [], []
     for chosen, batch in zip(steps, batches, strict=False):
         rows.append(np.column_stack([batch.windows[:, -1], chosen]).astype(np.float32))
-        targets.append(batch.targets[np.arange(len(chosen)), 0, chosen] / ROOT_STEPS[chosen])
+        targets.append(batch.targets[np.arange(len(chosen)), 0, chosen] / root_steps(data.STEPS)[chosen])
     learned = lightgbm.Dataset(
         np.concatenate(rows),
         np.concatenate(targets),
-        weight=ROOT_STEPS[steps.ravel()],
+        weight=root_steps(data.STEPS)[steps.ravel()],
         params={"max_bin": 63, "verbose": -1},
     )
 
     inputs = trial.inputs(1)
     standardised = (inputs.windows(slice(None))[:, 0] - dataset.statistics.mean) / dataset.statistics.deviation
     days = np.clip(np.nan_to_num(standardised), -CLIP, CLIP)
-    asked = np.column_stack([days.repeat(HORIZON, axis=0), np.tile(np.arange(HORIZON), len(days))])
+    asked = np.column_stack([days.repeat(data.STEPS, axis=0), np.tile(np.arange(data.STEPS), len(days))])
     settings = {
         "objective": "quantile",
         "learning_rate": 0.06,
@@ -48,8 +49,8 @@ def main():
     }
     levels = [lightgbm.train(settings | {"alpha": level}, learned, TREES).predict(asked) for level in LEVELS]
     quantiles = (
-        np.sort(np.transpose(levels).reshape(len(days), HORIZON, -1))
-        * ROOT_STEPS[:, None]
+        np.sort(np.transpose(levels).reshape(len(days), data.STEPS, -1))
+        * root_steps(data.STEPS)[:, None]
         * inputs.scales[:, None, None]
     )
     parts = np.split(quantiles, [sum(map(len, benchmarks["krx"].origins))])

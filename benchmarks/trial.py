@@ -36,8 +36,7 @@ class Trial:
         )
         recipe = DefaultRecipe(dataset, config, None, silent)
         recipe.train()
-        if config.refit:
-            recipe.refit()
+        recipe.finish()
         inputs = self.inputs(config.days_read)
         call = compiled(recipe.network)
         parts = [

@@ -16,10 +16,10 @@ import pandas as pd
 
 from benchmarks import data
 from nextclose.app.schedule.jobs import Schedule, check_health
-from nextclose.app.settings import Settings
-from nextclose.app.workspace import Workspace
+from nextclose.engine.settings import Settings
+from nextclose.engine.workspace import Workspace
 from nextclose.market.bars import COLUMNS
-from nextclose.market.providers.lane import Limits
+from nextclose.market.providers.pool import Limits
 from nextclose.records.scores import summarise
 from nextclose.records.track_record import Selection, TrackRecord
 from tests.models import copy_model

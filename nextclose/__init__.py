@@ -1,11 +1,47 @@
-"""Ten-day stock forecasts with bands that hold."""
+"""Stock forecasts with bands that hold.
 
-import os
+    import nextclose
+    nextclose.forecast("SAMPLE:SP500").to_frame()
 
-# Read once, when TensorFlow is first imported, whichever module does that.
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-# oneDNN is no faster on layers this small, and announces itself whatever the log level.
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
-# Small layers run faster side by side than each split across cores, and sums then have one order.
-os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
-os.environ["KERAS_BACKEND"] = "tensorflow"
+docs/library.md describes the rest. Each name is imported on first use, so that this import is quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from nextclose import errors
+from nextclose.errors import NextcloseError, NextcloseWarning
+
+if TYPE_CHECKING:
+    from nextclose.engine.library import Engine, backtest, forecast, history, model_inputs, prices, train
+    from nextclose.engine.results import Forecast, Forecasts
+
+_MODULES = {
+    **dict.fromkeys(["Engine", "backtest", "forecast", "history", "model_inputs", "prices", "train"], "library"),
+    **dict.fromkeys(["Forecast", "Forecasts"], "results"),
+}
+__all__ = [
+    "Engine",
+    "Forecast",
+    "Forecasts",
+    "NextcloseError",
+    "NextcloseWarning",
+    "backtest",
+    "errors",
+    "forecast",
+    "history",
+    "model_inputs",
+    "prices",
+    "train",
+]
+
+if not TYPE_CHECKING:  # a type checker would then take any name
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'nextclose' has no attribute {name!r}")
+        return getattr(import_module(f"nextclose.engine.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

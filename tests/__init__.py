@@ -1,4 +1,4 @@
-import os
+from nextclose.models import runtime
 
 # As the command does, before NumPy loads: the number of threads changes the last digits of a fit.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+runtime.claim_process()

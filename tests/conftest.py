@@ -11,8 +11,8 @@ from sqlalchemy import create_engine, make_url
 from nextclose.app.api.application import create_app
 from nextclose.app.api.metrics import Metrics
 from nextclose.app.cli.main import main
-from nextclose.app.settings import Settings
-from nextclose.app.workspace import Workspace
+from nextclose.engine.settings import Settings
+from nextclose.engine.workspace import Workspace
 from nextclose.models.config import configure
 from nextclose.models.registry import Registry
 from tests.models import copy_model
@@ -104,8 +104,8 @@ def tiny(tmp_path_factory):
 
     registry = Registry(tmp_path_factory.mktemp("tiny"))
     trained = train([history(end="2024-06-28")], configure(**TINY), "tiny")
-    trained.store(registry)
-    return registry.folder(trained.card)
+    trained.store(registry.catalogue)
+    return registry.catalogue.folder(trained.card)
 
 
 @pytest.fixture

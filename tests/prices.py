@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nextclose.engine.forecast import forecast_prices
+from nextclose.engine.options import ForecastOptions
 from nextclose.market.bars import COLUMNS, Bars
 from nextclose.market.calendars import Markets
 from nextclose.market.cleaning import clean
+from nextclose.market.files.reader import read_table_file
 from nextclose.market.tickers import parse
 
 MARKETS = Markets()
@@ -20,6 +23,18 @@ def shared(name):
     if not (SHARED / name).exists():
         pytest.skip(f"../shared/{name} is absent: that data is not part of the repository")
     return SHARED / name
+
+
+def read_path(path):
+    """A file of one ticker."""
+    (bars,) = read_table_file(path, MARKETS).values()
+    if isinstance(bars, Exception):
+        raise bars
+    return bars
+
+
+def forecast(model, prices, as_of=None):
+    return forecast_prices(model, prices, ForecastOptions(as_of=as_of))
 
 
 def walk(code="005930", days=400, end="2025-06-30", seed=0, start_price=50_000.0):

@@ -4,6 +4,7 @@ import json
 import shutil
 import threading
 from datetime import date
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,8 +12,8 @@ import pytest
 from nextclose.app.api import bodies, schemas
 from nextclose.app.api.middleware import MAX_JSON_BYTES
 from nextclose.app.batcher import Batcher
+from nextclose.errors import BusyError
 from nextclose.records import decisions
-from nextclose.refusals import Busy
 from tests.models import copy_model
 from tests.prices import long_table, market_of, shared, walk
 from tests.servers import eventually
@@ -50,7 +51,7 @@ def test_kt_from_a_file(open_client, clock):
 
 def test_every_way_of_asking_gives_the_same_forecast(client, folder):
     posted = client.post("/v1/forecast", json={"ticker": "005930"}).json()
-    assert schemas.Forecast.model_validate(posted).model_dump(mode="json") == posted
+    assert schemas.Forecast.model_validate(posted).model_dump(mode="json", exclude_unset=True) == posted
     others = [
         client.get("/v1/forecast?ticker=005930.KS").json(),
         client.post("/v1/forecasts", json={"tickers": ["A005930"]}).json()["forecasts"][0],
@@ -207,6 +208,38 @@ def test_a_batch_keeps_its_order_and_lists_its_failures(client):
     ]
 
 
+def test_a_batch_takes_universes_and_gives_csv(client):
+    asked = {"tickers": ["US", "KRX:2", "KOSDAQ"], "horizon": 2, "quantiles": [0.01]}
+    body = client.post("/v1/forecasts", json=asked).json()
+    assert [each["ticker"] for each in body["forecasts"]] == ["AAPL", "005930"]
+    table = pd.read_csv(
+        io.StringIO(client.post("/v1/forecasts", json=asked | {"format": "csv"}).text), dtype={"ticker": str}
+    )
+    assert table["q0.01"][:4].tolist() == [
+        row["quantiles"]["0.01"] for each in body["forecasts"] for row in each["forecast"]
+    ]
+    assert table[4:][["ticker", "error"]].to_numpy().tolist() == [
+        ["111110", "too_little_history"],
+        ["KOSDAQ", "unknown_ticker"],
+    ]
+
+
+def test_a_remembered_reply_has_the_quantiles_that_were_asked_for(client):
+    for more, levels in (("0.99", ["0.99"]), ("0.01&quantiles=0.99", ["0.01", "0.99"])) * 2:
+        assert (
+            list(client.get(f"/v1/forecast?ticker=AAPL&quantiles={more}").json()["forecast"][0]["quantiles"]) == levels
+        )
+    assert client.get("/v1/forecast?ticker=AAPL&quantiles=0.001").json()["code"] == "invalid_request"
+
+
+def test_codes_are_enums_in_openapi_and_the_docs_explain_each(client):
+    described = client.get("/openapi.json").json()["components"]["schemas"]
+    codes = {name: described[name]["properties"]["code"]["enum"] for name in ("Problem", "Failure", "Notice")}
+    assert {"look_ahead", "not_found"} <= set(codes["Problem"])
+    docs = "".join(path.read_text("utf-8") for path in (Path(__file__).parents[1] / "docs").glob("*.md"))
+    assert [code for listed in codes.values() for code in listed if f"`{code}`" not in docs] == []
+
+
 def test_a_name_means_its_newest_version_that_had_not_seen_the_day(client, tiny, home):
     def version(**asked):
         made = client.get("/v1/forecast", params={"ticker": "005930", **asked}).json()
@@ -304,7 +337,7 @@ def test_concurrent_work_shares_a_batch_and_overload_is_busy():
         batcher = Batcher(work, size=3, most_waiting=2)
         requests = [asyncio.create_task(batcher.run(jobs)) for jobs in ([1, 1, 1, 1], [2], [0])]
         await asyncio.sleep(0.01)
-        with pytest.raises(Busy):
+        with pytest.raises(BusyError):
             batcher.admit()
         gate.set()
         results = await asyncio.gather(*requests, return_exceptions=True)

@@ -1,8 +1,10 @@
-import importlib.util
 import json
 import shlex
+import shutil
+import subprocess
 import sys
 import threading
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,10 @@ import pandas as pd
 import pytest
 from distributed import Client
 
+import nextclose
+from benchmarks import data
+from nextclose.engine.backtest import BacktestOptions, backtest
+from nextclose.training.backtest.tasks import Packed, Task, code_digest
 from nextclose.training.significance import LEVEL, compare
 from tests.models import copy_model
 from tests.prices import long_table, market_of, shared, walk
@@ -53,8 +59,8 @@ def test_a_real_gain_is_found_unless_reruns_differ_as_much():
 
 
 def test_its_pinball_loss_is_the_scorers_on_what_is_served(cli, home, tiny, tmp_path):
-    specification = importlib.util.spec_from_file_location("score", shared("benchmark/score.py"))
-    specification.loader.exec_module(scorer := importlib.util.module_from_spec(specification))
+    shared("benchmark/score.py")
+    scorer = data.scorer()
     copy_model(tiny, home, "mine", trained_until=pd.Timestamp("2022-12-30").date())
     origins = pd.read_csv(shared("benchmark/krx_origins.csv"), dtype=str).query("as_of == as_of.max()").head(12)
     origins.to_csv(tmp_path / "origins.csv")
@@ -136,14 +142,37 @@ def test_a_sweep_reports_and_resumes(cli, home, source, tiny_config, tmp_path):
 
 
 def test_a_refitted_model_cannot_see_past_its_origins(cli, tiny_config, tmp_path):
-    frame, paths = walk(days=500), []
-    for name, factor in (("usual", 1), ("wild", np.resize([1, 1.2], len(frame["2025-03-17":])))):
-        frame.loc["2025-03-17":, "Close"] *= factor
+    """Every price after a block's first origin changes, so a model that learned any of the block would show it."""
+    frame, made = walk(days=500), []
+    for name, factor in (("usual", 1), ("wild", np.resize([1, 1.2], len(frame["2025-02-04":]))[:, None])):
+        frame.loc["2025-02-04":, "Open":"Close"] *= factor
         frame.to_csv(tmp_path / "005930.csv")
-        options = ["--arch", "linear", "--config", tiny_config, "--from", "2025-02-03", "--to", "2025-02-27"]
-        paths.append(cli("backtest", *options, source=tmp_path / "005930.csv", home=tmp_path / name).out)
-    assert "linear" in paths[0]
-    assert paths[0] == paths[1]
+        options = ["--arch", "linear", "--config", tiny_config, "--from", "2025-02-03", "--to", "2025-03-31"]
+        cli("backtest", *options, "--report", tmp_path / name, source=tmp_path / "005930.csv")
+        rows = pd.read_csv(tmp_path / name / "forecasts.csv").query("model == 'linear'").set_index("as_of")
+        made.append(rows.drop(columns="actual"))
+    pd.testing.assert_frame_equal(*(rows.loc["2025-02-03"] for rows in made))
+    assert not made[0].loc["2025-03-31"].equals(made[1].loc["2025-03-31"])
+
+
+def test_a_universe_is_chosen_as_of_the_start(provider, open_workspace, clock):
+    provider.listing = [("005930", "Grew", "KOSPI", 9), ("030200", "Was large", "KOSPI", 1)]
+    provider.prices = {"005930": walk(), "030200": walk(seed=1)}
+    provider.prices["005930"].loc[:"2025-03-31", "Volume"] /= 1000
+    provider.prices["005930"].loc["2025-04-01":, "Volume"] *= 1000
+    for options in (BacktestOptions(["naive"], start=date(2025, 3, 4)), BacktestOptions(["naive"])):
+        assert list(backtest(open_workspace(), "KOSPI:1", options).tickers) == ["030200"]
+
+
+def test_kept_pieces_are_of_this_code_alone(tmp_path):
+    copy = shutil.copytree(
+        Path(nextclose.__file__).parent, tmp_path / "nextclose", ignore=shutil.ignore_patterns("starter")
+    )
+    script = [sys.executable, "-c", "from nextclose.training.backtest.tasks import code_digest; print(code_digest())"]
+    (copy / "models/features.py").write_text((copy / "models/features.py").read_text("utf-8") + "# changed\n", "utf-8")
+    changed = subprocess.check_output(script, cwd=tmp_path, text=True).strip()
+    task = Task("naive", Packed("naive"), {0: np.arange(3)}, 10)
+    assert task.key("prices", changed) != task.key("prices", code_digest())
 
 
 def test_dask_gives_the_local_results_though_a_worker_is_killed(cli, home, tiny, source, tiny_config, tmp_path):

@@ -7,16 +7,15 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
+from nextclose.engine.results import Forecast
+from nextclose.errors import NextcloseError, NotTradingError, TooLittleHistoryError
 from nextclose.market.cleaning import clean
-from nextclose.market.files.reader import read_path
 from nextclose.market.source import Prices
-from nextclose.market.standing import standing
+from nextclose.market.trading_status import trading_status
 from nextclose.models import bundle
 from nextclose.models.baselines import BASELINES
-from nextclose.models.forecast import Forecast, forecast
-from nextclose.models.registry import STARTER
-from nextclose.refusals import NotTrading, Refusal, TooLittleHistory
-from tests.prices import MARKETS, bars_of, shared, walk
+from nextclose.models.registry.catalogue import STARTER
+from tests.prices import bars_of, forecast, read_path, shared, walk
 
 PRICES = ["Open", "High", "Low", "Close"]
 
@@ -42,18 +41,18 @@ def idle(frame, rows, halted):
 
 
 def test_an_unadjusted_split_of_kt_hardly_moves_the_bands(starter):
-    bars = read_path(shared("data/030200.csv"), MARKETS)
+    bars = read_path(shared("data/030200.csv"))
     split = replace(bars, values=bars.values.copy())
     split.values[:4, :-4] *= 5
     for model in (starter, BASELINES["garch"]):
         usual, broken = forecast(model, [Prices(bars, "file"), Prices(split, "file")])
-        widths = [each.figures[:, 3::2] - each.figures[:, 2::2] for each in (usual, broken)]
+        widths = [each.figures[:, 3:8:2] - each.figures[:, 2:8:2] for each in (usual, broken)]
         assert np.abs(widths[1] / widths[0] - 1).max() < 0.2
         assert "2024-11-19" in next(notice.message for notice in broken.notices if notice.code == "level_shift")
 
 
 def test_apples_real_fall_stays_a_return():
-    bars = read_path(shared("formats/stooq_aapl_us_d.csv"), MARKETS).until(date(2000, 9, 29))
+    bars = read_path(shared("formats/stooq_aapl_us_d.csv")).until(date(2000, 9, 29))
     assert np.expm1(clean(bars).returns[-1]) == pytest.approx(-0.52, abs=0.005)
     bars.values[[0, 1, 2, 4]] = np.nan
     assert np.isfinite(clean(bars).returns[-1])
@@ -73,42 +72,44 @@ def test_a_us_split_is_told_by_its_quiet_volume():
 
 
 def test_the_false_saturday_is_left_out():
-    known = standing(Prices(read_path(shared("formats/investing_en_AAPL.csv"), MARKETS), "file"), date(2016, 3, 1))
+    known = trading_status(Prices(read_path(shared("formats/investing_en_AAPL.csv")), "file"), date(2016, 3, 1))
     assert np.nanmax(np.abs(known.history.returns)) < 0.1
     assert [(notice.code, "2016-02-27" in notice.message) for notice in known.notices] == [("rows_left_out", True)]
 
 
 def test_a_halt_is_refused_on_the_day_and_left_out_afterwards():
     frame = idle(walk(), slice(-8, -5), halted=True)
-    with pytest.raises(NotTrading, match="halted on"):
-        standing(of(frame), frame.index[-8].date())
-    history = standing(of(frame)).history
+    with pytest.raises(NotTradingError, match="halted on"):
+        trading_status(of(frame), frame.index[-8].date())
+    history = trading_status(of(frame)).history
     assert len(history) == len(frame) - 3
     assert history.skipped[-5] == 3
 
 
 def test_a_thin_stock_that_missed_days_is_forecast_and_a_liquid_or_frozen_one_is_not():
     thin = walk().assign(Volume=300.0)
-    known = standing(of(idle(thin, slice(-3, None), halted=False)))
+    known = trading_status(of(idle(thin, slice(-3, None), halted=False)))
     assert (known.day, codes(known)) == (date(2025, 6, 30), ["no_trade"])
-    assert codes(standing(of(idle(walk(), slice(-1, None), halted=False)))) == ["no_trade"]
+    assert codes(trading_status(of(idle(walk(), slice(-1, None), halted=False)))) == ["no_trade"]
     frozen = idle(thin, slice(-15, None), halted=False)
     for frame in (idle(walk(), slice(-2, None), halted=False), frozen, frozen[["Close"]]):
-        with pytest.raises(NotTrading):
-            standing(of(frame))
+        with pytest.raises(NotTradingError):
+            trading_status(of(frame))
 
 
 def test_rows_that_end_early_are_a_delisting_only_where_the_source_goes_on():
     frame = walk(end="2025-03-31")
-    assert standing(of(frame)).day == date(2025, 3, 31)
-    with pytest.raises(NotTrading, match="delisted"):
-        standing(of(frame, complete_to=date(2025, 6, 30)))
-    with pytest.raises(NotTrading, match="delisted"):
-        standing(of(frame.reindex(walk().index), complete_to=date(2025, 6, 30)))
+    assert trading_status(of(frame)).day == date(2025, 3, 31)
+    with pytest.raises(NotTradingError, match="delisted"):
+        trading_status(of(frame, complete_to=date(2025, 6, 30)))
+    with pytest.raises(NotTradingError, match="delisted"):
+        trading_status(of(frame.reindex(walk().index), complete_to=date(2025, 6, 30)))
 
 
 def test_a_past_day_that_a_liquid_stock_lacks_is_no_day_without_trade():
-    known = standing(of(walk().drop(["2025-06-10", "2025-06-11"]), complete_to=date(2025, 6, 30)), date(2025, 6, 11))
+    known = trading_status(
+        of(walk().drop(["2025-06-10", "2025-06-11"]), complete_to=date(2025, 6, 30)), date(2025, 6, 11)
+    )
     assert (known.day, codes(known)) == (date(2025, 6, 9), [])
 
 
@@ -120,27 +121,27 @@ def test_zeros_mean_nothing_in_a_fund_that_has_no_volume_or_a_row_that_has_a_new
     for code in ("AAPL", "005930"):
         frame = walk(code)
         frame.iloc[-1, [0, 1, 2, 4]] = 0
-        assert standing(of(frame, code)).history.bars.close[-1] == frame["Close"].iloc[-1]
+        assert trading_status(of(frame, code)).history.bars.close[-1] == frame["Close"].iloc[-1]
 
 
 def test_an_empty_last_row_is_not_the_last_close():
     frame = walk()
     frame.iloc[-1, 3] = np.nan
-    known = standing(of(frame))
+    known = trading_status(of(frame))
     assert (known.day, codes(known)) == (date(2025, 6, 27), ["rows_left_out"])
 
 
 def test_twenty_days_are_needed():
-    assert codes(standing(of(walk(days=20)))) == ["short_history"]
-    with pytest.raises(TooLittleHistory, match="19 traded days"):
-        standing(of(walk(days=19)))
+    assert codes(trading_status(of(walk(days=20)))) == ["short_history"]
+    with pytest.raises(TooLittleHistoryError, match="19 traded days"):
+        trading_status(of(walk(days=19)))
 
 
 def test_krx_bands_stay_within_the_daily_limit():
     frame = walk(days=60)[["Close"]].assign(Close=np.resize([1000.0, 1290.0], 60))
     (made,) = forecast(BASELINES["naive"], [of(frame)])
-    assert made.rows()[0]["hi_95"] == 1677
-    assert made.rows()[0]["lo_95"] == 903
+    assert made.rows(10)[0]["hi_95"] == 1677
+    assert made.rows(10)[0]["lo_95"] == 903
 
 
 @st.composite
@@ -161,10 +162,10 @@ def damaged(draw):
 @given(damaged(), st.sampled_from(["starter", *BASELINES]))
 def test_any_table_gives_ordered_finite_bands_or_a_named_refusal(starter, bars, name):
     (made,) = forecast(BASELINES.get(name, starter), [Prices(bars, "file")])
-    if isinstance(made, Refusal):
+    if isinstance(made, NextcloseError):
         assert made.code in ("not_trading", "too_little_history", "unreadable_file")
         return
-    rows = pd.DataFrame(made.rows())
+    rows = pd.DataFrame(made.rows(10))
     ladder = rows[["lo_95", "lo_80", "lo_50", "close", "hi_50", "hi_80", "hi_95"]].to_numpy()
     assert np.isfinite(ladder).all()
     assert (ladder > 0).all()
@@ -190,5 +191,5 @@ def test_multiplying_the_prices_multiplies_the_forecast(starter, seed, factor, n
     usual, other = forecast(BASELINES.get(name, starter), [of(frame), of(scaled)])
     assert isinstance(other, Forecast)
     np.testing.assert_allclose(
-        np.delete(other.figures, 1, axis=1), factor * np.delete(usual.figures, 1, axis=1), rtol=2e-5
+        np.delete(other.figures, [1, 8], axis=1), factor * np.delete(usual.figures, [1, 8], axis=1), rtol=2e-5
     )

@@ -8,11 +8,11 @@ import numpy as np
 import psutil
 import pytest
 
+from nextclose.errors import BusyError, NotTradingError, SourceUnavailableError, UnknownTickerError
 from nextclose.market import bulk
-from nextclose.market.providers.lane import Limits
+from nextclose.market.providers.pool import Limits
 from nextclose.market.source import Pending
-from nextclose.market.standing import standing
-from nextclose.refusals import Busy, NotTrading, SourceUnavailable, UnknownTicker
+from nextclose.market.trading_status import trading_status
 from tests.prices import bars_of, shared, walk
 from tests.servers import eventually
 from tests.standin import FAULTS
@@ -106,13 +106,13 @@ def test_one_download_serves_all_until_the_next_close_is_final(provider, source,
 
 def test_unknown_tickers_are_checked_against_a_known_one_and_remembered(provider, source, clock):
     for ticker in ("999990", "999990", "ZZZZ.T"):
-        with pytest.raises(UnknownTicker):
+        with pytest.raises(UnknownTickerError):
             get(source, ticker)
     assert provider.requests == {"999990": 1, "005930": 1, "ZZZZ.T": 1, "AAPL": 1}
     clock.advance(minutes=6)
     provider.faults["*"] = "404"
     for ticker in ("999990", "MSFT"):
-        with pytest.raises(SourceUnavailable, match="no prices even for"):
+        with pytest.raises(SourceUnavailableError, match="no prices even for"):
             get(source, ticker)
 
 
@@ -122,7 +122,7 @@ def test_a_failing_provider_is_an_outage_and_leaves_nothing_behind(provider, ope
     before = running()
     provider.faults = {"030200": fault, "MSFT": fault}
     for pending in [source.get(ticker) for ticker in provider.faults]:
-        assert isinstance(pending.future.exception(timeout=60), SourceUnavailable)
+        assert isinstance(pending.future.exception(timeout=60), SourceUnavailableError)
     assert not list(home.rglob("*.parquet"))
     assert eventually(lambda: running() <= before, 10)
 
@@ -133,12 +133,16 @@ def test_an_outage_serves_the_cache_as_stale_for_ten_days_and_backs_off(provider
     provider.faults["*"] = "429"
     clock.set("2025-07-14 12:00")
     prices = get(source, "030200")
-    assert (prices.stale, standing(prices).day, prices.notices[0].code) == (True, date(2025, 6, 30), "stale_prices")
-    with pytest.raises(SourceUnavailable) as refused:
+    assert (prices.stale, trading_status(prices).day, prices.notices[0].code) == (
+        True,
+        date(2025, 6, 30),
+        "stale_prices",
+    )
+    with pytest.raises(SourceUnavailableError) as refused:
         get(source, "005930")
     assert (provider.requests["005930"], refused.value.retry_after) == (0, 5)
     clock.advance(days=1)
-    with pytest.raises(SourceUnavailable, match="429") as refused:
+    with pytest.raises(SourceUnavailableError, match="429") as refused:
         get(source, "030200")
     assert refused.value.retry_after == 10
     assert not get(source, "030200", date(2025, 6, 2)).stale
@@ -147,10 +151,10 @@ def test_an_outage_serves_the_cache_as_stale_for_ten_days_and_backs_off(provider
 
 def test_old_last_rows_are_a_delisting_only_if_the_provider_is_current(provider, source):
     provider.prices["111110"] = walk(end="2025-03-31")
-    with pytest.raises(NotTrading):
-        standing(get(source, "111110"))
+    with pytest.raises(NotTradingError):
+        trading_status(get(source, "111110"))
     provider.prices |= dict.fromkeys(["AAPL", "MSFT"], walk("AAPL", end="2025-03-31"))
-    with pytest.raises(SourceUnavailable, match="end on 2025-03-31"):
+    with pytest.raises(SourceUnavailableError, match="end on 2025-03-31"):
         get(source, "MSFT")
 
 
@@ -159,7 +163,7 @@ def test_old_last_rows_are_a_delisting_only_if_the_provider_is_current(provider,
 def test_a_late_day_is_stale_and_asked_for_again(provider, source, clock, code, flaw):
     provider.prices[code], provider.faults[code] = walk(code), flaw
     prices = get(source, code)
-    known = standing(prices)
+    known = trading_status(prices)
     assert (prices.stale, known.day) == (True, date(2025, 6, 30 if flaw == "a day missing" else 27))
     assert known.history.bars.close[-1] == provider.prices[code]["Close"][str(known.day)]
     assert "no_trade" not in [notice.code for notice in known.notices]
@@ -177,7 +181,7 @@ def test_days_late_are_no_halt_but_a_thin_stock_may_not_have_traded(provider, so
     provider.prices |= {"SPY": walk("SPY")[:-4], "THIN": thin[:-1], "NULLS": thin}
     provider.faults["NULLS"] = "null last day"
     found = {code: get(source, code) for code in ("SPY", "THIN", "NULLS")}
-    assert {code: (prices.stale, standing(prices).day.day) for code, prices in found.items()} == {
+    assert {code: (prices.stale, trading_status(prices).day.day) for code, prices in found.items()} == {
         "SPY": (True, 24),
         "THIN": (False, 30),
         "NULLS": (True, 27),
@@ -227,14 +231,14 @@ def test_a_currency_whose_closes_are_opens_gets_the_real_ones(provider, source, 
         ("USD/JPY", "2025-06-27", ["close_is_open", "stale_prices"]),  # no open has followed the last day
         ("USD/EUR", "2025-06-30", []),
     ):
-        known = standing(get(source, code))
+        known = trading_status(get(source, code))
         assert [notice.code for notice in known.notices] == notices
         np.testing.assert_array_equal(known.history.bars.close[-300:], rates["Close"][:last_day][-300:])
 
 
 def test_yahoos_closes_are_adjusted_so_a_halving_is_real(provider, source):
     provider.prices["MSFT"].iloc[-2:, :4] /= 2
-    assert np.expm1(standing(get(source, "MSFT")).history.returns[-2]) == pytest.approx(-0.5, abs=0.03)
+    assert np.expm1(trading_status(get(source, "MSFT")).history.returns[-2]) == pytest.approx(-0.5, abs=0.03)
 
 
 def test_an_unknown_market_keeps_its_own_weekdays(provider, source, clock):
@@ -250,7 +254,7 @@ def test_limits_follow_the_board_and_the_funds_name_on_a_fresh_home(provider, so
     for code, factor in (("111110", 0.8), ("122630", 0.65), ("030200", 0.8)):
         provider.prices[code] = walk()
         provider.prices[code].iloc[-2:, :4] *= factor
-        assert len(standing(get(source, code)).history.level_shifts) == (code == "111110")
+        assert len(trading_status(get(source, code)).history.level_shifts) == (code == "111110")
 
 
 def test_a_worse_listing_never_replaces_a_good_one(provider, source, clock):
@@ -261,7 +265,7 @@ def test_a_worse_listing_never_replaces_a_good_one(provider, source, clock):
         return bulk.expand(source, ["KOSPI:2"])
 
     provider.listing, provider.faults["listing"] = LISTING, "blank"
-    with pytest.raises(SourceUnavailable, match="no market values"):
+    with pytest.raises(SourceUnavailableError, match="no market values"):
         largest()
     provider.faults.clear()
     assert largest() == ["005930", "035420"]
@@ -278,7 +282,7 @@ def test_a_name_that_is_also_a_us_symbol_on_a_fresh_home(provider, source):
         ("KT", []),
         ("030200", []),
     ]
-    with pytest.raises(UnknownTicker):
+    with pytest.raises(UnknownTickerError):
         get(source, "US:NAVER")
     assert bulk.expand(source, ["KRX:247540", "KRX:1"]) == ["KRX:247540", "005930"]
 
@@ -309,7 +313,7 @@ def test_names_universes_and_search(provider, open_client):
 
 
 def test_a_failed_listing_stops_names_and_not_codes(source):
-    with pytest.raises(SourceUnavailable, match="give its code"):
+    with pytest.raises(SourceUnavailableError, match="give its code"):
         get(source, "삼성전자")
     assert get(source, "005930").bars.last_day == date(2025, 6, 30)
 
@@ -319,7 +323,7 @@ def test_a_full_queue_is_busy_and_a_hung_provider_holds_up_no_other(provider, op
     get(source, "005930")
     provider.faults = {"111110": "hang"}
     waiting = [source.get(code) for code in ("111110", "222220")]
-    with pytest.raises(Busy):
+    with pytest.raises(BusyError):
         source.get("333330")
     assert not isinstance(source.get("005930"), Pending)
     assert get(source, "AAPL").source == "yahoo"

@@ -2,13 +2,15 @@ import numpy as np
 import pytest
 from arch import arch_model
 
+from nextclose.bands import LEVELS
 from nextclose.market.cleaning import clean
+from nextclose.market.source import Prices
+from nextclose.market.trading_status import trading_status
 from nextclose.models.baselines import BASELINES
-from nextclose.models.forecast import prob_up, significant
+from nextclose.models.context import MEMORY
+from nextclose.models.figures import significant
 from nextclose.models.inputs import Inputs, input_names
 from nextclose.models.model import Origins
-from nextclose.models.quantiles import LEVELS, NORMAL_SCORES, ROOT_STEPS
-from nextclose.models.tails import MEMORY
 from tests.prices import bars_of, history, walk
 
 LONG = history(days=1500)
@@ -38,7 +40,7 @@ def test_a_quarterly_event_is_seen_coming_on_its_day():
     for day in np.datetime64("2025-07-03") - 91 * np.arange(1, 9):
         frame.loc[str(day) : str(day), ["High", "Volume"]] *= [1.15, 6]
     day = Inputs.of([Origins.latest(clean(bars_of(frame, "AAPL")))], NAMES, 1).windows(slice(None))[0, 0]
-    two_days, three_days = (day[NAMES.index(f"rhythm.quarterly_{step}")] for step in (2, 3))
+    two_days, three_days = (day[NAMES.index(f"earnings.quarterly_{step}")] for step in (2, 3))
     assert three_days > 0.5 > 10 * two_days
 
 
@@ -46,17 +48,26 @@ def test_outcomes_never_span_a_halt_or_a_split():
     frame = walk(days=100)
     frame.iloc[40] = [0, 0, 0, frame["Close"].iloc[39], 0]
     frame.iloc[70:, :4] /= 5
-    origins = Origins.with_outcomes(clean(bars_of(frame)))
+    origins = Origins.with_outcomes(clean(bars_of(frame)), 10)
     assert origins.rows.tolist() == [*range(19, 30), *range(40, 59), *range(69, 89)]
-    assert origins.outcomes()[0] == pytest.approx(np.log(frame["Close"].iloc[20:30] / frame["Close"].iloc[19]).tolist())
+    assert origins.outcomes(10)[0] == pytest.approx(
+        np.log(frame["Close"].iloc[20:30] / frame["Close"].iloc[19]).tolist()
+    )
 
 
-@pytest.mark.parametrize("name", BASELINES)
-def test_a_baseline_backtests_as_it_serves(name):
-    rows = np.array([25, 140, 700, 1490])
-    served = [Origins.latest(clean(LONG.bars[max(0, row - 1299) : row + 1])) for row in rows]
-    model = BASELINES[name]
-    np.testing.assert_allclose(model.quantiles([Origins(LONG, rows)]), model.quantiles(served), atol=1e-7)
+@pytest.mark.parametrize(("name", "code"), [*((name, "005930") for name in BASELINES), ("garch", "BTC/USD")])
+@pytest.mark.parametrize("idle_share", [0, 0.4])
+def test_a_baseline_backtests_as_it_serves(name, code, idle_share):
+    frame = walk(code, days=2800, end="2024-12-30")
+    idle = np.random.default_rng(0).random(len(frame)) < idle_share
+    idle[[0, -1]] = False
+    frame.loc[idle] = np.nan
+    frame = frame.assign(Close=frame["Close"].ffill(), Volume=frame["Volume"].fillna(0))
+    whole, model = clean(bars := bars_of(frame, code)), BASELINES[name]
+    rows = np.array([25, 140, 700, len(whole) - 1])
+    served = [Origins.latest(trading_status(Prices(bars, "file"), day).history) for day in whole.dates[rows].tolist()]
+    assert len(served[-1].history) < len(whole)
+    np.testing.assert_allclose(model.quantiles([Origins(whole, rows)], 10), model.quantiles(served, 10), atol=1e-7)
 
 
 def test_garch_agrees_with_archs_own_simulation():
@@ -70,15 +81,8 @@ def test_garch_agrees_with_archs_own_simulation():
         .simulations.values[-1]
     )
     expected = np.quantile(paths.cumsum(axis=1) / 100, LEVELS, axis=0).T
-    found = BASELINES["garch"].quantiles([Origins.latest(LONG)])[0]
+    found = BASELINES["garch"].quantiles([Origins.latest(LONG)], 10)[0]
     np.testing.assert_allclose(np.delete(found, 3, axis=1), np.delete(expected, 3, axis=1), rtol=0.08)
-
-
-def test_prob_up_is_the_normal_laws_less_the_unchanged_days():
-    quantiles = 0.01 * (0.5 + NORMAL_SCORES) * ROOT_STEPS[None, :, None]
-    assert prob_up(quantiles, [Origins.latest(LONG)]) == pytest.approx(0.6915, abs=1e-4)
-    ticking = clean(bars_of(walk().assign(Close=np.resize([100.0, 100, 101, 101], 400))[["Close", "Volume"]]))
-    assert prob_up(quantiles, [Origins.latest(ticking)])[0, 0] == pytest.approx(0.6915 / 2, abs=1e-4)
 
 
 def test_six_significant_digits():

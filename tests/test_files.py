@@ -7,12 +7,12 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from nextclose.market.files.reader import read_file, read_path
+from nextclose.errors import NextcloseError, TooLargeError, UnreadableFileError
+from nextclose.market.files.reader import read_file
 from nextclose.market.files.tables import MAX_FILE_BYTES, MAX_ROWS, MAX_UNPACKED_BYTES
 from nextclose.market.source import Prices
-from nextclose.market.standing import standing
-from nextclose.refusals import Refusal, TooLarge, UnreadableFile
-from tests.prices import MARKETS, bars_of, shared, walk
+from nextclose.market.trading_status import trading_status
+from tests.prices import MARKETS, bars_of, read_path, shared, walk
 
 FRAME = walk(days=80)
 CLEAN = FRAME.to_csv()
@@ -32,8 +32,8 @@ def test_every_shared_export_gives_its_outcome_day_close_and_market():
     expected = pd.read_csv(shared("formats/expected.csv"), dtype=str, keep_default_na=False)
     for row in expected[~expected["file"].str.endswith((".xml", ".json"))].itertuples():
         try:
-            known = standing(Prices(read_path(shared(f"formats/{row.file}"), MARKETS), "file"))
-        except Refusal as refusal:
+            known = trading_status(Prices(read_path(shared(f"formats/{row.file}")), "file"))
+        except NextcloseError as refusal:
             found = {"outcome": refusal.code}
         else:
             market = known.history.ticker.market
@@ -46,7 +46,7 @@ def test_every_shared_export_gives_its_outcome_day_close_and_market():
 
 def test_the_ibovespa_is_in_thousands_whatever_its_columns():
     path = shared("formats/investing_pt_index/Dados Históricos - Ibovespa.csv")
-    assert read_path(path, MARKETS).values[:4, -1].tolist() == [119_509, 120_104, 118_894, 119_380]
+    assert read_path(path).values[:4, -1].tolist() == [119_509, 120_104, 118_894, 119_380]
     assert read(pd.read_csv(path, dtype=str).iloc[:, :2].to_csv(index=False)).close[-1] == 119_380
 
 
@@ -138,18 +138,19 @@ def test_faults_that_cannot_touch_the_forecast_refuse_nothing():
     cells.iloc[:15, :4] *= -1
     cells.iloc[20, 3], cells.iloc[-3, 0], cells.iloc[-4, 4] = "ask Kim", "#DIV/0!", "?"
     again = pd.concat([cells, FRAME.iloc[[30]] * 1.1])
-    known = standing(Prices(read(again.to_csv()), "file"))
+    known = trading_status(Prices(read(again.to_csv()), "file"))
     np.testing.assert_array_equal(known.history.bars.close, FRAME["Close"].drop(FRAME.index[[*range(15), 20, 30]]))
     assert [notice.code for notice in known.notices] == ["rows_left_out"]
 
     book = openpyxl.load_workbook(io.BytesIO(workbook(FRAME)))
     book.active["H81"].font = openpyxl.styles.Font(bold=True)  # an empty cell, past the header
+    book.active["XFD90000"] = "a note far away"  # a reader that lays out the whole sheet needs billions of cells
     book.save(content := io.BytesIO())
     np.testing.assert_array_equal(read(content.getvalue()).values, bars_of(FRAME).values)
 
 
 def test_a_fault_on_a_later_day_leaves_an_earlier_one_alone():
-    assert standing(Prices(read(CLEAN + "2025-07-01,1,2,1,12x,5\n"), "file"), date(2025, 6, 30)).day.day == 30
+    assert trading_status(Prices(read(CLEAN + "2025-07-01,1,2,1,12x,5\n"), "file"), date(2025, 6, 30)).day.day == 30
 
 
 CHANGES = FRAME["Close"].diff()[1:].rename("Price")
@@ -183,16 +184,16 @@ REFUSED = [
 
 @pytest.mark.parametrize(("cause", "content"), REFUSED, ids=[cause for cause, _ in REFUSED])
 def test_a_doubtful_file_is_refused_by_cause(cause, content):
-    with pytest.raises(UnreadableFile, match=cause):
-        standing(Prices(read(content), "file"))
+    with pytest.raises(UnreadableFileError, match=cause):
+        trading_status(Prices(read(content), "file"))
 
 
 def test_a_local_parquet_file(tmp_path):
     FRAME.rename_axis(None).to_parquet(path := tmp_path / "005930.parquet")
-    np.testing.assert_array_equal(read_path(path, MARKETS).values, bars_of(FRAME).values)
+    np.testing.assert_array_equal(read_path(path).values, bars_of(FRAME).values)
     path.write_bytes(path.read_bytes()[:500])
-    with pytest.raises(UnreadableFile, match="damaged"):
-        read_path(path, MARKETS)
+    with pytest.raises(UnreadableFileError, match="damaged"):
+        read_path(path)
 
 
 def test_limits():
@@ -202,9 +203,9 @@ def test_limits():
     empty_cells = io.BytesIO()
     with zipfile.ZipFile(empty_cells, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/worksheets/sheet1.xml", b"<row>" + b"<c/>" * 12_000_000)
-    with pytest.raises(TooLarge, match="cells"):
+    with pytest.raises(TooLargeError, match="cells"):
         read(empty_cells.getvalue())
     many_rows = "Date,Close\n" + "2025-06-30,1\n" * (MAX_ROWS + 100)
     for content, cause in ((bytes(MAX_FILE_BYTES + 1), "bytes"), (bomb.getvalue(), "unpacks"), (many_rows, "rows")):
-        with pytest.raises(TooLarge, match=cause):
+        with pytest.raises(TooLargeError, match=cause):
             read(content)

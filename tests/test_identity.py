@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nextclose.errors import UnreadableFileError
 from nextclose.market.files.reader import read_file
-from nextclose.refusals import UnreadableFile
 from tests.prices import MARKETS, walk
 
 
@@ -94,5 +94,5 @@ def test_times_with_a_zone_mean_the_exchanges_day(code, name, zone, hours, writt
 
 @pytest.mark.parametrize("name", ["005930.csv", "prices.csv"])
 def test_dates_shifted_by_a_zone_that_was_left_off_are_refused(name):
-    with pytest.raises(UnreadableFile, match="weekends, when KRX"):
+    with pytest.raises(UnreadableFileError, match="weekends, when KRX"):
         read(walk().shift(-9, freq="h"), name)

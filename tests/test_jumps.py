@@ -6,14 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nextclose.errors import UnreadableFileError
 from nextclose.market.cleaning import clean
 from nextclose.market.files.reader import read_file
 from nextclose.market.source import Prices
-from nextclose.market.standing import standing
+from nextclose.market.trading_status import trading_status
 from nextclose.models.baselines import BASELINES
-from nextclose.models.forecast import forecast
-from nextclose.refusals import UnreadableFile
-from tests.prices import MARKETS, bars_of, shared, walk
+from tests.prices import MARKETS, bars_of, forecast, shared, walk
 
 
 def scaled(code, factor, rows=slice(-3, None), volume=1.0, **options):
@@ -71,8 +70,8 @@ def test_a_false_row_that_is_undone_leaves_no_trace(code, factor, columns):
 def test_a_false_last_row_is_refused_whether_or_not_the_next_is_in_the_file(code):
     bars = bars_of(scaled(code, 100, slice(-2, -1)), code)
     for known in (bars, bars[:-1]):
-        with pytest.raises(UnreadableFile, match="no later row confirms"):
-            standing(Prices(known, "file"), date(2025, 6, 27))
+        with pytest.raises(UnreadableFileError, match="no later row confirms"):
+            trading_status(Prices(known, "file"), date(2025, 6, 27))
 
 
 def test_a_change_of_unit_that_lasts_is_a_level_shift():
@@ -149,4 +148,4 @@ def test_daily_limits_go_by_date_board_and_leverage(end, about, factor, limit):
     assert len(clean(bars).level_shifts) == (1 - factor > limit)
     wild = walk(days=60, end=end)[["Close"]].assign(Close=np.resize([1000, 1000 * (1 + 0.99 * limit)], 60))
     (made,) = forecast(BASELINES["naive"], [Prices(bars_of(wild).described(**about), "file")])
-    assert made.rows()[0]["hi_95"] == pytest.approx(made.last_close * (1 + limit), rel=1e-5)
+    assert made.rows(10)[0]["hi_95"] == pytest.approx(made.last_close * (1 + limit), rel=1e-5)

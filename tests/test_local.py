@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nextclose.errors import NotTradingError, UnknownTickerError, UnreadableFileError
 from nextclose.market import bulk
-from nextclose.market.standing import standing
-from nextclose.refusals import NotTrading, UnknownTicker, UnreadableFile
+from nextclose.market.trading_status import trading_status
 from tests.prices import bars_of, long_table, walk
 from tests.servers import eventually
 
@@ -36,11 +36,11 @@ def test_a_source_of_a_folder_and_a_long_table(tmp_path, open_workspace):
     assert source.get("005930.KS").bars.ticker.name == "삼성전자"
     assert source.get("SAMPLE:NASDAQ").bars.last_day == date(2018, 12, 31)
     assert bulk.expand(source, ["KOSPI", "US:1"]) == ["005930", "AAPL"]
-    with pytest.raises(NotTrading):
-        standing(source.get("000660"))
-    with pytest.raises(UnreadableFile, match=r"BROKEN\.csv"):
+    with pytest.raises(NotTradingError):
+        trading_status(source.get("000660"))
+    with pytest.raises(UnreadableFileError, match=r"BROKEN\.csv"):
         source.get("BROKEN")
-    with pytest.raises(UnknownTicker):
+    with pytest.raises(UnknownTickerError):
         source.get("MSFT")
 
 
@@ -67,7 +67,7 @@ def test_a_bar_saved_during_its_day_is_never_used(tmp_path, open_workspace, cloc
 
 def test_an_unreadable_table_is_named_when_a_ticker_is_missing(tmp_path, open_workspace):
     (tmp_path / "all.csv").write_text("Ticker,Date,Close\nAAPL,soon 1,5\n")
-    with pytest.raises(UnknownTicker, match=r"all\.csv: line 2"):
+    with pytest.raises(UnknownTickerError, match=r"all\.csv: line 2"):
         open_workspace(source=tmp_path / "all.csv").source.get("AAPL")
 
 
@@ -76,7 +76,7 @@ def test_a_table_is_followed_while_it_is_copied_and_rewritten(tmp_path, open_wor
     def has(code):
         try:
             return source.get(code).bars.last_day == date(2025, 6, 30)
-        except UnknownTicker:
+        except UnknownTickerError:
             return False
 
     (folder := tmp_path / "folder").mkdir()
@@ -101,7 +101,7 @@ def test_files_of_one_ticker_join_and_the_newest_wins(tmp_path, open_workspace, 
     np.testing.assert_allclose(source.get(code).bars.values, bars_of(frame).values)
     assert source.get(f"{code}_20250530").bars.last_day == date(2025, 5, 30)
     (tmp_path / f"{code}_20250701.csv").write_text("Try again later")
-    with pytest.raises(UnreadableFile, match="20250701"):
+    with pytest.raises(UnreadableFileError, match="20250701"):
         source.get(code)
 
 
@@ -114,9 +114,9 @@ def test_daily_tables_as_krx_gives_them(tmp_path, open_workspace, clock):
     assert bulk.expand(source, ["KRX"]) == ["000660", "005930", "030200"]
     np.testing.assert_array_equal(source.get("005930").bars.values, bars_of(frames["005930"]).values)
     late = source.get("030200")
-    assert (source.get("005930").stale, late.stale, standing(late).day) == (False, True, date(2025, 6, 27))
-    with pytest.raises(NotTrading):
-        standing(source.get("000660"))
+    assert (source.get("005930").stale, late.stale, trading_status(late).day) == (False, True, date(2025, 6, 27))
+    with pytest.raises(NotTradingError):
+        trading_status(source.get("000660"))
 
 
 def test_750_daily_tables_of_the_whole_market_and_one_more(tmp_path, open_workspace):
@@ -155,7 +155,7 @@ def test_a_listing_in_cp949_gives_names_and_a_broken_one_breaks_only_names(tmp_p
     listing.unlink()
     (tmp_path / "new listing.csv").write_text("nothing")
     assert source.get("030200").bars.ticker.name is None
-    with pytest.raises(UnknownTicker, match=r"new listing\.csv"):
+    with pytest.raises(UnknownTickerError, match=r"new listing\.csv"):
         source.get("KRX:KT")
 
 
@@ -167,7 +167,7 @@ def test_a_file_is_stale_from_the_first_close_that_it_lacks(tmp_path, open_works
     assert (fresh.stale, fresh.bars.last_day) == (False, date(2025, 6, 30))
     clock.set("2027-06-30 07:00")
     old = source.get("005930")
-    assert (fresh.is_current(), old.stale, codes(old), standing(old).day) == (
+    assert (fresh.is_current(), old.stale, codes(old), trading_status(old).day) == (
         False,
         True,
         ["stale_prices"],

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from nextclose.errors import SourceUnavailableError
 from nextclose.market.providers.cache import PriceCache
 from nextclose.market.tickers import parse
 from nextclose.models import bundle
-from nextclose.refusals import SourceUnavailable
 from nextclose.storage import atomically
 from tests.prices import MARKETS, walk
 from tests.servers import NEXTCLOSE, environment
@@ -39,9 +39,9 @@ def test_tensorflow_is_never_given_a_path_with_korean_letters(tiny, tmp_path, mo
     import tensorflow as tf
 
     def only_ascii(function):
-        def checked(*arguments):
+        def checked(*arguments, **options):
             assert str(arguments[-1]).isascii()
-            return function(*arguments)
+            return function(*arguments, **options)
 
         return checked
 
@@ -73,5 +73,5 @@ def test_a_file_that_is_open_elsewhere_is_replaced_once_it_is_closed(tmp_path, m
 
 def test_a_price_file_that_cannot_be_opened_is_not_taken_for_absent(tmp_path):
     (tmp_path / "AAPL.parquet").mkdir()
-    with pytest.raises(SourceUnavailable, match="cannot be read"):
+    with pytest.raises(SourceUnavailableError, match="cannot be read"):
         PriceCache(tmp_path).stored(parse("AAPL", MARKETS))

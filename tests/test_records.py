@@ -13,12 +13,13 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, create_engine, make_url, select, text
 
-from nextclose.app.schedule.closes import refresh
+import nextclose
+from nextclose.engine.recording import refresh
+from nextclose.errors import BusyError, InvalidRequestError
 from nextclose.records import decisions, runs, tables
 from nextclose.records.database import REVISION, Database
 from nextclose.records.scores import summarise
 from nextclose.records.track_record import Selection, TrackRecord
-from nextclose.refusals import Busy, InvalidRequest
 from tests.models import copy_model
 from tests.prices import walk
 
@@ -58,14 +59,14 @@ def test_migrations_give_todays_tables_and_a_newer_database_is_refused(database_
         assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
         assert connection.scalar(text("SELECT version_num FROM alembic_version")) == REVISION
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
-    with pytest.raises(InvalidRequest, match="newer format"):
+    with pytest.raises(InvalidRequestError, match="newer format"):
         Database(database_url, home)
 
 
 def test_one_run_at_a_time(database_url, home, tmp_path, clock):
     elsewhere = tmp_path / "another machine" if database_url else home
     first, second = Database(database_url, home), Database(database_url, elsewhere)
-    with runs.exclusive(first, home), pytest.raises(Busy), runs.exclusive(second, elsewhere):
+    with runs.exclusive(first, home), pytest.raises(BusyError), runs.exclusive(second, elsewhere):
         pass
     with runs.exclusive(second, elsewhere):
         assert runs.start(second, "forecasts", clock()) == 1
@@ -104,6 +105,15 @@ def test_a_released_home_opens_whole_and_its_wrong_outcomes_are_corrected(
         assert old["actual"] in [None, new["actual"], *(each["actual"] for each in new["superseded"])]
     summary, _ = summarise(workspace.database, Selection())
     assert summary["settled"] == summary["garch"]["settled"] > 30
+
+
+def test_released_models_load_and_answer_as_they_did(tmp_path):
+    with nextclose.Engine(shutil.copytree(FORMAT_1, tmp_path / "home")) as engine:
+        small, classic = (engine.forecast({"005930": walk()}, model=name)["005930"] for name in ("small", "classic"))
+    for made, released in ((small, [38964.6, 0.657, 43863.5]), (classic, [45996.5, 0.791, 58725.3])):
+        assert made.to_frame().loc[9, ["close", "prob_up", "hi_95"]].tolist() == pytest.approx(released, rel=2e-6)
+    assert (small.model.kind, small.model.steps, small.model.trained_until) == ("network", 10, date(2024, 6, 28))
+    assert (classic.model.kind, classic.model.trained_until) == ("classic", date(2024, 2, 15))
 
 
 def test_a_backup_restores_into_either_database(released_home, cli, database_url, tiny, tmp_path, clock):

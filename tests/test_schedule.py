@@ -10,12 +10,13 @@ import pytest
 from sqlalchemy import select
 
 from nextclose.app.schedule import cron
-from nextclose.app.schedule.jobs import MOST_WAITING, Schedule, check_health
+from nextclose.app.schedule.jobs import Schedule, check_health
+from nextclose.engine.promotion import MOST_WAITING
+from nextclose.errors import InvalidRequestError, TooLittleHistoryError
 from nextclose.models.baselines import BASELINES
 from nextclose.models.card import Card
-from nextclose.models.registry import STARTER
+from nextclose.models.registry.catalogue import STARTER
 from nextclose.records import decisions, runs, tables
-from nextclose.refusals import InvalidRequest, TooLittleHistory
 from nextclose.training import gate
 from nextclose.training.promotion import Promotions
 from tests.models import copy_model
@@ -31,9 +32,9 @@ class Stretched:
     factor: float = 1.0
     market: str = "US"
 
-    def quantiles(self, origins):
+    def quantiles(self, origins, steps):
         parts = [
-            BASELINES["garch"].quantiles([each])
+            BASELINES["garch"].quantiles([each], steps)
             * (self.factor if each.history.ticker.market.name == self.market else 1)
             for each in origins
         ]
@@ -54,7 +55,7 @@ EASY = gate.Rules(days=20, margin=50, garch_margin=50, coverage_margin=50, fewes
 
 
 def seen_until(day):
-    return Card(name="any", version=str(day), description="", trained_until=day)
+    return BASELINES["garch"].card.model_copy(update={"version": str(day), "trained_until": day})
 
 
 def test_the_gate_needs_every_market_and_enough_unseen_days(reference, clock):
@@ -69,7 +70,7 @@ def test_the_gate_needs_every_market_and_enough_unseen_days(reference, clock):
         fault in narrow.reason for fault in ("more loss than champion", "more loss than garch", "US: its 80% band")
     )
     assert "KRX" not in narrow.reason
-    with pytest.raises(TooLittleHistory):
+    with pytest.raises(TooLittleHistoryError):
         judge(1.0, seen=date(2025, 4, 30))
     # US could never give its days: with a stock too few, or with prices that have stopped.
     stopped = [each.until(date(2025, 2, 28)) if each.ticker.market.name == "US" else each for each in reference]
@@ -109,7 +110,7 @@ def test_pruning_spares_users_models_waiting_ones_and_those_to_roll_back_to(
     for version in (own, rejected, *promoted):
         decisions.record(workspace.database, decisions.Decision(version, "", clock(), version != rejected, "", []))
     promotions.prune()
-    assert {card.version for card in workspace.registry.stored()} == {own, waiting, *promoted[1:]}
+    assert {card.version for card in workspace.registry.catalogue.stored()} == {own, waiting, *promoted[1:]}
     assert decisions.promoted(workspace.database) == [*promoted[:0:-1], own]
 
 
@@ -144,14 +145,14 @@ def test_the_schedule_trains_judges_promotes_and_makes_up_missed_runs_once(
     challenger = workspace.registry.choose(copy_model(tiny_starter, home, "scheduled", trained_until=date(2025, 3, 5)))
 
     clock.set("2025-06-03 12:00")
-    with pytest.raises(InvalidRequest, match="2025-03-05"):
+    with pytest.raises(InvalidRequestError, match="2025-03-05"):
         check_health(workspace)
     for _ in range(MOST_WAITING):
         copy_model(tiny_starter, home, "scheduled", trained_until=date(2025, 6, 2))
     assert jobs_at("2025-06-03 12:00") == ["forecasts", "gate", "training"]
     assert jobs_at("2025-06-03 12:01") == []
     assert workspace.registry.choose().version == challenger.version
-    assert len(workspace.registry.stored()) == 2 + MOST_WAITING
+    assert len(workspace.registry.catalogue.stored()) == 2 + MOST_WAITING
     assert "2025-06-03" in check_health(workspace)
 
 
@@ -163,7 +164,7 @@ def test_a_rollback_holds(open_workspace, source, tiny_starter, clock, home, cli
     decisions.roll_back(workspace.database, clock())
     assert Schedule(workspace, EASY).once() == []
     assert promotions.champion().name == "starter"
-    assert [card.version for card in workspace.registry.stored()] == [first]
+    assert [card.version for card in workspace.registry.catalogue.stored()] == [first]
     assert "rollback" in next(each.reason for each in decisions.history(workspace.database) if each.version == sibling)
     assert "rolled back" in cli("models", "list").out
 
@@ -183,7 +184,7 @@ def test_what_blocks_a_job_shows(open_client, tmp_path, tiny_starter, home, cli,
         copy_model(tiny_starter, home, "scheduled", trained_until=date(2025, 6, 2))
     client = open_client(source=long_table(tmp_path / "few.parquet", stocks), starter=tiny_starter, watchlist="KRX:1")
     Schedule(workspace := client.app.state.context.workspace).once()
-    assert len(workspace.registry.stored()) == waiting
+    assert len(workspace.registry.catalogue.stored()) == waiting
     assert f'nextclose_blocked{{cause="{cause}",task="{task}"}} 1.0' in client.get("/metrics").text
     assert f"The job {task} is blocked ({cause})" in cli("models", "list").out
 
@@ -194,7 +195,7 @@ def test_prices_that_stop_fail_the_run_and_the_check(open_client, tmp_path, tiny
     assert schedule.once() == []
     clock.set("2025-07-02 08:00")
     assert schedule.once() == ["forecasts: The prices of 3 KRX tickers are stale: they end on 2025-06-30."]
-    with pytest.raises(InvalidRequest, match="end on 2025-06-30"):
+    with pytest.raises(InvalidRequestError, match="end on 2025-06-30"):
         check_health(workspace)
     assert 'nextclose_prices_age_days{market="KRX"} 2.0' in client.get("/metrics").text
     krx, us, *_ = client.get("/v1/status").json()["markets"]
@@ -232,7 +233,9 @@ def test_a_killed_run_takes_its_trainer_and_its_lock_with_it(open_workspace, sou
 
         def trainers():
             return [
-                child for child in psutil.Process(process.pid).children() if "spawn_main" in " ".join(child.cmdline())
+                child
+                for child in psutil.Process(process.pid).children()
+                if "engine.isolation" in " ".join(child.cmdline())
             ]
 
         (trainer,) = eventually(trainers)
@@ -242,7 +245,7 @@ def test_a_killed_run_takes_its_trainer_and_its_lock_with_it(open_workspace, sou
     with runs.exclusive(workspace.database, home):
         runs.start(workspace.database, "forecasts", datetime.now(UTC))
     assert runs.last_reports(workspace.database)["training"] == runs.Report("killed", runs.FAILED)
-    assert workspace.registry.stored() == []
+    assert workspace.registry.catalogue.stored() == []
 
 
 def test_an_outage_fails_the_run_and_every_job_is_still_tried(provider, open_workspace, tiny_starter, home):

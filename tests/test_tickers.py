@@ -3,11 +3,11 @@ from datetime import UTC, date, datetime
 import numpy as np
 import pytest
 
+from nextclose.errors import InvalidRequestError
 from nextclose.market.calendars import Markets
 from nextclose.market.search import search
 from nextclose.market.source import Listed
 from nextclose.market.tickers import parse
-from nextclose.refusals import InvalidRequest
 from tests.prices import MARKETS
 
 
@@ -61,7 +61,7 @@ def test_spellings_give_the_canonical_ticker(text, code, market, currency, symbo
     ],
 )
 def test_what_could_change_a_url_or_a_path_is_refused(text):
-    with pytest.raises(InvalidRequest):
+    with pytest.raises(InvalidRequestError):
         parse(text, MARKETS)
 
 

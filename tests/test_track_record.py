@@ -13,14 +13,15 @@ from hypothesis import strategies as st
 from sqlalchemy import text
 
 from nextclose.app.api import schemas
-from nextclose.app.schedule.closes import refresh
-from nextclose.app.settings import Settings
-from nextclose.app.workspace import Workspace
+from nextclose.bands import FIGURES
+from nextclose.engine.recording import refresh
+from nextclose.engine.settings import Settings
+from nextclose.engine.workspace import Workspace
+from nextclose.errors import SourceUnavailableError, UnreadableFileError
 from nextclose.models.registry import Registry
 from nextclose.records import decisions
-from nextclose.records.database import DatabaseUnavailable
+from nextclose.records.database import DatabaseUnavailableError
 from nextclose.records.track_record import Selection, TrackRecord
-from nextclose.refusals import SourceUnavailable, UnreadableFile
 from tests.models import copy_model
 from tests.prices import Clock, long_table, walk
 
@@ -87,7 +88,10 @@ def test_forecasts_are_recorded_once_and_scored_beside_garch(open_client, tmp_pa
     page = client.get("/v1/track-record?ticker=A005930&offset=10&limit=9").json()
     schemas.TrackRecord.model_validate(page)
     assert (page["total"], page["next_offset"]) == (20, 19)
-    assert [{name: row[name] for name in served[0]} for row in page["rows"]] == served[:9]
+    assert all(
+        row.items() >= {name: said[name] for name in ("step", "date", *FIGURES)}.items()
+        for row, said in zip(page["rows"], served[:9], strict=True)
+    )
     closes, last = CLOSES[JULY[:3]].to_numpy(), CLOSES["2025-06-30"]
     assert [row["actual"] for row in page["rows"][:4]] == [*closes, None]
 
@@ -123,7 +127,7 @@ def test_forecasts_are_recorded_once_and_scored_beside_garch(open_client, tmp_pa
         "UPDATE forecasts SET close = 1",
         *(f"DELETE FROM {t}" for t in ("outcomes", "anchors", "baselines")),
     ):
-        with pytest.raises(DatabaseUnavailable, match="append-only"), workspace.database.begin() as connection:
+        with pytest.raises(DatabaseUnavailableError, match="append-only"), workspace.database.begin() as connection:
             connection.execute(text(statement))
 
 
@@ -243,7 +247,7 @@ def test_once_the_source_is_right_the_record_is_that_of_one_that_always_was(regi
             evenings.workspace.registry = registry
             with evenings.workspace:
                 for evening in (*range(7), 15):
-                    with suppress(SourceUnavailable, UnreadableFile):  # a run with no good prices fails
+                    with suppress(SourceUnavailableError, UnreadableFileError):  # a run with no good prices fails
                         evenings.run(JULY[evening], table(evening, faults))
                 return {(row["ticker"], row["as_of"], row["step"]): row for row in evenings.rows(None, None)}
 

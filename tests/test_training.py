@@ -5,18 +5,19 @@ from itertools import islice, pairwise
 
 import keras
 import numpy as np
+import pandas as pd
 import pytest
 
+from nextclose.errors import InvalidRequestError, UnknownModelError
 from nextclose.market.cleaning import clean
-from nextclose.market.files.reader import read_path
 from nextclose.models import bundle, networks
 from nextclose.models.architectures import ARCHITECTURES
 from nextclose.models.config import configure
+from nextclose.models.features import sequence_inputs
 from nextclose.models.inputs import Inputs, input_names
 from nextclose.models.model import Origins
-from nextclose.models.registry import STARTER
+from nextclose.models.registry.catalogue import STARTER
 from nextclose.models.targets import POINT
-from nextclose.refusals import InvalidRequest, UnknownModel
 from nextclose.training.batches import Batches
 from nextclose.training.classic import ClassicRecipe
 from nextclose.training.dataset import Dataset
@@ -24,7 +25,7 @@ from nextclose.training.progress import silent
 from nextclose.training.trainer import train
 from tests.conftest import TINY
 from tests.models import copy_model
-from tests.prices import MARKETS, bars_of, history, long_table, market_of, shared, walk
+from tests.prices import bars_of, history, long_table, market_of, read_path, shared, walk
 
 SERIES = history()
 NAMES = input_names(SERIES)
@@ -51,7 +52,7 @@ FAMILY = [
 def test_each_of_the_family_trains_saves_loads_and_reads_no_later_day(options, tmp_path):
     config = configure(**TINY | {"window": 2, "epochs": 0.1, "learning_rate": 0.05} | options)
     if config.arch == "encoder_decoder" and config.strategy != "direct":
-        with pytest.raises(InvalidRequest, match=f"encoder_decoder .* {config.strategy}"):
+        with pytest.raises(InvalidRequestError, match=f"encoder_decoder .* {config.strategy}"):
             train([SERIES], config, "any")
         return
     trained = train([SERIES], config, "any", rivals=None)
@@ -62,11 +63,11 @@ def test_each_of_the_family_trains_saves_loads_and_reads_no_later_day(options, t
     assert b"CustomGradient" not in (tmp_path / "version/saved_model/saved_model.pb").read_bytes()
 
     rows = np.array([200, 300, 399])
-    quantiles = loaded.quantiles([Origins(SERIES, rows)])
+    quantiles = loaded.quantiles([Origins(SERIES, rows)], 10)
     assert quantiles.shape == (3, 10, 7)
     assert (np.diff(quantiles) > 0).all()
     assert np.ptp(quantiles[:, 0, 3] / quantiles[:, 0, 6]) > 0  # it does read its inputs
-    cut = loaded.quantiles([Origins.latest(clean(SERIES.bars[: row + 1])) for row in rows])
+    cut = loaded.quantiles([Origins.latest(clean(SERIES.bars[: row + 1])) for row in rows], 10)
     np.testing.assert_allclose(cut, quantiles, atol=2e-6)
 
 
@@ -86,7 +87,8 @@ def test_a_state_carried_in_chunks_equals_the_served_one():
     config = configure(**TINY | {"truncate": 8})
     dataset = Dataset.of([history(days=220)], NAMES, config)
     carried, served = (
-        networks.core(config, POINT, len(NAMES), 12, every_day=bool(lanes), lanes=lanes) for lanes in (1, None)
+        networks.core(config, POINT, len(NAMES), sequence_inputs(NAMES), every_day=bool(lanes), lanes=lanes)
+        for lanes in (1, None)
     )
     for source, variable in zip(carried.trainable_variables, served.trainable_variables, strict=True):
         source.assign(source + 0.1)  # with biases, unmasked padding would move the state
@@ -121,8 +123,8 @@ def test_lanes_carry_their_state_only_along_one_series():
     ],
 )
 def test_senseless_settings_are_refused_by_name(options, cause):
-    with pytest.raises(InvalidRequest, match=cause):
-        networks.check(configure(**options))
+    with pytest.raises(InvalidRequestError, match=cause):
+        train([SERIES], configure(**options), "any")
 
 
 def test_nothing_of_the_validation_part_reaches_training():
@@ -182,7 +184,7 @@ def test_fine_tuning_inherits_the_parents_days_and_shape(cli, home, tiny, tmp_pa
 
 
 def test_the_classic_recipe_cuts_kt_as_the_tutorial_does():
-    recipe = ClassicRecipe([clean(read_path(shared("data/030200.csv"), MARKETS))], configure(recipe="classic"), silent)
+    recipe = ClassicRecipe([clean(read_path(shared("data/030200.csv")))], configure(recipe="classic"), silent)
     assert [(period.days, period.windows) for period in recipe.periods.values()] == [
         (5100, 5090),
         (300, 290),
@@ -193,7 +195,15 @@ def test_the_classic_recipe_cuts_kt_as_the_tutorial_does():
 
 def test_a_classic_model_is_served_for_its_own_ticker_alone(cli, tmp_path):
     source = long_table(tmp_path / "two.parquet", {"005930": walk(days=900), "030200": walk(seed=1)})
-    assert "Ratio" in cli("train", "005930", "--recipe", "classic", "--epochs", 1, "--window", 3, source=source).out
+    options = "--recipe", "classic", "--epochs", 1, "--window", 3, "--report", tmp_path / "report"
+    printed = cli("train", "005930", *options, source=source).out
+    assert all(words in printed for words in ("Next day, on the test part", "over steps 1 to 10", "mae1_vs_last"))
+    last_seen, first_unseen = walk(days=900).index[809:811].date  # 85% to train on, and 5% for the bands
+    assert f"Trained until {last_seen}" in printed
+    held_out = pd.read_csv(tmp_path / "report/held_out.csv")
+    assert (held_out["as_of"][0], len(held_out)) == (str(first_unseen), 80)
+    assert "Predicted against real" in (tmp_path / "report/index.html").read_text("utf-8")
+    assert f"Forecasts from {last_seen}" in cli("backtest", "005930", "--model", "classic").out
     body = json.loads(cli("forecast", "005930", "030200", "--model", "classic", "--format", "json").out)
     assert [row["lo_95"] < row["lo_50"] < row["close"] < row["hi_95"] for row in body["forecasts"][0]["forecast"]] == [
         True
@@ -209,10 +219,10 @@ def test_the_starter_is_small_and_its_two_files_agree():
     assert (served.card.trained_until, served.card.training.tickers) == (date(2024, 12, 30), 699)
     inputs = Inputs.of([Origins.latest(SERIES)], served.card.training.inputs, 10)
     editable = keras.saving.load_model(STARTER / "model.keras")(inputs.windows(slice(None)))
-    np.testing.assert_allclose(editable * inputs.scales[0], served.quantiles([Origins.latest(SERIES)]), atol=1e-6)
+    np.testing.assert_allclose(editable * inputs.scales[0], served.quantiles([Origins.latest(SERIES)], 10), atol=1e-6)
 
 
 def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "card.json").write_text('{"format": 99}')
-    with pytest.raises(UnknownModel, match="newer format"):
+    with pytest.raises(UnknownModelError, match="newer format"):
         bundle.read_card(tmp_path)

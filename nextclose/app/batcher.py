@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Generic, TypeVar
 
-from nextclose.refusals import Busy
+from nextclose.errors import BusyError
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -23,7 +23,7 @@ class Batcher(Generic[Job, Result]):
 
     def admit(self) -> None:
         if len(self._waiting) >= self._most_waiting:
-            raise Busy("Too many forecasts are waiting: ask again shortly.", 1)
+            raise BusyError("Too many forecasts are waiting: ask again shortly.", 1)
 
     async def run(self, jobs: Sequence[Job]) -> list[Result]:
         """A long list joins the queue one slice at a time, and others get their turn in between."""

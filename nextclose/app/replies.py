@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 import orjson
+import pandas as pd
 
-from nextclose.market.bars import COLUMNS, Bars
-from nextclose.market.source import Prices
+from nextclose.bands import FIGURES
+from nextclose.engine.options import ForecastOptions
+from nextclose.engine.prices import PRICE_FIELDS
+from nextclose.engine.results import Forecast
+from nextclose.errors import NextcloseError
+from nextclose.market.bars import Bars
 from nextclose.market.tickers import Ticker
-from nextclose.models.forecast import Forecast, tidy
-from nextclose.refusals import Refusal
-
-PRICE_FIELDS = ("date", *(column.lower() for column in COLUMNS))
+from nextclose.models.figures import quantile_field, tidy
 
 
 def encode(content: object) -> bytes:
@@ -36,21 +38,39 @@ def identity(requested: str, ticker: Ticker) -> dict[str, Any]:
     }
 
 
-def provenance(prices: Prices) -> dict[str, Any]:
-    return {"source": prices.source, "fetched_at": prices.fetched_at, "stale": prices.stale}
-
-
-def forecast_body(requested: str, forecast: Forecast, prices: Prices, horizon: int) -> dict[str, Any]:
+def forecast_body(requested: str, forecast: Forecast, options: ForecastOptions) -> bytes:
     card = forecast.model
-    return {
-        **identity(requested, forecast.ticker),
+    body = {
+        "requested": printable(requested),
+        "ticker": printable(forecast.ticker),
+        "name": forecast.name,
+        "market": forecast.market,
+        "currency": forecast.currency,
         "as_of": forecast.as_of,
         "last_close": forecast.last_close,
-        "forecast": forecast.rows(horizon),
+        "forecast": forecast.rows(options.horizon, options.quantiles),
         "model": {"name": card.name, "version": card.version, "trained_until": card.trained_until},
-        "data": provenance(prices),
+        "data": forecast.data,
         "notices": forecast.notices,
     }
+    if options.history_days and forecast.recent is not None:
+        body["prices"] = price_rows(forecast.recent[-options.history_days :])
+    # A copy, because orjson's own buffer is several times the size of what it holds.
+    return bytes(memoryview(encode(body)))
+
+
+def history_rows(rows: pd.DataFrame, quantiles: Sequence[float]) -> list[dict[str, Any]]:
+    dated = rows.assign(as_of=rows["as_of"].dt.date, date=rows["date"].dt.date)
+    records = [
+        dict(zip(dated.columns, values, strict=True))
+        for values in zip(*(dated[c].tolist() for c in dated), strict=True)
+    ]
+    for record in records:
+        record["last_close"] = tidy(record["last_close"])
+        record["actual"] = None if np.isnan(record["actual"]) else tidy(record["actual"])
+        if quantiles:
+            record["quantiles"] = {str(level): record.pop(quantile_field(level)) for level in quantiles}
+    return records
 
 
 def price_rows(bars: Bars) -> list[dict[str, Any]]:
@@ -61,30 +81,52 @@ def price_rows(bars: Bars) -> list[dict[str, Any]]:
     ]
 
 
-def failure(requested: str, refusal: Refusal) -> dict[str, Any]:
+def failure(requested: str, refusal: NextcloseError) -> dict[str, Any]:
     fields = {"code": refusal.code, "detail": printable(refusal.detail), "retry_after": refusal.retry_after}
     return {"requested": printable(requested), **fields}
 
 
-def batch_body(outcomes: Iterable[tuple[str, bytes | Refusal]]) -> bytes:
+def batch_body(outcomes: Iterable[tuple[str, bytes | NextcloseError]]) -> bytes:
     """The forecasts are already encoded, and are only joined."""
     forecasts, errors = [], []
     for requested, outcome in outcomes:
-        if isinstance(outcome, Refusal):
+        if isinstance(outcome, NextcloseError):
             errors.append(failure(requested, outcome))
         else:
             forecasts.append(outcome)
     return b'{"forecasts":[%b],"errors":%b}' % (b",".join(forecasts), encode(errors))
 
 
-def flat_rows(forecast: Mapping[str, Any]) -> list[dict[str, Any]]:
-    """A decoded forecast as rows that stand alone. A table has no other place for a warning."""
-    shared = {
-        "last_close": forecast["last_close"],
-        "model": forecast["model"]["version"],
-        "notices": " ".join(notice["code"] for notice in forecast["notices"]),
-    }
-    return [{"ticker": forecast["ticker"], "as_of": forecast["as_of"], **row, **shared} for row in forecast["forecast"]]
+def flat_rows(body: bytes) -> list[dict[str, Any]]:
+    """An encoded forecast as rows that stand alone. A table has no other place for a warning."""
+    forecast = orjson.loads(body)
+    first = {"ticker": forecast["ticker"], "as_of": forecast["as_of"]}
+    notices = " ".join(notice["code"] for notice in forecast["notices"])
+    shared = {"last_close": forecast["last_close"], "model": forecast["model"]["version"], "notices": notices}
+    rows = []
+    for row in forecast["forecast"]:
+        # These come last, so that no earlier column moves with what is asked for.
+        quantiles = {quantile_field(level): price for level, price in row.pop("quantiles", {}).items()}
+        last = {"volatility": row.pop("volatility"), **quantiles}
+        rows.append(first | row | shared | last)
+    return rows
+
+
+def batch_csv(outcomes: Iterable[tuple[str, bytes | NextcloseError]], quantiles: Sequence[float]) -> str:
+    """A ticker that failed has one row, with its `error`."""
+    rows: list[dict[str, Any]] = []
+    for requested, outcome in outcomes:
+        if isinstance(outcome, NextcloseError):
+            rows.append({"ticker": printable(requested), "error": outcome.code})
+        else:
+            rows += flat_rows(outcome)
+    fields = ["ticker", "as_of", "step", "date", *FIGURES, "last_close", "model", "notices", "volatility"]
+    return as_csv(rows, [*fields, *map(quantile_field, quantiles), "error"])
+
+
+def frame_csv(rows: pd.DataFrame, header: bool = True) -> str:
+    words = {name: rows[name].astype("category").map(inert) for name in ("ticker", "model")}
+    return rows.assign(**words).to_csv(index=False, header=header, lineterminator="\n")
 
 
 def as_csv(rows: Sequence[Mapping[str, Any]], fields: Sequence[str] | None = None) -> str:

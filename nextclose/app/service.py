@@ -1,4 +1,4 @@
-"""The forecast service behind the routes and the `forecast` command. It never blocks its event loop."""
+"""Forecasts for the routes: batched, remembered, and never blocking the event loop."""
 
 import asyncio
 import hashlib
@@ -9,36 +9,27 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 from cachetools import LRUCache
 
 from nextclose.app import replies
 from nextclose.app.batcher import Batcher
-from nextclose.app.workspace import Workspace
+from nextclose.engine.data import own_prices
+from nextclose.engine.forecast import choose_model, forecast_prices
+from nextclose.engine.options import ForecastOptions
+from nextclose.engine.workspace import Workspace
+from nextclose.errors import BusyError, NextcloseError
 from nextclose.market.bars import Bars
-from nextclose.market.cleaning import clean
 from nextclose.market.source import Pending, Permit, Prices, always
-from nextclose.models.forecast import forecast
 from nextclose.models.model import Model
-from nextclose.models.quantiles import HORIZON
-from nextclose.refusals import Busy, Refusal
 
 Step = Callable[[], Prices | Pending]
 Outcome = TypeVar("Outcome")
 
-_REPLIES_KEPT = 12_000  # about 3 kB each
+_REPLY_BYTES_KEPT = 26_000_000  # about 12,000 replies of ten steps
 _BATCH = 40  # about 25 ms of work, which is how long a whole-market request can hold up a single one
 _HEAVY_REQUESTS = 8
-
-
-class Terms(NamedTuple):
-    """What a request asks, apart from the ticker."""
-
-    horizon: int = HORIZON
-    as_of: date | None = None
-    model: str | None = None
-    history_days: int = 0  # of cleaned prices to send along
 
 
 @dataclass(frozen=True)
@@ -53,6 +44,10 @@ class Reply:
         return digest(self.body)
 
 
+def _size(reply: Reply) -> int:
+    return max(len(reply.body), 2000)  # a short reply costs as much in what surrounds it
+
+
 def digest(body: bytes) -> str:
     return hashlib.blake2b(body, digest_size=12).hexdigest()
 
@@ -62,62 +57,62 @@ class _Job:
     requested: str
     step: Step
     model: Model
-    terms: Terms
+    options: ForecastOptions
 
 
 class Forecaster:
     def __init__(self, workspace: Workspace, on_lookup: Callable[[bool, int], None] = lambda hit, count: None) -> None:
         self._workspace, self._on_lookup = workspace, on_lookup
-        self._replies: LRUCache[tuple[str, Terms], Reply] = LRUCache(_REPLIES_KEPT)
+        self._replies: LRUCache[tuple[str, ForecastOptions], Reply] = LRUCache(_REPLY_BYTES_KEPT, _size)
         self._networks = Batcher(_work, _BATCH, most_waiting=512)
         # GARCH and ARIMA fit each series, which takes a hundred times as long.
         self._baselines = Batcher(_work, 4, most_waiting=64)
         self._heavy = 0
 
-    def remembered(self, ticker: str, terms: Terms, version: str | None = None) -> Reply | None:
+    def remembered(self, ticker: str, options: ForecastOptions, version: str | None = None) -> Reply | None:
         """The reply given before, if neither the prices nor the model that answers have changed."""
-        reply = self._replies.get((ticker, terms))
+        reply = self._replies.get((ticker, options))
         if reply is None or not reply.is_current():
             return None
-        if reply.version != (version or self._workspace.registry.choose(terms.model, terms.as_of).version):
+        if reply.version != (version or self._workspace.registry.choose(options.model, options.as_of).version):
             return None
         self._on_lookup(True, 1)
         return reply
 
-    async def one(self, ticker: str, terms: Terms, permit: Permit = always) -> Reply:
-        return _unless_refused((await self.many([ticker], terms, permit))[0])
+    async def one(self, ticker: str, options: ForecastOptions, permit: Permit = always) -> Reply:
+        return _unless_refused((await self.many([ticker], options, permit))[0])
 
     async def many(
-        self, tickers: Sequence[str], terms: Terms, permit: Permit = always, seconds: float | None = None
-    ) -> list[Reply | Refusal]:
-        """Waits for downloads for `seconds`, or as long as the settings say."""
-        deadline = self._deadline(seconds)
-        model = await self._model(terms)
-        known = {ticker: self.remembered(ticker, terms, model.card.version) for ticker in dict.fromkeys(tickers)}
-        outcomes: dict[str, Reply | Refusal] = {ticker: reply for ticker, reply in known.items() if reply}
-        get = partial(self._workspace.source.get, as_of=terms.as_of, permit=permit)
+        self, tickers: Sequence[str], options: ForecastOptions, permit: Permit = always
+    ) -> list[Reply | NextcloseError]:
+        """Waits for downloads for as long as the settings say."""
+        deadline = self._deadline()
+        model = await self._model(options)
+        known = {ticker: self.remembered(ticker, options, model.card.version) for ticker in dict.fromkeys(tickers)}
+        outcomes: dict[str, Reply | NextcloseError] = {ticker: reply for ticker, reply in known.items() if reply}
+        get = partial(self._workspace.source.get, as_of=options.as_of, permit=permit)
         if steps := {ticker: partial(get, ticker) for ticker, reply in known.items() if reply is None}:
             self._on_lookup(False, len(steps))
             batcher = self._batcher(model)
 
-            async def compute(steps: dict[str, Step]) -> list[Reply | Refusal | Pending]:
-                results = await batcher.run([_Job(ticker, step, model, terms) for ticker, step in steps.items()])
+            async def compute(steps: dict[str, Step]) -> list[Reply | NextcloseError | Pending]:
+                results = await batcher.run([_Job(ticker, step, model, options) for ticker, step in steps.items()])
                 for ticker, result in zip(steps, results, strict=True):
                     if isinstance(result, Reply):
-                        self._replies[ticker, terms] = result
+                        self._replies[ticker, options] = result
                 return results
 
             with self.heavy(len(steps) > _BATCH):
                 outcomes |= await _until_settled(dict(steps), compute, deadline)
         return [outcomes[ticker] for ticker in tickers]
 
-    async def own(self, requested: str, read: Callable[[], Bars], source: str, terms: Terms) -> Reply:
+    async def own(self, requested: str, read: Callable[[], Bars], source: str, options: ForecastOptions) -> Reply:
         """A forecast from the caller's own prices, which are not kept."""
-        model = await self._model(terms)
+        model = await self._model(options)
         with self.heavy():
             bars = await asyncio.to_thread(read)
-            prices = Prices.own(bars, bars.ticker.market.at_exchange.last_final_day(self._workspace.clock()), source)
-            (result,) = await self._batcher(model).run([_Job(requested, lambda: prices, model, terms)])
+            prices = own_prices(bars, self._workspace.clock(), source)
+            (result,) = await self._batcher(model).run([_Job(requested, lambda: prices, model, options)])
         assert not isinstance(result, Pending)
         return _unless_refused(result)
 
@@ -132,7 +127,7 @@ class Forecaster:
     def heavy(self, counted: bool = True) -> Iterator[None]:
         """Bounds how many requests hold megabytes at once."""
         if counted and self._heavy >= _HEAVY_REQUESTS:
-            raise Busy("Too many large requests are running: ask again shortly.", 2)
+            raise BusyError("Too many large requests are running: ask again shortly.", 2)
         self._heavy += counted
         try:
             yield
@@ -143,18 +138,18 @@ class Forecaster:
         self._networks.close()
         self._baselines.close()
 
-    def _deadline(self, seconds: float | None = None) -> float:
-        return time.monotonic() + (seconds or self._workspace.settings.wait_seconds)
+    def _deadline(self) -> float:
+        return time.monotonic() + self._workspace.settings.wait_seconds
 
-    def _batcher(self, model: Model) -> Batcher[_Job, Reply | Refusal | Pending]:
-        batcher = self._networks if model.card.training else self._baselines
+    def _batcher(self, model: Model) -> Batcher[_Job, Reply | NextcloseError | Pending]:
+        batcher = self._baselines if model.card.kind == "baseline" else self._networks
         batcher.admit()
         return batcher
 
-    async def _model(self, terms: Terms) -> Model:
+    async def _model(self, options: ForecastOptions) -> Model:
         registry = self._workspace.registry
-        card = registry.choose(terms.model, terms.as_of)
-        return registry.at_hand(card) or await asyncio.to_thread(registry.load, card)
+        card = choose_model(registry, options)
+        return registry.cache.at_hand(card) or await asyncio.to_thread(registry.cache.load, card)
 
 
 async def wait_for(futures: Sequence[Future[None]], seconds: float) -> None:
@@ -182,38 +177,47 @@ async def _until_settled(
     return settled
 
 
-def _work(jobs: Sequence[_Job]) -> list[Reply | Refusal | Pending]:
+def _work(jobs: Sequence[_Job]) -> list[Reply | NextcloseError | Pending]:
     """Runs on a batcher's thread: one call of each model for all the jobs whose prices are at hand."""
-    results: dict[int, Reply | Refusal | Pending] = {}
+    fetched = [_fetch(job) for job in jobs]
     groups: dict[tuple[str, date | None], dict[int, Prices]] = {}
-    for place, job in enumerate(jobs):
-        try:
-            found = job.step()
-        except Refusal as refusal:
-            results[place] = refusal
-            continue
-        if isinstance(found, Pending):
-            results[place] = found
-        else:
-            groups.setdefault((job.model.card.version, job.terms.as_of), {})[place] = found
-    for (version, as_of), group in groups.items():
-        outcomes = forecast(jobs[next(iter(group))].model, list(group.values()), as_of)
-        for (place, prices), outcome in zip(group.items(), outcomes, strict=True):
-            if isinstance(outcome, Refusal):
-                results[place] = outcome
-                continue
-            job = jobs[place]
-            body: dict[str, Any] = replies.forecast_body(job.requested, outcome, prices, job.terms.horizon)
-            if job.terms.history_days:
-                body["prices"] = replies.price_rows(clean(prices.bars.until(as_of)).bars[-job.terms.history_days :])
-            # A copy, because orjson's own buffer is several times the size of what it holds.
-            results[place] = Reply(
-                bytes(memoryview(replies.encode(body))), version, prices.is_current, prices.fresh_until
-            )
-    return [results[place] for place in range(len(jobs))]
+    for place, (job, found) in enumerate(zip(jobs, fetched, strict=True)):
+        if isinstance(found, Prices):
+            groups.setdefault((job.model.card.version, job.options.as_of), {})[place] = found
+    answers: dict[int, Reply | NextcloseError] = {}
+    for group in groups.values():
+        answers |= zip(group, _answer([jobs[place] for place in group], list(group.values())), strict=True)
+    return [answers[place] if isinstance(found, Prices) else found for place, found in enumerate(fetched)]
 
 
-def _unless_refused(outcome: Reply | Refusal) -> Reply:
-    if isinstance(outcome, Refusal):
+def _fetch(job: _Job) -> Prices | Pending | NextcloseError:
+    try:
+        return job.step()
+    except NextcloseError as refusal:
+        return refusal
+
+
+def _answer(jobs: Sequence[_Job], prices: Sequence[Prices]) -> list[Reply | NextcloseError]:
+    """Jobs of one model and day. The forecasts reach as far as any of them asks, and each takes its part."""
+    model, most = (
+        jobs[0].model,
+        {name: max(getattr(job.options, name) for job in jobs) for name in ("horizon", "history_days")},
+    )
+    outcomes = forecast_prices(model, prices, jobs[0].options._replace(**most))
+    return [
+        made
+        if isinstance(made, NextcloseError)
+        else Reply(
+            replies.forecast_body(job.requested, made, job.options),
+            model.card.version,
+            each.is_current,
+            each.fresh_until,
+        )
+        for job, each, made in zip(jobs, prices, outcomes, strict=True)
+    ]
+
+
+def _unless_refused(outcome: Reply | NextcloseError) -> Reply:
+    if isinstance(outcome, NextcloseError):
         raise outcome
     return outcome

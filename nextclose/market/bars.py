@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,15 +16,32 @@ Flags = NDArray[np.bool_]
 COLUMNS = ("Open", "High", "Low", "Close", "Volume")
 PRICES = slice(0, 4)  # of COLUMNS
 _PLACES = {name: place for place, name in enumerate(COLUMNS)}
-# No forecast reads further back than this many rows: GARCH's 1,000 days and the year since its fit.
-LOOKBACK = 1300
+# No forecast reads further back than this many traded days: GARCH's 1,000, and up to a year since its fit.
+LOOKBACK = 1400
+NoticeCode = Literal[
+    "level_shift",
+    "large_move",
+    "rows_left_out",
+    "file_left_out",
+    "close_is_open",
+    "gap",
+    "no_trade",
+    "short_history",
+    "unknown_calendar",
+    "unfinished_day",
+    "stale_prices",
+    "earlier_day",
+    "same_name",
+    "model_saw_later_days",
+    "outside_learned_levels",
+]
 
 
 @dataclass(frozen=True)
 class Notice:
     """Something that the reader of a forecast should know. docs/data.md lists the codes."""
 
-    code: str
+    code: NoticeCode
     message: str
 
 
@@ -84,6 +101,18 @@ class Bars:
         if day is None:
             return self
         return self[: np.searchsorted(self.dates, np.datetime64(day), side="right")]
+
+    def last(self, count: int) -> "Bars":
+        """A copy, which lets the earlier rows go."""
+        return self[np.arange(len(self)) >= len(self) - count]
+
+    def lookback_rows(self) -> int:
+        """How many of the last rows hold LOOKBACK traded days. A thin stock or a long halt needs more."""
+        if len(self) <= LOOKBACK:
+            return len(self)
+        has_moved = self.priced & (np.diff(self.close, prepend=0) != 0)
+        traded = np.flatnonzero((has_moved | (self.volume > 0)) & np.is_busday(self.dates, self.ticker.market.weekmask))
+        return len(self) - int(traded[-LOOKBACK]) if len(traded) > LOOKBACK else len(self)
 
     def described(self, **facts: Any) -> "Bars":
         """The same rows, with more known of their ticker."""

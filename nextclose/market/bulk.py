@@ -9,18 +9,22 @@ from functools import partial
 
 import numpy as np
 
-from nextclose.market.source import Pending, Prices, Source
+from nextclose.errors import NextcloseError, UnknownTickerError
+from nextclose.market.source import Pending, Permit, Prices, Source, always
 from nextclose.market.tickers import normalise
-from nextclose.refusals import Refusal, UnknownTicker
 
-Outcome = tuple[str, Prices | Refusal]
+Outcome = tuple[str, Prices | NextcloseError]
 
 _UNIVERSE = re.compile(r"(KOSPI|KOSDAQ|KONEX|KRX|US|S&P500|LOCAL)(?::([1-9][0-9]{0,4}))?")  # KRX:247540 is a ticker
 _AT_ONCE = 12
 _FRUITLESS_ROUNDS = 2
 
 
-def expand(source: Source, wanted: Iterable[str], until: date | None = None) -> list[str]:
+def is_universe(text: str) -> bool:
+    return len(text) < 20 and bool(_UNIVERSE.fullmatch(normalise(text)))
+
+
+def expand(source: Source, wanted: Iterable[str], until: date | None = None, permit: Permit = always) -> list[str]:
     """Tickers for tickers and universes. `KOSPI:50` is the largest fifty."""
     tickers: list[str] = []
     for text in wanted:
@@ -29,11 +33,14 @@ def expand(source: Source, wanted: Iterable[str], until: date | None = None) -> 
             continue
         members = source.members("S&P500" if match[1] == "US" else match[1], by_size=bool(match[2]) and not until)
         if not members:
-            raise UnknownTicker(f"The source lists no members of {match[1]}: name the tickers instead.")
+            raise UnknownTickerError(f"The source lists no members of {match[1]}: name the tickers instead.")
         sizes = {entry.ticker: entry.size or 0.0 for entry in members}
         # Today's market values would choose, for a past day, the stocks that went on to grow.
         if match[2] and (until or not any(sizes.values())):
-            sizes = {code: _traded_value(outcome, until) for code, outcome in load(source, list(sizes), until)}
+            loaded = load(source, list(sizes), until, permit=permit)
+            sizes = {code: _traded_value(outcome, until) for code, outcome in loaded}
+            # A stock that was not trading then is no member. With no volume at all, nothing tells them apart.
+            sizes = {code: size for code, size in sizes.items() if size} or sizes
         ranked = sorted(sizes, key=lambda code: (-sizes[code], code))
         tickers += ranked[: int(match[2])] if match[2] else ranked
     return list(dict.fromkeys(tickers))
@@ -44,18 +51,19 @@ def load(
     tickers: Sequence[str],
     as_of: date | None = None,
     sleep: Callable[[float], None] = time.sleep,
+    permit: Permit = always,
 ) -> Iterator[Outcome]:
     """Each ticker's whole series or its refusal, as they arrive. What may pass is tried again."""
     fruitless = 0
     while tickers:
         postponed: list[Outcome] = []
-        for text, outcome in _one_round(source, tickers, as_of):
-            if outcome.retry_after if isinstance(outcome, Refusal) else outcome.stale:
+        for text, outcome in load_once(source, tickers, as_of, permit=permit):
+            if outcome.retry_after if isinstance(outcome, NextcloseError) else outcome.stale:
                 postponed.append((text, outcome))
             else:
                 yield text, outcome
         fruitless = fruitless + 1 if len(postponed) == len(tickers) else 0
-        pause = max((o.retry_after or 0 for _, o in postponed if isinstance(o, Refusal)), default=0)
+        pause = max((o.retry_after or 0 for _, o in postponed if isinstance(o, NextcloseError)), default=0)
         if fruitless >= _FRUITLESS_ROUNDS or not 0 < pause <= 120:
             yield from postponed
             return
@@ -63,9 +71,12 @@ def load(
         tickers = [text for text, _ in postponed]
 
 
-def _one_round(source: Source, tickers: Sequence[str], as_of: date | None) -> Iterator[Outcome]:
+def load_once(
+    source: Source, tickers: Sequence[str], as_of: date | None, whole: bool = True, permit: Permit = always
+) -> Iterator[Outcome]:
+    """The same, with one try for each."""
     steps: list[tuple[str, Callable[[], Prices | Pending]]]
-    steps = [(text, partial(source.get, text, as_of, whole=True)) for text in reversed(tickers)]
+    steps = [(text, partial(source.get, text, as_of, whole=whole, permit=permit)) for text in reversed(tickers)]
     pending: list[tuple[str, Pending]] = []
     while steps or pending:
         if not steps or len(pending) >= _AT_ONCE:
@@ -75,7 +86,7 @@ def _one_round(source: Source, tickers: Sequence[str], as_of: date | None) -> It
         text, step = steps.pop()
         try:
             outcome = step()
-        except Refusal as refusal:
+        except NextcloseError as refusal:
             yield text, refusal
             continue
         if isinstance(outcome, Pending):
@@ -84,8 +95,10 @@ def _one_round(source: Source, tickers: Sequence[str], as_of: date | None) -> It
             yield text, outcome
 
 
-def _traded_value(outcome: Prices | Refusal, until: date | None) -> float:
-    if isinstance(outcome, Refusal):
+def _traded_value(outcome: Prices | NextcloseError, until: date | None) -> float:
+    if isinstance(outcome, NextcloseError):
+        if outcome.retry_after:  # ranked as worthless, it would silently change who the largest are
+            raise outcome
         return 0.0
     recent = outcome.bars.until(until)[-60:]
     market = recent.ticker.market

@@ -11,7 +11,7 @@ import holidays
 import numpy as np
 from numpy.typing import NDArray
 
-from nextclose.refusals import InvalidRequest
+from nextclose.errors import InvalidRequestError
 
 Days = NDArray[np.datetime64]
 _YEARS = range(1990, 2050)
@@ -125,7 +125,7 @@ class Markets:
     def __getitem__(self, name: str) -> Market:
         key = name.strip().upper()
         if (market := self._by_name.get(_ALIASES.get(key, key))) is None:
-            raise InvalidRequest(f"{name!r} is not a market: use one of {', '.join(self._by_name)}.")
+            raise InvalidRequestError(f"{name!r} is not a market: use one of {', '.join(self._by_name)}.")
         return market
 
     def of_suffix(self, suffix: str) -> Market:

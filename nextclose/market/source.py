@@ -11,7 +11,7 @@ from nextclose.market.calendars import Market, Markets
 from nextclose.market.currencies import with_real_closes
 
 Clock = Callable[[], datetime]
-Permit = Callable[[], None]  # called before a download is started; raises `Busy` to forbid it
+Permit = Callable[[], None]  # called before a download is started; raises `BusyError` to forbid it
 
 
 def same_name(code: str, korean: str) -> Notice:
@@ -28,6 +28,13 @@ def always() -> None:
 
 
 @dataclass(frozen=True)
+class Provenance:
+    source: str
+    fetched_at: datetime | None
+    stale: bool
+
+
+@dataclass(frozen=True)
 class Prices:
     """A series, and what its source knows about it."""
 
@@ -41,6 +48,10 @@ class Prices:
     fresh_until: datetime | None = None
     stale: bool = False
     notices: tuple[Notice, ...] = ()
+
+    @property
+    def provenance(self) -> Provenance:
+        return Provenance(self.source, self.fetched_at, self.stale)
 
     @property
     def is_users_own(self) -> bool:
@@ -80,7 +91,7 @@ class Source(Protocol):
     def get(
         self, text: str, as_of: date | None = None, *, whole: bool = False, permit: Permit = always
     ) -> Prices | Pending:
-        """Never waits for the network. Without `whole` or `as_of`, only the last LOOKBACK rows are sure."""
+        """Never waits for the network. Without `whole` or `as_of`, only the last LOOKBACK traded days are sure."""
 
     def members(self, universe: str, *, by_size: bool = False) -> list[Listed]:
         """May wait for a listing. With `by_size`, one that has lost its market values is refused."""

@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from nextclose.errors import InvalidRequestError
 from nextclose.market.calendars import Days, Market, Markets
-from nextclose.refusals import InvalidRequest
 
 Provider = Literal["naver", "yahoo", "sample"]
 
@@ -98,7 +98,7 @@ def parse(text: str, markets: Markets) -> Ticker | str:
         return ticker
     if stated != "US" and _NAME.fullmatch(spelled):
         return spelled
-    raise InvalidRequest(
+    raise InvalidRequestError(
         f"{text[:40]!r} is not a ticker: give one code such as 030200, AAPL or USD/KRW, or a company's exact name."
     )
 

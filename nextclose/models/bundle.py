@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,62 +12,52 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from nextclose.market.bars import Floats
-from nextclose.models.card import FORMAT, Card
-from nextclose.models.inputs import Inputs
-from nextclose.models.model import Origins, in_groups
-from nextclose.refusals import InvalidRequest, UnknownModel
+from nextclose.errors import UnknownModelError
+from nextclose.models.card import FORMAT, Card, from_format_1
+from nextclose.models.classic import ClassicNetwork
+from nextclose.models.network import Network
+from nextclose.models.runtime import tensorflow
 from nextclose.storage import atomically
 
-_VALUES_A_CALL = 4_000_000
+_KINDS = {"network": Network, "classic": ClassicNetwork}
 
 
-class Network:
-    """A trained network behind the `Model` interface. `call` maps raw windows to scaled quantiles."""
-
-    def __init__(self, card: Card, call: Any) -> None:
-        assert card.training
-        self.card, self._training, self._call = card, card.training, call
-
-    def quantiles(self, origins: Sequence[Origins]) -> Floats:
-        only = self._training.only_ticker
-        if only and any(each.history.ticker.code != only for each in origins):
-            raise InvalidRequest(f"{self.card.name} learned the price levels of {only}, and forecasts nothing else.")
-        names, window = self._training.inputs, self._training.config.days_read
-        size = max(1, _VALUES_A_CALL // (window * len(names)))
-        parts = []
-        for group in in_groups(origins, rows=30_000):
-            inputs = Inputs.of(group, names, window)
-            for start in range(0, len(inputs), size):
-                chosen = slice(start, start + size)
-                parts.append(np.asarray(self._call(inputs.windows(chosen))) * inputs.scales[chosen, None, None])
-        return np.concatenate(parts)
+def network_of(card: Card, call: Callable[[Any], Any]) -> Network:
+    return _KINDS[card.kind](card, call)
 
 
 def save(folder: Path, network: Any, card: Card) -> None:
     with atomically(folder) as scratch:
         scratch.mkdir()
         network.save(scratch / "model.keras")
-        _export(network, scratch / "saved_model")
+        _export(network, card, scratch / "saved_model")
         (scratch / "card.json").write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
 
 def compiled(network: Any) -> Any:
     """One graph for batches of any size."""
-    import tensorflow as tf
-
+    tf = tensorflow()
     return tf.function(network, input_signature=[tf.TensorSpec(network.input_shape, name="windows")], autograph=False)
 
 
-def _export(network: Any, folder: Path) -> None:
-    import tensorflow as tf
-
+def _export(network: Any, card: Card, folder: Path) -> None:
+    tf = tensorflow()
     # Keras' own export traces the network several times over, which slows saving and loading.
     module = tf.Module()
     module.weights, module.serve = [variable.value for variable in network.variables], compiled(network)
+
+    def named(windows: Any, scale: Any, last_close: Any) -> dict[str, Any]:
+        """The signature for other programs. docs/library.md describes it."""
+        log_returns = module.serve(windows) * scale[:, None, None]
+        prices = last_close[:, None, None] * tf.exp(log_returns)
+        return {"log_return_quantiles": log_returns, "price_quantiles": prices, "levels": tf.constant(card.levels)}
+
+    shapes = {"windows": network.input_shape, "scale": [None], "last_close": [None]}
+    specs = [tf.TensorSpec(shape, name=name) for name, shape in shapes.items()]
+    signature = tf.function(named, input_signature=specs, autograph=False)
     try:
         with _in_ascii(folder) as plain:
-            tf.saved_model.save(module, plain)
+            tf.saved_model.save(module, plain, signatures=signature)
             if plain != folder:
                 shutil.copytree(plain, folder)
     except tf.errors.OpError as error:
@@ -92,16 +82,15 @@ def read_card(folder: Path) -> Card:
     try:
         stored = json.loads((folder / "card.json").read_bytes())
         if stored["format"] > FORMAT:
-            raise UnknownModel(f"The model {folder.name} is in a newer format: upgrade nextclose.")
-        return Card.model_validate(stored)
+            raise UnknownModelError(f"The model {folder.name} is in a newer format: upgrade nextclose.")
+        return Card.model_validate(from_format_1(stored) if stored["format"] == 1 else stored)
     except (OSError, ValueError, KeyError, TypeError, ValidationError) as error:
         raise _damaged(folder) from error
 
 
 def load(folder: Path) -> Network:
     """Loaded, warm, and known to answer with numbers."""
-    import tensorflow as tf
-
+    tf = tensorflow()
     card = read_card(folder)
     assert card.training
     try:
@@ -113,12 +102,12 @@ def load(folder: Path) -> Network:
             """Without the loaded object, the function would lose its variables."""
             return serve(tf.constant(windows))
 
-        warmed = call(np.ones((1, card.training.config.days_read, len(card.training.inputs)), np.float32))
+        warmed = call(np.ones((1, card.training.config.days_read, len(card.inputs)), np.float32))
     except Exception as error:  # TensorFlow and protobuf raise many kinds
         raise _damaged(folder) from error
     if not np.isfinite(warmed).all():
         raise _damaged(folder)
-    return Network(card, call)
+    return network_of(card, call)
 
 
 def load_weights(folder: Path) -> Any:
@@ -131,5 +120,5 @@ def load_weights(folder: Path) -> Any:
         raise _damaged(folder) from error
 
 
-def _damaged(folder: Path) -> UnknownModel:
-    return UnknownModel(f"The model {folder.name} is damaged: restore it from a backup, or train it again.")
+def _damaged(folder: Path) -> UnknownModelError:
+    return UnknownModelError(f"The model {folder.name} is damaged: restore it from a backup, or train it again.")

@@ -1,12 +1,16 @@
 """What is known about a model: how it was made, what it has seen and how it scored."""
 
 from datetime import date, datetime
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from nextclose.errors import InvalidRequestError
 from nextclose.models.config import Config
 
-FORMAT = 1
+FORMAT = 2
+TAIL_FREEDOM = 4.0  # docs/accuracy.md says how it was chosen
+Kind = Literal["network", "classic", "baseline"]
 
 
 class _Frozen(BaseModel):
@@ -21,7 +25,7 @@ class Period(_Frozen):
 
 
 class Score(_Frozen):
-    """One model on one market's validation days. Skills and coverages are percentages."""
+    """One model on one market's validation days, over all steps. Skills and coverages are percentages."""
 
     model: str
     market: str
@@ -29,6 +33,7 @@ class Score(_Frozen):
     pinball: float = Field(description="Mean quantile loss of the log return, times 10,000.")
     vs_garch: float = Field(description="Percent less pinball loss than GARCH.")
     mae_vs_last: float = Field(description="Percent less absolute error than repeating the last close.")
+    mae1_vs_last: float | None = Field(None, description="The same for the next day alone.")
     cover50: float
     cover80: float
     cover95: float
@@ -61,14 +66,69 @@ class Card(_Frozen):
     name: str
     version: str
     description: str
+    kind: Kind
+    steps: int = Field(description="How many trading days ahead it can forecast.")
+    levels: tuple[float, ...] = Field(description="The quantiles that it gives. Others are read from them.")
+    tail_freedom: float | None = Field(description="Of the Student's t beyond its levels. Null for normal tails.")
     trained_until: date | None = Field(None, description="The last day that influenced the model.")
     created_at: datetime | None = None
     training: Training | None = None
     scores: tuple[Score, ...] = ()
 
+    @computed_field(description="The features that a network reads. A baseline reads returns alone.")  # type: ignore[prop-decorator]
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.training.inputs if self.training else ()
+
     @property
     def own_scores(self) -> list[Score]:
         return [score for score in self.scores if score.model == self.name]
 
+    def summary(self) -> list[str]:
+        """In plain words, ending with what its table of scores holds."""
+        lines = [f"{self.name} {self.version}: {self.description}"]
+        if not (training := self.training):
+            return lines
+        lines.append(
+            f"Trained until {self.trained_until}: {training.parameters:,} parameters, {training.seconds:.0f} s."
+        )
+        for part, period in training.periods.items():
+            lines.append(f"  {part}: {period.first} to {period.last}, {period.days:,} days, {period.windows:,} windows")
+        if errors := training.test_mse:
+            lines.append(
+                f"Next day, on the test part: its mean squared error is {errors['model']:.6f} in standardised prices, "
+                f"{errors['model'] / errors['last_close']:.2f} times the last close's {errors['last_close']:.6f}."
+            )
+        if not self.scores:
+            return [*lines, "There are no scores: every validation day was seen by the model that it started from."]
+        return [
+            *lines,
+            f"Scores over steps 1 to {self.steps}, on days held out from fitting. mae1_vs_last is of step 1 alone.",
+            "Each vs_ is percent less error than that baseline, so below zero is worse.",
+        ]
+
     def has_seen_after(self, day: date | None) -> bool:
         return day is not None and self.trained_until is not None and self.trained_until > day
+
+    def refuse_beyond(self, steps: int) -> None:
+        if steps > self.steps:
+            raise InvalidRequestError(
+                f"{self.name} forecasts {self.steps} days ahead: ask for a horizon of at most that, or for garch."
+            )
+
+
+def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had only networks of ten steps and seven levels."""
+    training = stored["training"]
+    is_classic = training["config"]["recipe"] == "classic"
+    inputs = [name.replace("rhythm.", "earnings.") for name in training["inputs"]]
+    return stored | {
+        "format": FORMAT,
+        "kind": "classic" if is_classic else "network",
+        "steps": 10,
+        "levels": (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975),
+        "tail_freedom": TAIL_FREEDOM,
+        "training": training | {"inputs": inputs},
+        # It counted the classic recipe's test part as seen.
+        "trained_until": training["periods"]["validation"]["last"] if is_classic else stored["trained_until"],
+    }

@@ -6,8 +6,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from nextclose.refusals import InvalidRequest
+from nextclose.errors import InvalidRequestError
 
+DEFAULT_HORIZON, MAX_HORIZON = 10, 20  # what a request may ask for. A model's card says what it can give.
 STATE_DAYS = 250  # a network trained with truncation runs its state over this many days to answer
 
 
@@ -17,6 +18,7 @@ class Config(BaseModel):
     recipe: Literal["default", "classic"] = "default"
     arch: str = "lstm"
     strategy: Literal["direct", "seq2seq", "recursive"] = "direct"
+    steps: int = Field(DEFAULT_HORIZON, ge=DEFAULT_HORIZON, le=MAX_HORIZON)
     window: int = Field(10, ge=1, le=250)
     truncate: int | None = Field(None, ge=2, le=250)
     width: int = Field(16, ge=1, le=1024)
@@ -39,6 +41,14 @@ class Config(BaseModel):
     @property
     def days_read(self) -> int:
         return STATE_DAYS if self.truncate else self.window
+
+    @property
+    def is_for_one_ticker(self) -> bool:
+        return self.recipe == "classic"
+
+    @property
+    def default_name(self) -> str:
+        return self.arch if self.recipe == "default" else self.recipe
 
 
 # The tutorial's pipeline, to the letter.
@@ -64,11 +74,11 @@ def configure(file: Path | None = None, **options: Any) -> Config:
     try:
         given = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
     except (OSError, ValueError) as error:
-        raise InvalidRequest(f"Cannot read the settings in {file}: {error}") from error
+        raise InvalidRequestError(f"Cannot read the settings in {file}: {error}") from error
     given |= {name: value for name, value in options.items() if value is not None}
     if given.get("truncate"):
         given.setdefault("strategy", "seq2seq")
     try:
         return Config.model_validate((CLASSIC if given.get("recipe") == "classic" else {}) | given)
     except ValidationError as error:
-        raise InvalidRequest.of(error.errors()) from error
+        raise InvalidRequestError.of(error.errors()) from error

@@ -5,75 +5,81 @@ series' recent daily deviation, its scale. An input that a series cannot give is
 ask for inputs by name, so a name keeps its meaning for good, and a new meaning takes a new name.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 
-from nextclose.market.bars import COLUMNS, Floats
+from nextclose.market.bars import Floats
 from nextclose.market.calendars import weekdays
-from nextclose.models.quantiles import HORIZON, LEAST_SCALE
-from nextclose.models.rhythm import rhythm
-from nextclose.models.tails import Tails, trailing_mean
+from nextclose.models.context import Context, trailing_mean
+from nextclose.models.distribution import LEAST_SCALE
+from nextclose.models.seasonality import earnings_seasonality
 
 Group = dict[str, Floats]
 
-SEQUENCE_GROUP = "day"  # read on every day of a window; the other groups only on its last
-LEVELS_INPUTS = tuple(f"level.{column.lower()}" for column in COLUMNS)
+_SEQUENCE_GROUP = "day"  # read on every day of a window; the other groups only on its last
+_DAYS_AHEAD = 10  # how far the calendar's and the earnings' inputs look
 _RATES = {"fastest": 0.3, "fast": 0.1, "month": 0.05, "mid": 0.02, "slow": 0.01, "long": 0.003}
 
 
-def features(tails: Tails) -> tuple[Group, Floats]:
+def features(context: Context) -> tuple[Group, Floats]:
     """Inputs named `group.input`, and the scale, each (series, kept)."""
     with np.errstate(all="ignore"):
-        series = _Series(tails)
+        series = _Series(context)
         groups = {
-            SEQUENCE_GROUP: series.day(),
+            _SEQUENCE_GROUP: series.day(),
             "base": series.base(),
             "volatility": series.volatility(),
             "drift": series.drift(),
             "calendar": series.calendar(),
-            "rhythm": rhythm(tails, series.volume, series.movement(), series.ahead),
+            "earnings": earnings_seasonality(context, series.volume, series.movement(), series.ahead),
         }
     named = {f"{group}.{name}": values for group, inputs in groups.items() for name, values in inputs.items()}
     return named, series.scale
 
 
-def levels(tails: Tails) -> tuple[Group, Floats]:
-    """The classic recipe's inputs: the prices and the volume as they are."""
-    values = tails.last(tails.values)
-    return dict(zip(LEVELS_INPUTS, values, strict=True)), np.ones_like(values[0])
+def sequence_inputs(names: Sequence[str]) -> int:
+    """How many of them are read on every day of a window. They come first."""
+    return sum(name.startswith(f"{_SEQUENCE_GROUP}.") for name in names)
 
 
 class _Series:
     """Log prices and their differences, (series, days), from which each group is made."""
 
-    def __init__(self, tails: Tails) -> None:
-        self.tails, self.last = tails, tails.last
-        opened, high, low, close, self.volume = np.log(tails.values)
-        self.returns, self.size = tails.returns, np.abs(tails.returns)
+    def __init__(self, context: Context) -> None:
+        self.context, self.last = context, context.last
+        opened, high, low, close, self.volume = np.log(context.values)
+        self.returns, self.size = context.returns, np.abs(context.returns)
         self.body = close - opened
         self.gap = self.returns - self.body
         self.above = np.maximum(high, np.fmax(opened, close)) - close
         self.below = close - np.minimum(low, np.fmin(opened, close))
         self.range = self.above + self.below
-        # The log price with its breaks closed, and NaN on padding.
-        self.level = np.cumsum(np.where(np.isnan(self.returns), 0, self.returns), axis=1) + 0 * close
+        # The log price with its breaks closed.
+        self.level = self.unpadded(np.cumsum(np.where(np.isnan(self.returns), 0, self.returns), axis=1))
         self.squares = self.returns**2
-        self.variances = tails.averages(self.squares, 0.06, 0.015, 0.2, 0.003)
+        self.variances = context.averages(self.squares, 0.06, 0.015, 0.2, 0.003)
         self.scale: Floats = np.fmax(np.sqrt(self.variances[:2].mean(axis=0)), LEAST_SCALE)
-        self.volumes = tails.averages(self.volume, 0.3, 0.06, 0.015, 0.003)
-        self.is_krx = np.array([[history.ticker.has_daily_limit] for history in tails.histories])
-        self.today = tails.days[:, -tails.kept :]
+        self.volumes = context.averages(self.volume, 0.3, 0.06, 0.015, 0.003)
+        self.is_krx = np.array([[history.ticker.has_daily_limit] for history in context.histories])
+        self.today = context.days[:, -context.kept :]
         self.ahead = self._days_ahead()
 
     def _days_ahead(self) -> NDArray[np.int64]:
-        ahead = np.empty((*self.today.shape, HORIZON), dtype=np.int64)
-        markets = [history.ticker.market for history in self.tails.histories]
+        ahead = np.empty((*self.today.shape, _DAYS_AHEAD), dtype=np.int64)
+        markets = [history.ticker.market for history in self.context.histories]
         for market in set(markets):
             chosen = [each == market for each in markets]
             days, places = np.unique(self.today[chosen], return_inverse=True)
-            ahead[chosen] = market.days_after(days.view("datetime64[D]"), HORIZON).view(np.int64)[places]
+            ahead[chosen] = market.days_after(days.view("datetime64[D]"), _DAYS_AHEAD).view(np.int64)[places]
         return ahead
+
+    def unpadded(self, values: NDArray[Any]) -> Floats:
+        """The values of the last so many days, with NaN before each series began."""
+        return np.where(self.context.is_padding[:, -values.shape[1] :], np.nan, values)
 
     def signed(self, move: Floats) -> Floats:
         return np.arcsinh(move / self.scale)
@@ -82,7 +88,7 @@ class _Series:
         return np.log(size / self.scale + 0.05)
 
     def averaged(self, name: str, values: Floats, *rates: str) -> Group:
-        averages = self.tails.averages(values, *(_RATES[rate] for rate in rates))
+        averages = self.context.averages(values, *(_RATES[rate] for rate in rates))
         return {f"{name}_{rate}": average for rate, average in zip(rates, averages, strict=True)}
 
     def movement(self) -> Floats:
@@ -96,17 +102,17 @@ class _Series:
             "range": self.sized(self.last(self.range)),
             "size": self.sized(self.last(self.size)),
             "volume": self.last(self.volume) - self.volumes[1],
-            "has_volume": np.isfinite(self.last(self.volume)) + 0 * self.last(self.level),
-            "has_range": np.isfinite(self.last(self.range)) + 0 * self.last(self.level),
-            "skipped": np.log1p(self.last(self.tails.skipped)),
-            "scale": np.log(self.scale) + 0 * self.last(self.level),
+            "has_volume": self.unpadded(np.isfinite(self.last(self.volume))),
+            "has_range": self.unpadded(np.isfinite(self.last(self.range))),
+            "skipped": np.log1p(self.last(self.context.skipped)),
+            "scale": self.unpadded(np.log(self.scale)),
         }
 
     def base(self) -> Group:
         alphas = {"fast": 0.1, "mid": 0.03, "slow": 0.008}
-        distances = self.last(self.level) - self.tails.averages(self.level, *alphas.values())
+        distances = self.last(self.level) - self.context.averages(self.level, *alphas.values())
         sizes = self.averaged("size", self.size, "fast", "mid") | self.averaged("range", self.range, "fast", "mid")
-        cubes = self.tails.averages(self.squares * self.returns, 0.015)[0]
+        cubes = self.context.averages(self.squares * self.returns, 0.015)[0]
         return {
             **{
                 f"trend_{rate}": self.signed(distance * np.sqrt(2 * alpha))
@@ -115,7 +121,7 @@ class _Series:
             **{name: self.sized(size) for name, size in sizes.items()},
             **self.averaged("unchanged", 1 - np.sign(self.size), "mid"),
             "volume_trend": self.volumes[1] - self.volumes[2],
-            "krx_stock": self.is_krx + 0 * self.scale,
+            "krx_stock": np.broadcast_to(self.is_krx, self.scale.shape),
             "skew": np.arcsinh(cubes / (self.variances[1] + 1e-8) ** 1.5),
         }
 
@@ -130,7 +136,7 @@ class _Series:
             **self.averaged("fall", np.maximum(-self.returns, 0), "fast", "slow"),
             **{name: root**2 for name, root in roots.items()},
         }
-        fourth = self.tails.averages(self.squares**2, 0.005)[0]
+        fourth = self.context.averages(self.squares**2, 0.005)[0]
         return {
             **{name: self.sized(size) for name, size in sizes.items()},
             "volume_fast": self.volumes[0] - self.volumes[1],
@@ -162,11 +168,11 @@ class _Series:
             **{name: self.signed(5 * mean) for name, mean in means.items()},
             **{name: self.signed(extreme) for name, extreme in extremes.items()},
             **self.averaged("sign", np.sign(self.returns), "month", "long"),
-            "autocorrelation": np.arcsinh(self.tails.averages(self_products, 0.01)[0] / self.scale**2),
+            "autocorrelation": np.arcsinh(self.context.averages(self_products, 0.01)[0] / self.scale**2),
         }
 
     def _highest(self, values: Floats, days: int) -> Floats:
-        reached = np.fmax(values[:, -(self.tails.kept + days) :], -20.0)  # fmax also replaces NaN
+        reached = np.fmax(values[:, -(self.context.kept + days) :], -20.0)  # fmax also replaces NaN
         return self.last(maximum_filter1d(reached, days, axis=1, origin=(days - 1) // 2, mode="nearest"))
 
     def calendar(self) -> Group:

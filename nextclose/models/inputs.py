@@ -1,6 +1,6 @@
 """Features of many series in one flat array, from which windows are gathered by index."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike, NDArray
 
 from nextclose.market.bars import Floats
 from nextclose.market.cleaning import History
-from nextclose.models.features import LEVELS_INPUTS, features, levels
+from nextclose.models.context import Context
+from nextclose.models.features import Group, features
 from nextclose.models.model import Origins, Rows
-from nextclose.models.tails import Tails
 
 _LONGEST_BLOCK = 256  # a long series is cut into blocks of this many days, each with its own past
 _BLOCKS_A_PASS = 64  # few enough for a pass to stay in the processor's cache
@@ -30,7 +30,12 @@ class Inputs:
 
     @classmethod
     def of(
-        cls, origins: Sequence[Origins], names: Sequence[str], window: int, dtype: DTypeLike = np.float32
+        cls,
+        origins: Sequence[Origins],
+        names: Sequence[str],
+        window: int,
+        dtype: DTypeLike = np.float32,
+        make: Callable[[Context], tuple[Group, Floats]] = features,
     ) -> "Inputs":
         starts = np.array([max(0, each.rows[0] + 1 - window) for each in origins])
         stops = np.array([each.rows[-1] + 1 for each in origins])
@@ -44,10 +49,9 @@ class Inputs:
         table = np.empty((1 + (stops - starts).sum(), len(names)), dtype=dtype)
         table[0] = np.nan
         scales = np.empty(len(table))
-        make = levels if tuple(names) == LEVELS_INPUTS else features
         for first in range(0, len(blocks), _BLOCKS_A_PASS):
             histories, ends, counts, table_ends = zip(*blocks[first : first + _BLOCKS_A_PASS], strict=True)
-            named, scale = make(Tails.stack(histories, ends, kept))
+            named, scale = make(Context.stack(histories, ends, kept))
             back = np.arange(-kept, 0)
             wanted = back >= -np.array(counts)[:, None]
             places = (np.array(table_ends)[:, None] + back)[wanted]
@@ -66,5 +70,5 @@ class Inputs:
 
 def input_names(history: History) -> tuple[str, ...]:
     """Today's inputs. Any series shows them."""
-    named, _ = features(Tails.stack([history], [len(history)], 1))
+    named, _ = features(Context.stack([history], [len(history)], 1))
     return tuple(named)

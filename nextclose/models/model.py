@@ -7,12 +7,14 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from nextclose.market.bars import Floats
+from nextclose.market.bars import Flags, Floats, Notice
+from nextclose.market.calendars import Days
 from nextclose.market.cleaning import MIN_DAYS, History
 from nextclose.models.card import Card
-from nextclose.models.quantiles import HORIZON
+from nextclose.models.distribution import Distribution
 
 Rows = NDArray[np.intp]
+_WILDEST = 12.0  # with no daily limit, this log return only keeps a wild series' prices finite and above zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,48 +32,57 @@ class Origins:
         return cls(history, np.array([len(history) - 1]))
 
     @classmethod
-    def with_outcomes(cls, history: History) -> "Origins":
-        """Every row with enough history, and ten unbroken trading days after it."""
+    def with_outcomes(cls, history: History, steps: int) -> "Origins":
+        """Every row with enough history, and so many unbroken trading days after it."""
         broken = np.cumsum(np.isnan(history.returns) | (history.skipped > 0))
-        rows = np.flatnonzero(broken[HORIZON:] == broken[:-HORIZON])
+        rows = np.flatnonzero(broken[steps:] == broken[:-steps])
         return cls(history, rows[rows >= MIN_DAYS - 1])
 
     @property
-    def dates(self) -> NDArray[np.datetime64]:
+    def dates(self) -> Days:
         return self.history.dates[self.rows]
 
     @property
-    def outcome_dates(self) -> NDArray[np.datetime64]:
-        """The last day that each origin's outcome depends on."""
-        return self.history.dates[self.rows + HORIZON]
+    def closes(self) -> Floats:
+        return self.history.bars.close[self.rows]
 
-    def where(self, kept: NDArray[np.bool_]) -> "Origins":
+    def outcome_dates(self, steps: int) -> Days:
+        """The last day that each origin's outcome depends on."""
+        return self.history.dates[self.rows + steps]
+
+    def where(self, kept: Flags) -> "Origins":
         return Origins(self.history, self.rows[kept])
 
-    def outcomes(self) -> Floats:
-        """The cumulative log returns that followed, (origins, HORIZON)."""
-        return np.cumsum(self.history.returns[self.rows[:, None] + np.arange(1, HORIZON + 1)], axis=1)
+    def outcomes(self, steps: int) -> Floats:
+        """The cumulative log returns that followed, (origins, steps)."""
+        return np.cumsum(self.history.returns[self.rows[:, None] + np.arange(1, steps + 1)], axis=1)
 
 
 class Model(Protocol):
     @property
     def card(self) -> Card: ...
 
-    def quantiles(self, origins: Sequence[Origins]) -> Floats:
-        """Ascending quantiles of the log return, (all origins in order, HORIZON, LEVELS).
+    def admit(self, history: History) -> list[Notice]:
+        """Refuses a series that this model cannot forecast, and says what its reader should know of any other."""
+
+    def quantiles(self, origins: Sequence[Origins], steps: int) -> Floats:
+        """Of the log return, at the card's levels: (all origins in order, steps, levels).
 
         No origin's answer depends on a later row, or on the other origins.
         """
 
 
-def predict(model: Model, origins: Sequence[Origins]) -> Floats:
-    """A model's quantiles within what each exchange allows. Serving and scoring both come through here."""
-    # Limits have only ever widened, so that of three weeks on covers every step.
-    limits = np.concatenate([each.history.ticker.daily_limits(each.dates + 21) for each in origins])
-    steps = np.arange(1, HORIZON + 1)[:, None]
-    lowest, highest = (np.log1p(sign * limits)[:, None, None] * steps for sign in (-1, 1))
-    # Without a limit, the bound only keeps a wild series' prices finite and above zero.
-    return np.clip(model.quantiles(origins), np.nan_to_num(lowest, nan=-12), np.nan_to_num(highest, nan=12))
+def predict(model: Model, origins: Sequence[Origins], steps: int) -> Distribution:
+    """A model's answer within what each exchange allows. Serving and scoring both come through here."""
+    card = model.card
+    card.refuse_beyond(steps)
+    # Limits have only ever widened, so the one a month on covers every step.
+    limits = np.concatenate([each.history.ticker.daily_limits(each.dates + 31) for each in origins])
+    days = np.arange(1, steps + 1)
+    lowest = np.nan_to_num(np.log1p(-limits)[:, None] * days, nan=-_WILDEST)
+    highest = np.nan_to_num(np.log1p(limits)[:, None] * days, nan=_WILDEST)
+    knots = np.clip(model.quantiles(origins, steps), lowest[..., None], highest[..., None])
+    return Distribution(card.levels, knots, card.tail_freedom, lowest, highest)
 
 
 def in_groups(origins: Sequence[Origins], rows: int) -> Iterator[Sequence[Origins]]:

@@ -1,7 +1,7 @@
 """Keras models from an architecture, a strategy and a target.
 
 A core is what is trained. A served model wraps it with the training statistics and the strategy's
-way to ten steps. Both use stock layers only, so `model.keras` opens without nextclose.
+way to all the steps. Both use stock layers only, so `model.keras` opens without nextclose.
 """
 
 from dataclasses import dataclass
@@ -10,15 +10,13 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from nextclose.market.bars import COLUMNS, Floats
+from nextclose.errors import InvalidRequestError
+from nextclose.market.bars import Floats
 from nextclose.models.architectures import ARCHITECTURES, Layout, Tensor, recurrent_layer
 from nextclose.models.config import Config
-from nextclose.models.quantiles import HORIZON, MEDIAN
-from nextclose.models.targets import Target
-from nextclose.refusals import InvalidRequest
+from nextclose.models.targets import MEDIAN, Target
 
 CLIP = 6.0  # standardised inputs are cut off here
-_CLOSE = COLUMNS.index("Close")
 
 
 @dataclass(frozen=True)
@@ -40,18 +38,13 @@ def check(config: Config) -> None:
     """Refuses a combination that makes no sense."""
     architecture = ARCHITECTURES.get(config.arch)
     if architecture is None:
-        raise InvalidRequest(f"{config.arch!r} is not an architecture: use one of {', '.join(ARCHITECTURES)}.")
-    if config.recipe == "classic":
-        if config.strategy != "recursive" or config.truncate:
-            raise InvalidRequest(
-                "The classic recipe learns one step from a window: it takes no strategy or truncation."
-            )
-    elif architecture.head == "decoder" and config.strategy != "direct":
-        raise InvalidRequest(f"encoder_decoder decodes the ten steps itself, so it cannot be {config.strategy}.")
+        raise InvalidRequestError(f"{config.arch!r} is not an architecture: use one of {', '.join(ARCHITECTURES)}.")
+    if architecture.head == "decoder" and config.strategy != "direct" and not config.is_for_one_ticker:
+        raise InvalidRequestError(f"encoder_decoder decodes the steps itself, so it cannot be {config.strategy}.")
     if config.truncate and (not architecture.recurrent or architecture.head == "decoder"):
-        raise InvalidRequest(f"{config.arch} carries no state along a series, so there is nothing to truncate.")
+        raise InvalidRequestError(f"{config.arch} carries no state along a series, so there is nothing to truncate.")
     if config.truncate and config.strategy != "seq2seq":
-        raise InvalidRequest(f"Truncation has a target on every day, so it is seq2seq, not {config.strategy}.")
+        raise InvalidRequestError(f"Truncation has a target on every day, so it is seq2seq, not {config.strategy}.")
 
 
 def core(
@@ -63,7 +56,7 @@ def core(
     With `lanes`, each row of a batch continues the series of the batch before.
     """
     architecture = ARCHITECTURES[config.arch]
-    steps = 1 if config.strategy == "recursive" else HORIZON
+    steps = 1 if config.strategy == "recursive" else config.steps
     windows = keras.Input((config.truncate if lanes else config.days_read, inputs), batch_size=lanes)
     sequence, days = windows[..., :sequence_inputs], slice(None if every_day else -1, None)
     encoded = architecture.encode(sequence, Layout(config, every_day, stateful=bool(lanes)))
@@ -88,11 +81,11 @@ def core(
     return keras.Model(windows, target.shape(ops.stack(members, axis=2)), name="core")
 
 
-def _answer(trained: keras.Model, windows: Tensor) -> Tensor:
+def answer(trained: keras.Model, windows: Tensor) -> Tensor:
     return ops.mean(trained(windows)[:, -1], axis=1)
 
 
-def _next_window(windows: Tensor, replaced: list[int], value: Tensor) -> Tensor:
+def next_window(windows: Tensor, replaced: list[int], value: Tensor) -> Tensor:
     """One day on: the last day again, with the inputs at `replaced` set to `value`."""
     chosen = np.isin(np.arange(windows.shape[-1]), replaced).astype("float32")
     day = ops.multiply(windows[:, -1:], 1 - chosen) + ops.multiply(value, chosen)
@@ -100,17 +93,17 @@ def _next_window(windows: Tensor, replaced: list[int], value: Tensor) -> Tensor:
 
 
 def served(trained: keras.Model, config: Config, statistics: Statistics, names: tuple[str, ...]) -> keras.Model:
-    """From raw features, NaN where unknown, to (batch, HORIZON, LEVELS) in units of the scale."""
+    """From raw features, NaN where unknown, to (batch, steps, levels) in units of the scale."""
     raw = keras.Input(trained.input_shape[1:], name="windows")
     standardised = statistics.layer()(raw)
     windows = ops.clip(ops.where(ops.isnan(standardised), 0.0, standardised), -CLIP, CLIP)
     if config.strategy != "recursive":
-        return keras.Model(raw, _answer(trained, windows))
+        return keras.Model(raw, answer(trained, windows))
     moves = [names.index(f"day.{name}") for name in ("return", "body")]
     gap = names.index("day.gap")
     days = []
-    for _ in range(HORIZON):
-        days.append(_answer(trained, windows))
+    for _ in range(config.steps):
+        days.append(answer(trained, windows))
         move = ops.arcsinh(days[-1][..., MEDIAN : MEDIAN + 1])
         # The median becomes the next day's return, made during that day. Every other input stays.
         not_gap = (np.arange(len(names)) != gap).astype("float32")
@@ -118,27 +111,9 @@ def served(trained: keras.Model, config: Config, statistics: Statistics, names: 
             ops.multiply(move, not_gap) - statistics.mean.astype("float32"),
             (1 / statistics.deviation).astype("float32"),
         )
-        windows = _next_window(windows, [*moves, gap], value)
+        windows = next_window(windows, [*moves, gap], value)
     daily = ops.concatenate(days, axis=1)
     median = daily[..., MEDIAN : MEDIAN + 1]
     # Days are taken as independent: medians add, and distances from them add as squares.
     distance = ops.sqrt(ops.cumsum(ops.square(daily - median), axis=1))
     return keras.Model(raw, ops.cumsum(median, axis=1) + ops.sign(daily - median) * distance)
-
-
-def served_levels(trained: keras.Model, statistics: Statistics, errors: Floats) -> keras.Model:
-    """The classic recipe: from raw prices and volume to log-return quantiles, (batch, HORIZON, LEVELS).
-
-    `errors` are the quantiles of its validation misses, as distances from their median.
-    """
-    raw = keras.Input(trained.input_shape[1:], name="windows")
-    standardised = statistics.layer()(raw)
-    windows = ops.where(ops.isnan(standardised), 0.0, standardised)
-    closes = []
-    for _ in range(HORIZON):
-        closes.append(_answer(trained, windows))
-        # The predicted close stands for all four prices of the next day. Volume stays.
-        windows = _next_window(windows, list(range(_CLOSE + 1)), closes[-1])
-    prices = ops.concatenate(closes, axis=1) * float(statistics.deviation[_CLOSE]) + float(statistics.mean[_CLOSE])
-    ratios = ops.maximum(prices / raw[:, -1:, _CLOSE : _CLOSE + 1], 0.01)
-    return keras.Model(raw, ops.add(ops.log(ratios), errors.astype("float32")))

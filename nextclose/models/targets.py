@@ -5,9 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from keras import ops
+from scipy.special import ndtri
 
+from nextclose.bands import LEVELS
 from nextclose.models.architectures import Tensor
-from nextclose.models.quantiles import LEVELS, MEDIAN, NORMAL_SCORES, ROOT_STEPS
+from nextclose.models.distribution import root_steps
+
+MEDIAN = LEVELS.index(0.5)  # its place among a network's outputs
+_START_WIDTH = 0.85  # of a normal law's: returns have heavy tails, so their middle is narrower
+_MEDIAN_RATE = 0.3  # the median is mostly noise, and learns more slowly than the widths
 
 
 @dataclass(frozen=True)
@@ -22,20 +28,20 @@ def _ordered_quantiles(free: Tensor) -> Tensor:
     """A median and six positive gaps, so that quantiles cannot cross. Zeros give a normal law."""
     gap, level = np.arange(len(LEVELS) - 1)[:, None], np.arange(len(LEVELS))
     outward = 1.0 * ((gap >= MEDIAN) & (gap < level)) - ((gap < MEDIAN) & (gap >= level))
-    offsets = 0.85 * np.diff(NORMAL_SCORES)[:, None] * outward / np.log(2)
+    offsets = _START_WIDTH * np.diff(ndtri(LEVELS))[:, None] * outward / np.log(2)
     # Matrices pick the median and the gaps, because the gradient of a slice is slow.
     from_first, from_rest = np.zeros((2, len(LEVELS), len(LEVELS)), dtype="float32")
-    from_first[0], from_rest[1:] = 0.3, offsets
+    from_first[0], from_rest[1:] = _MEDIAN_RATE, offsets
     rows = ops.reshape(free, (-1, len(LEVELS)))
     quantiles = ops.reshape(
         ops.matmul(rows, from_first) + ops.matmul(ops.softplus(rows), from_rest), (-1, *free.shape[1:])
     )
-    return ops.multiply(quantiles, ROOT_STEPS[: free.shape[-2], None].astype("float32"))
+    return ops.multiply(quantiles, root_steps(free.shape[-2])[:, None].astype("float32"))
 
 
 def _pinball(actual: Tensor, quantiles: Tensor) -> Tensor:
     miss = actual - quantiles
-    return miss * (LEVELS.astype("float32") - ops.cast(miss < 0, "float32"))
+    return miss * (np.array(LEVELS, "float32") - ops.cast(miss < 0, "float32"))
 
 
 QUANTILES = Target(len(LEVELS), "zeros", _ordered_quantiles, _pinball)

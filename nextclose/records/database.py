@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, create_engine, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from nextclose.refusals import InvalidRequest, SourceUnavailable
+from nextclose.errors import InvalidRequestError, SourceUnavailableError
 
 REVISION = "0002"
 SQLITE_FILE = "nextclose.db"
@@ -20,14 +20,16 @@ class Database:
         try:
             address = make_url(url) if url else URL.create("sqlite", database=str(home / SQLITE_FILE))
         except (ArgumentError, ValueError) as error:
-            raise InvalidRequest("NEXTCLOSE_DATABASE_URL is not a URL like postgresql://user@host/name.") from error
+            raise InvalidRequestError(
+                "NEXTCLOSE_DATABASE_URL is not a URL like postgresql://user@host/name."
+            ) from error
         if address.get_backend_name() in ("postgres", "postgresql"):
             address = address.set(drivername="postgresql+psycopg")
             self.engine = create_engine(address, pool_pre_ping=True, connect_args={"connect_timeout": 5})
         elif address.get_backend_name() == "sqlite":
             self.engine = create_engine(address, connect_args={"timeout": 20})
         else:
-            raise InvalidRequest("NEXTCLOSE_DATABASE_URL must name PostgreSQL or SQLite.")
+            raise InvalidRequestError("NEXTCLOSE_DATABASE_URL must name PostgreSQL or SQLite.")
         with self.begin() as connection:
             current = _revision(connection) == REVISION
         if not current:
@@ -41,7 +43,7 @@ class Database:
                 yield connection
         except DBAPIError as error:
             cause = str(error.orig).splitlines()[0]
-            raise DatabaseUnavailable(f"The database cannot be used: {cause}", 30) from error
+            raise DatabaseUnavailableError(f"The database cannot be used: {cause}", 30) from error
 
     def close(self) -> None:
         self.engine.dispose()
@@ -57,7 +59,7 @@ class Database:
                 "BEGIN IMMEDIATE" if is_sqlite else f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
             )
             if (found := _revision(connection)) > REVISION:
-                raise InvalidRequest(
+                raise InvalidRequestError(
                     f"The database is in a newer format ({found}) than this release reads: upgrade nextclose."
                 )
             config = Config(attributes={"connection": connection})
@@ -65,7 +67,7 @@ class Database:
             command.upgrade(config, "head")
 
 
-class DatabaseUnavailable(SourceUnavailable):
+class DatabaseUnavailableError(SourceUnavailableError):
     """The database is failing. Its message is for operators, and may name a host."""
 
 

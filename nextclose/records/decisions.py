@@ -6,9 +6,9 @@ from typing import Any
 
 from sqlalchemy import select
 
+from nextclose.errors import InvalidRequestError
 from nextclose.records.database import Database
 from nextclose.records.tables import decisions
-from nextclose.refusals import InvalidRequest
 
 ROLLBACK_DEPTH = 5  # the serving version and the ones before it that are kept to go back to
 
@@ -51,7 +51,7 @@ def roll_back(database: Database, now: datetime) -> str:
     """Undoes the newest standing promotion, and returns its version."""
     standing = promoted(database)
     if not standing:
-        raise InvalidRequest("Nothing has been promoted: the starter is serving.")
+        raise InvalidRequestError("Nothing has been promoted: the starter is serving.")
     end(database, standing[0], now, rolled_back=True)
     return standing[0]
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 from sqlalchemy import func, select
 
+from nextclose.errors import BusyError
 from nextclose.records.database import Database
 from nextclose.records.tables import runs
-from nextclose.refusals import Busy
 
 FAILED = "failed"
 _RUN_LOCK = 7_100_002
@@ -29,7 +29,7 @@ class Report(NamedTuple):
 @contextmanager
 def exclusive(database: Database, home: Path) -> Iterator[None]:
     """Either lock is let go by the system when its holder dies."""
-    taken = Busy("Another run or promotion is in progress: try again when it ends.", 60)
+    taken = BusyError("Another run or promotion is in progress: try again when it ends.", 60)
     try:
         held = FileLock(home / "run.lock").acquire(timeout=0)
     except Timeout as error:

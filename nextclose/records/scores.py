@@ -4,17 +4,16 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Table, case, func, select
 
+from nextclose.bands import BANDS, PRICE_LEVELS
 from nextclose.records.database import Database
-from nextclose.records.tables import LEVELS, baselines, forecasts, outcomes
+from nextclose.records.tables import baselines, forecasts, outcomes
 from nextclose.records.track_record import JOINED, Selection
-
-BANDS = (50, 80, 95)
 
 
 def _percentages(table: Table) -> dict[str, ColumnElement[Any]]:
     """Each row's figures. They are null where the table has no row."""
     actual = outcomes.c.actual
-    misses = {level: (actual - table.c[name]) / forecasts.c.last_close for name, level in LEVELS.items()}
+    misses = {level: (actual - table.c[name]) / forecasts.c.last_close for name, level in PRICE_LEVELS.items()}
     losses = [miss * case((miss > 0, level), else_=level - 1) for level, miss in misses.items()]
     inside = {band: actual.between(table.c[f"lo_{band}"], table.c[f"hi_{band}"]) for band in BANDS}
     return {

@@ -19,9 +19,7 @@ from sqlalchemy import (
     false,
 )
 
-FIGURES = ("close", "prob_up", "lo_50", "hi_50", "lo_80", "hi_80", "lo_95", "hi_95")
-# The quantile that each price is, in ascending order.
-LEVELS = {"lo_95": 0.025, "lo_80": 0.1, "lo_50": 0.25, "close": 0.5, "hi_50": 0.75, "hi_80": 0.9, "hi_95": 0.975}
+from nextclose.bands import FIGURES, PRICE_LEVELS
 
 
 class Moment(TypeDecorator[datetime]):
@@ -95,7 +93,7 @@ baselines = Table(
     Column("ticker", Text, primary_key=True),
     Column("as_of", Date, primary_key=True),
     Column("step", Integer, primary_key=True),
-    *(Column(figure, Double, nullable=False) for figure in LEVELS),
+    *(Column(figure, Double, nullable=False) for figure in PRICE_LEVELS),
 )
 
 # Of a step's rows, the one with the highest id stands.

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, FromClause, func, or_, select
 
+from nextclose.bands import FIGURES
 from nextclose.records.database import Database
-from nextclose.records.tables import FIGURES, anchors, baselines, forecasts, outcomes
+from nextclose.records.tables import anchors, baselines, forecasts, outcomes
 
 ROW_FIELDS = (
     "as_of",

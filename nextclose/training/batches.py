@@ -1,5 +1,6 @@
 """Endless batches from a dataset: windows drawn at random, or series walked from end to end."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -18,20 +19,20 @@ class Batches:
 
     def __init__(self, dataset: Dataset, rows: Rows, config: Config, random: np.random.Generator) -> None:
         self._dataset, self._rows, self._config, self._random = dataset, rows, config, random
-        self._importance = np.zeros(len(dataset.dates))
-        self._importance[rows] = dataset.importance(rows)
+        self._sample_weights = np.zeros(len(dataset.dates))
+        self._sample_weights[rows] = dataset.sample_weights(rows)
         self._keys, self._moves = dataset.market_moves(rows)
         markets = dataset.markets[rows]
         self._by_market = rows[np.argsort(markets, kind="stable")]
         self._sizes = np.bincount(markets, minlength=dataset.markets.max() + 1)
 
     def drawn(self, size: int) -> Iterator[Batch]:
-        cumulative = self._importance[self._rows].cumsum()
+        cumulative = self._sample_weights[self._rows].cumsum()
         days = self._config.window if self._config.strategy == "seq2seq" else 1
         while True:
             chosen = self._rows[np.searchsorted(cumulative, self._random.random(size) * cumulative[-1])]
             places = self._places(chosen, days)
-            weights = (places >= 0) & (self._importance[places] > 0)
+            weights = (places >= 0) & (self._sample_weights[places] > 0)
             yield Batch(self._dataset.inputs.windows(chosen), self._targets(places), weights)
 
     def walked(self, lanes: int) -> Iterator[Batch]:
@@ -44,10 +45,10 @@ class Batches:
         while True:
             order = self._random.permutation(len(lasts))
             ends = np.concatenate([np.arange(lasts[each], firsts[each] - 1, -days)[::-1] for each in order])
-            ends = np.resize(np.roll(ends, self._random.integers(len(ends))), (lanes, -(-len(ends) // lanes)))
+            ends = np.resize(np.roll(ends, self._random.integers(len(ends))), (lanes, math.ceil(len(ends) / lanes)))
             for turn, chosen in enumerate(ends.T):
                 places = self._places(chosen, days)
-                weights = (places >= 0) * self._importance[places] * len(self._rows)
+                weights = (places >= 0) * self._sample_weights[places] * len(self._rows)
                 continues = (chosen == ends[:, turn - 1] + days) & (chosen - days >= inputs.floors[chosen] - 1)
                 yield Batch(inputs.windows(chosen), self._targets(places), weights, continues & (turn > 0))
 

@@ -3,22 +3,25 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
+import keras
 import numpy as np
+from keras import ops
 
+from nextclose.bands import LEVELS
+from nextclose.errors import InvalidRequestError, TooLittleHistoryError
 from nextclose.market.bars import COLUMNS, Floats
 from nextclose.market.cleaning import History
 from nextclose.models import networks
-from nextclose.models.card import Checkpoint, Period
+from nextclose.models.card import Checkpoint, Kind, Period
+from nextclose.models.classic import INPUTS
 from nextclose.models.config import Config
-from nextclose.models.features import LEVELS_INPUTS
 from nextclose.models.model import Origins, Rows
-from nextclose.models.quantiles import HORIZON, LEVELS, MEDIAN
 from nextclose.models.targets import POINT
-from nextclose.refusals import InvalidRequest, TooLittleHistory
 from nextclose.training import loop
 from nextclose.training.progress import Progress
+from nextclose.training.trained import Trained
 
 _ENDS = {"training": 0.85, "validation": 0.9, "test": 1.0}  # of 6,000 days: 5,100, 300 and 600
 _FEWEST_VALIDATION_WINDOWS = 20
@@ -35,11 +38,20 @@ def shuffled(windows: Floats, targets: Floats, size: int, random: np.random.Gene
 
 
 class ClassicRecipe:
-    inputs = LEVELS_INPUTS
+    kind: Kind = "classic"
+    inputs: tuple[str, ...] = INPUTS
+
+    @classmethod
+    def of(cls, histories: Sequence[History], config: Config, parent: Trained | None, progress: Progress) -> Self:
+        if parent or config.strategy != "recursive" or config.truncate:
+            raise InvalidRequestError(
+                "The classic recipe learns one step from a window: it takes no strategy, truncation or parent."
+            )
+        return cls(histories, config, progress)
 
     def __init__(self, histories: Sequence[History], config: Config, progress: Progress) -> None:
         if len(histories) != 1:
-            raise InvalidRequest(
+            raise InvalidRequestError(
                 f"The classic recipe learns one ticker's price levels, and was given {len(histories)}."
             )
         self._history, self._config, self._progress = histories[0], config, progress
@@ -50,11 +62,11 @@ class ClassicRecipe:
             for part, start, stop in zip(_ENDS, [0, *stops], stops, strict=False)
         }
         self._calibration = np.intersect1d(
-            self._origins["validation"][:-HORIZON], Origins.with_outcomes(self._history).rows
+            self._origins["validation"][: -config.steps], Origins.with_outcomes(self._history, config.steps).rows
         )
         if len(self._calibration) < _FEWEST_VALIDATION_WINDOWS:
-            needed = 20 * (_FEWEST_VALIDATION_WINDOWS + HORIZON + config.window + 1)
-            raise TooLittleHistory(
+            needed = 20 * (_FEWEST_VALIDATION_WINDOWS + config.steps + config.window + 1)
+            raise TooLittleHistoryError(
                 f"The classic recipe needs about {needed} traded days, and has {len(self._history)}."
             )
         learned = np.ma.masked_invalid(self._history.bars.values[:, : stops[0]])
@@ -64,7 +76,8 @@ class ClassicRecipe:
             (self._history.bars.values.T - self.statistics.mean) / self.statistics.deviation
         )
         dates = self._history.dates
-        self.validation_from = dates[stops[1]]  # the bands come from validation, so the test part judges
+        # The bands come from the validation part. The test part influences nothing, and judges.
+        self.last_day_seen, self.judged_from = dates[stops[1] - 1].item(), dates[stops[1]]
         self.periods = {
             part: Period(
                 first=dates[rows[0] + 1 - config.window].item(),
@@ -97,14 +110,19 @@ class ClassicRecipe:
         )
         last_close = np.square(test.targets[:, 0, 0] - test.windows[:, -1, _CLOSE]).mean()
         self.details["test_mse"] = {"model": loop.validator(core, POINT, test)(), "last_close": float(last_close)}
-        point = networks.served_levels(core, self.statistics, np.zeros((HORIZON, 1)))
+        point = _served(core, self.statistics, np.zeros((config.steps, 1)))
         said = np.asarray(point(self._windows(self._history.bars.values.T, self._calibration)))[..., 0]
         # Sizes of the misses, so that the bands lie around the point and also cover its bias.
         sizes = np.quantile(
-            np.abs(Origins(self._history, self._calibration).outcomes() - said), np.abs(2 * LEVELS - 1), axis=0
+            np.abs(Origins(self._history, self._calibration).outcomes(config.steps) - said),
+            np.abs(2 * np.array(LEVELS) - 1),
+            axis=0,
         )
-        self.network = networks.served_levels(core, self.statistics, sizes.T * np.sign(LEVELS - LEVELS[MEDIAN]))
+        self.network = _served(core, self.statistics, sizes.T * np.sign(np.array(LEVELS) - 0.5))
         return curve
+
+    def finish(self) -> None:
+        """The test part stays unseen."""
 
     def _windows(self, table: Floats, rows: Rows) -> Floats:
         windows: Floats = table[rows[:, None] + np.arange(1 - self._config.window, 1)].astype(np.float32)
@@ -113,3 +131,21 @@ class ClassicRecipe:
     def _batch(self, rows: Rows) -> loop.Batch:
         targets = self.standardised[rows + 1, _CLOSE, None, None]
         return loop.Batch(self._windows(self.standardised, rows), targets, np.ones((len(rows), 1)))
+
+
+def _served(trained: keras.Model, statistics: networks.Statistics, errors: Floats) -> keras.Model:
+    """From raw prices and volume to log-return quantiles, (batch, steps, levels).
+
+    `errors` are the quantiles of its validation misses, as distances from their median.
+    """
+    raw = keras.Input(trained.input_shape[1:], name="windows")
+    standardised = statistics.layer()(raw)
+    windows = ops.where(ops.isnan(standardised), 0.0, standardised)
+    closes = []
+    for _ in range(len(errors)):
+        closes.append(networks.answer(trained, windows))
+        # The predicted close stands for all four prices of the next day. Volume stays.
+        windows = networks.next_window(windows, list(range(_CLOSE + 1)), closes[-1])
+    prices = ops.concatenate(closes, axis=1) * float(statistics.deviation[_CLOSE]) + float(statistics.mean[_CLOSE])
+    ratios = ops.maximum(prices / raw[:, -1:, _CLOSE : _CLOSE + 1], 0.01)
+    return keras.Model(raw, ops.add(ops.log(ratios), errors.astype("float32")))

@@ -1,51 +1,57 @@
 """The cleaned series that a training run or a backtest may read."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from nextclose.errors import InvalidRequestError, NextcloseError, SourceUnavailableError, TooLittleHistoryError
 from nextclose.market import bulk
 from nextclose.market.cleaning import MIN_DAYS, History, clean
 from nextclose.market.source import Source
-from nextclose.models.quantiles import HORIZON
-from nextclose.refusals import InvalidRequest, Refusal, SourceUnavailable, TooLittleHistory
+from nextclose.models.config import DEFAULT_HORIZON
 from nextclose.training.progress import Progress, silent
+
+_FEWEST_DAYS = MIN_DAYS + DEFAULT_HORIZON  # for one origin and its outcome
 
 
 @dataclass(frozen=True)
 class Corpus:
     histories: list[History]  # in order of code, so that a run does not depend on who answered first
-    left_out: dict[str, Refusal]
+    left_out: dict[str, NextcloseError]
 
     @classmethod
     def load(
         cls, source: Source, tickers: Sequence[str], until: date | None = None, progress: Progress = silent
     ) -> "Corpus":
+        return cls.of(bulk.load(source, tickers, until), len(tickers), until, progress)
+
+    @classmethod
+    def of(cls, outcomes: Iterable[bulk.Outcome], count: int, until: date | None, progress: Progress) -> "Corpus":
         histories, left_out = {}, {}
-        for done, (text, outcome) in enumerate(bulk.load(source, tickers, until), start=1):
-            progress("Reading prices", done, len(tickers))
-            if isinstance(outcome, Refusal):
+        for done, (text, outcome) in enumerate(outcomes, start=1):
+            progress("Reading prices", done, count)
+            if isinstance(outcome, NextcloseError):
                 left_out[text] = outcome
-            elif len(history := clean(outcome.bars.until(until))) < MIN_DAYS + HORIZON:
-                left_out[text] = TooLittleHistory(f"{text} has {len(history)} traded days, too few to learn from.")
+            elif len(history := clean(outcome.bars.until(until))) < _FEWEST_DAYS:
+                left_out[text] = TooLittleHistoryError(f"{text} has {len(history)} traded days, too few to learn from.")
             else:
                 histories[history.ticker.code] = history
         if not histories:
-            raise next(iter(left_out.values()), InvalidRequest("The source has no tickers."))
+            raise next(iter(left_out.values()), InvalidRequestError("The source has no tickers."))
         return cls([histories[code] for code in sorted(histories)], left_out)
 
     def despite_outages(self) -> "Corpus":
         """Refuses if they took more than a few of the series."""
         outages = [refusal for refusal in self.left_out.values() if refusal.retry_after]
         if len(outages) > len(self.histories) / 10:
-            raise SourceUnavailable(f"The prices of {len(outages)} tickers could not be had. {outages[0]}", 600)
+            raise SourceUnavailableError(f"The prices of {len(outages)} tickers could not be had. {outages[0]}", 600)
         return self
 
 
 def until(histories: Sequence[History], day: date) -> list[History]:
     cut = (history.until(day) for history in histories)
-    return [history for history in cut if len(history) >= MIN_DAYS + HORIZON]
+    return [history for history in cut if len(history) >= _FEWEST_DAYS]
 
 
 def last_day(histories: Sequence[History]) -> date:
@@ -55,6 +61,8 @@ def last_day(histories: Sequence[History]) -> date:
 def fingerprint(histories: Sequence[History]) -> str:
     digest = hashlib.sha256()
     for history in histories:
-        for part in (history.ticker.code.encode(), history.dates.tobytes(), history.bars.values.tobytes()):
-            digest.update(part)
+        ticker = history.ticker
+        digest.update(f"{ticker.code} {ticker.market}".encode())
+        for values in (history.dates, history.bars.values, history.returns, ticker.daily_limits(history.dates[-1:])):
+            digest.update(values.tobytes())
     return digest.hexdigest()

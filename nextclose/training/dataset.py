@@ -8,23 +8,24 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nextclose.errors import TooLittleHistoryError
 from nextclose.market.bars import Floats
 from nextclose.market.calendars import Days
 from nextclose.market.cleaning import History
 from nextclose.models.card import Period
 from nextclose.models.config import Config
+from nextclose.models.distribution import root_steps
 from nextclose.models.inputs import Inputs
 from nextclose.models.model import Origins, Rows
 from nextclose.models.networks import CLIP, Statistics
-from nextclose.models.quantiles import HORIZON, ROOT_STEPS
-from nextclose.refusals import TooLittleHistory
-from nextclose.training.likenesses import likenesses
+from nextclose.training.augmentation import augmented_copies
 
 _VALIDATION_SHARE = 0.1
 _VALIDATION_DAYS = (30, 250)
 _FEWEST_WINDOWS = 100
 _SERIES_FOR_A_MARKET = 20
 _CHUNK = 50_000
+_WEIGHTIEST_SCALE = 0.08  # wilder series count no more, or a few would rule the loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Dataset:
     statistics: Statistics
     dates: Days
     outcome_dates: Days  # NaT where a row has no whole outcome
-    targets: NDArray[np.float32]  # (rows, HORIZON), in units of the row's scale
+    targets: NDArray[np.float32]  # (rows, steps), in units of the row's scale
     markets: NDArray[np.int8]
     validation_from: np.datetime64
 
@@ -44,14 +45,17 @@ class Dataset:
     def of(
         cls, histories: Sequence[History], names: tuple[str, ...], config: Config, statistics: Statistics | None = None
     ) -> "Dataset":
-        series = [*histories, *likenesses(histories, np.random.default_rng(config.seed))]
+        series = [*histories, *augmented_copies(histories, np.random.default_rng(config.seed))]
         dates = np.concatenate([history.dates for history in series])
         outcome_dates = np.full(len(dates), np.datetime64("NaT"), dtype=dates.dtype)
-        targets = np.zeros((len(dates), HORIZON), dtype=np.float32)
+        targets = np.zeros((len(dates), config.steps), dtype=np.float32)
         lengths = np.array([len(history) for history in series])
         for history, first in zip(series, lengths.cumsum() - lengths, strict=True):
-            known = Origins.with_outcomes(history)
-            outcome_dates[first + known.rows], targets[first + known.rows] = known.outcome_dates, known.outcomes()
+            known = Origins.with_outcomes(history, config.steps)
+            outcome_dates[first + known.rows], targets[first + known.rows] = (
+                known.outcome_dates(config.steps),
+                known.outcomes(config.steps),
+            )
         validation_from = _split(dates, outcome_dates)
         every_row = [Origins(history, np.arange(len(history))) for history in series]
         inputs = Inputs.of(every_row, names, config.days_read, np.float16)
@@ -63,7 +67,7 @@ class Dataset:
 
     @property
     def training(self) -> Rows:
-        """Origins whose tenth day comes before validation's first: the ten-day gap."""
+        """Origins whose last step comes before validation's first day."""
         return np.flatnonzero(self.outcome_dates < self.validation_from)
 
     @property
@@ -78,13 +82,13 @@ class Dataset:
         days = np.union1d(self.dates[rows], self.outcome_dates[rows])
         return Period(first=days[0].item(), last=days[-1].item(), days=len(days), windows=len(rows))
 
-    def importance(self, rows: Rows) -> Floats:
+    def sample_weights(self, rows: Rows) -> Floats:
         """Each row's share of the loss.
 
         Forecasts are judged on plain returns, so a scaled loss counts by its scale. Markets count by
         the root of their size, so that a small calm one is not drowned.
         """
-        scales, markets = np.minimum(self.inputs.scales[rows], 0.08), self.markets[rows]
+        scales, markets = np.minimum(self.inputs.scales[rows], _WEIGHTIEST_SCALE), self.markets[rows]
         weights = scales * (np.sqrt(np.bincount(markets)) / np.maximum(np.bincount(markets, scales), 1e-9))[markets]
         return weights / weights.sum()  # type: ignore[no-any-return]
 
@@ -95,7 +99,7 @@ class Dataset:
         counts = np.bincount(keys[rows], minlength=keys.max() + 1)
         sums = [
             np.bincount(keys[rows], np.clip(self.targets[rows, step], -4 * root, 4 * root), len(counts))
-            for step, root in enumerate(ROOT_STEPS)
+            for step, root in enumerate(root_steps(self.targets.shape[1]))
         ]
         return keys, (np.transpose(sums) / np.where(counts >= _SERIES_FOR_A_MARKET, counts, np.inf)[:, None]).astype(
             np.float32
@@ -109,7 +113,7 @@ def _split(dates: Days, outcome_dates: Days) -> np.datetime64:
     training = int((outcome_dates < validation_from).sum())
     validation = int(((dates >= validation_from) & ~np.isnat(outcome_dates)).sum())
     if training < _FEWEST_WINDOWS or not validation:
-        raise TooLittleHistory(
+        raise TooLittleHistoryError(
             f"These prices give {training} windows to train on and {validation} to validate on. Training needs "
             f"{_FEWEST_WINDOWS} and some: add tickers, or give about 160 unbroken trading days of one."
         )

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from nextclose.errors import TooLittleHistoryError
 from nextclose.market.calendars import Days
 from nextclose.market.cleaning import History
 from nextclose.market.source import Source
 from nextclose.models.baselines import BASELINES
+from nextclose.models.config import DEFAULT_HORIZON
 from nextclose.models.model import Model, Origins
-from nextclose.models.quantiles import HORIZON
 from nextclose.records.decisions import Decision
-from nextclose.refusals import TooLittleHistory
+from nextclose.training.metrics import Metrics
 from nextclose.training.significance import compare
-from nextclose.training.tally import Tally
 
 UNIVERSES = {"KRX": "KRX", "US": "S&P500"}
 REFERENCE_SIZES = {"KRX": 150, "US": 60}
@@ -28,7 +28,8 @@ _NO_DAYS = np.empty(0, "datetime64[D]")
 
 @dataclass(frozen=True)
 class Rules:
-    days: int = 60  # origins with all ten outcomes, unseen by both models
+    days: int = 60  # origins with all their outcomes, unseen by both models
+    steps: int = DEFAULT_HORIZON
     margin: float = 0.1  # percent more loss than the champion that still passes
     garch_margin: float = 1.0
     coverage_margin: float = 5.0  # of the 80% band; or two points further off than the champion's
@@ -38,7 +39,7 @@ class Rules:
 RULES = Rules()
 
 
-def spread(source: Source, sizes: dict[str, int]) -> dict[str, list[str]]:
+def sample_of_universes(source: Source, sizes: dict[str, int]) -> dict[str, list[str]]:
     """So many stocks of each market, by a hash of the code: large and small alike, and the same next week."""
     return {
         market: sorted(
@@ -48,7 +49,7 @@ def spread(source: Source, sizes: dict[str, int]) -> dict[str, list[str]]:
     }
 
 
-class CannotJudge(TooLittleHistory):
+class CannotJudgeError(TooLittleHistoryError):
     """The gate lacks the days or the stocks. `cause` tells a wait from what no wait will mend."""
 
     def __init__(self, detail: str, cause: str) -> None:
@@ -65,16 +66,18 @@ class Reference:
     last_day: date
 
     @classmethod
-    def of(cls, histories: Sequence[History]) -> "Reference":
+    def of(cls, histories: Sequence[History], rules: Rules = RULES) -> "Reference":
         """A market with too few stocks, or whose prices stop while another's go on, would be waited for in vain."""
         origins, days = {}, {}
         for market in UNIVERSES:
-            known = [Origins.with_outcomes(each) for each in histories if each.ticker.market.name == market]
+            known = [
+                Origins.with_outcomes(each, rules.steps) for each in histories if each.ticker.market.name == market
+            ]
             dates, stocks = np.unique(np.concatenate([_NO_DAYS, *(each.dates for each in known)]), return_counts=True)
             if (stocks >= FEWEST_STOCKS).any():
                 origins[market], days[market] = known, dates[stocks >= FEWEST_STOCKS]
         if not days:
-            raise CannotJudge(
+            raise CannotJudgeError(
                 f"The gate needs {FEWEST_STOCKS} KRX or US stocks, and the source has fewer.", "too_few_stocks"
             )
         newest = max(each[-1] for each in days.values())
@@ -91,14 +94,14 @@ class Reference:
 
     def refuse_if_stopped(self, today: date) -> None:
         if today - self.last_day > _STOPPED_AFTER:
-            raise CannotJudge(f"The gate needs new prices, and the source's end on {self.last_day}.", "old_prices")
+            raise CannotJudgeError(f"The gate needs new prices, and the source's end on {self.last_day}.", "old_prices")
 
     def unseen(self, seen: date, today: date, rules: Rules) -> list[Origins]:
         for market, days in self.days.items():
             if (count := int((days > np.datetime64(seen)).sum())) < rules.days:
                 self.refuse_if_stopped(today)
-                raise CannotJudge(
-                    f"The gate needs {rules.days} days after {seen}, each with {HORIZON} more behind it and "
+                raise CannotJudgeError(
+                    f"The gate needs {rules.days} days after {seen}, each with {rules.steps} more behind it and "
                     f"{FEWEST_STOCKS} stocks, and {market} has {count}.",
                     "too_few_days",
                 )
@@ -107,12 +110,12 @@ class Reference:
 
 
 def judge(challenger: Model, champion: Model, reference: Reference, now: datetime, rules: Rules = RULES) -> Decision:
-    """Raises `CannotJudge` while any of the reference's markets has too few days that neither model has seen."""
+    """Raises `CannotJudgeError` while any of the reference's markets has too few days that neither model has seen."""
     seen = max(model.card.trained_until or date.min for model in (challenger, champion))
     origins = reference.unseen(seen, now.date(), rules)
-    tallies = [Tally.of(model, origins) for model in (challenger, champion, BASELINES["garch"])]
+    metrics = [Metrics.of(model, origins, rules.steps) for model in (challenger, champion, BASELINES["garch"])]
     narrow = challenger.card.training is not None and challenger.card.training.tickers < rules.fewest_tickers
-    figures = [_figures(market, *tallies) for market in reference.days]
+    figures = [_figures(market, *metrics) for market in reference.days]
     faults = [f"{row['market']}: {fault}" for row in figures for fault in faults_of(row, narrow, rules)]
     reason = "; ".join(faults) or "no worse than the champion and garch in any market, with bands that hold"
     return Decision(challenger.card.version, champion.card.version, now, not faults, reason, figures)
@@ -131,7 +134,7 @@ def faults_of(row: dict[str, Any], narrow: bool, rules: Rules = RULES) -> list[s
     return faults
 
 
-def _figures(market: str, challenger: Tally, champion: Tally, garch: Tally) -> dict[str, Any]:
+def _figures(market: str, challenger: Metrics, champion: Metrics, garch: Metrics) -> dict[str, Any]:
     row = challenger.figures(["market"], ("champion", champion), ("garch", garch)).round(3).to_dict("index")[market]
     daily = challenger.daily_loss(market)
     return {

@@ -12,10 +12,10 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
+from nextclose.errors import InvalidRequestError
 from nextclose.models.card import Checkpoint
 from nextclose.models.config import Config
 from nextclose.models.targets import Target
-from nextclose.refusals import InvalidRequest
 
 tf.get_logger().setLevel("ERROR")  # in a sweep, it takes each new network for one function traced too often
 
@@ -60,7 +60,7 @@ def fit(
             state.assign(state * np.asarray(batch.continues, np.float32)[:, None])
         losses.append(float(step(batch.windows, batch.targets.astype(np.float32), batch.weights.astype(np.float32))))
         if not math.isfinite(losses[-1]):
-            raise InvalidRequest("Training diverged: lower learning_rate, or set clip_norm.")
+            raise InvalidRequestError("Training diverged: lower learning_rate, or set clip_norm.")
         advance(done, steps)
         if validate and done * _CHECKPOINTS % steps < _CHECKPOINTS:
             epoch = round(done / steps_an_epoch, 3)

@@ -5,14 +5,14 @@ from datetime import date, timedelta
 from functools import cached_property
 
 from nextclose import storage
+from nextclose.errors import BusyError, InvalidRequestError
 from nextclose.market.source import Clock, Source
 from nextclose.models.card import Card
-from nextclose.models.quantiles import HORIZON
-from nextclose.models.registry import SCHEDULED, Registry
+from nextclose.models.registry import Registry
+from nextclose.models.registry.catalogue import SCHEDULED
 from nextclose.records import decisions
 from nextclose.records.database import Database
 from nextclose.records.decisions import ROLLBACK_DEPTH, Decision
-from nextclose.refusals import Busy, InvalidRequest
 from nextclose.training import gate
 from nextclose.training.corpus import Corpus
 
@@ -28,25 +28,27 @@ class Promotions:
     rules: gate.Rules = gate.RULES
 
     def champion(self) -> Card:
-        self.registry.follow(decisions.promoted(self.database), warm=True)
+        self.registry.champion.follow(decisions.promoted(self.database), warm=True)
         return self.registry.choose()
 
     def consider(self, card: Card, force: bool = False) -> Decision:
-        """Judges a version and stores the decision. Raises `CannotJudge` if it is too early."""
+        """Judges a version and stores the decision. Raises `CannotJudgeError` if it is too early."""
         champion = self.champion()
-        if card.training is None or card.training.only_ticker:
-            raise InvalidRequest(f"{card.name} cannot be the default: only a network for all tickers can.")
+        if card.kind != "network":
+            raise InvalidRequestError(f"{card.name} cannot be the default: only a network for all tickers can.")
         if card.version == champion.version:
-            raise InvalidRequest(f"{card.version} is already the default.")
-        challenger = self.registry.load(card)  # a version that does not load is never promoted
+            raise InvalidRequestError(f"{card.version} is already the default.")
+        challenger = self.registry.cache.load(card)  # a version that does not load is never promoted
         if force:
             decision = Decision(card.version, champion.version, self.clock(), True, "forced", [])
         else:
             self._refuse_a_second_try(card)
             self._refuse_by_the_calendar(card, champion)
-            decision = gate.judge(challenger, self.registry.load(champion), self._reference, self.clock(), self.rules)
+            decision = gate.judge(
+                challenger, self.registry.cache.load(champion), self._reference, self.clock(), self.rules
+            )
             if self.champion().version != champion.version:  # a rollback waits for no lock
-                raise Busy(f"{champion.version} was rolled back while {card.version} was judged: ask again.", 60)
+                raise BusyError(f"{champion.version} was rolled back while {card.version} was judged: ask again.", 60)
         decisions.record(self.database, decision)
         return decision
 
@@ -64,12 +66,14 @@ class Promotions:
     def next_training_day(self) -> date | None:
         """The last day that a new challenger should see, or None if it would see nothing new.
 
-        Raises `CannotJudge` if it would wait for ever. Where no model has seen the last months, as on a
+        Raises `CannotJudgeError` if it would wait for ever. Where no model has seen the last months, as on a
         fresh install, it leaves the gate its days, and can be judged at once.
         """
         # A version starts with the last day that it saw, and judged ones may have been pruned.
         judged = (date.fromisoformat(each.version[:8]) for each in decisions.history(self.database) if each.figures)
-        stored = (card.trained_until or date.min for card in [self.champion(), *self.registry.stored(SCHEDULED)])
+        stored = (
+            card.trained_until or date.min for card in [self.champion(), *self.registry.catalogue.stored(SCHEDULED)]
+        )
         seen, reference = max(self._last_rollback(), *judged, *stored), self._reference
         if (early := reference.last_day_to_have_seen(self.rules)) and early - seen >= _WORTH_TRAINING_ON:
             return early
@@ -79,32 +83,34 @@ class Promotions:
     def waiting(self) -> list[Card]:
         """The schedule's challengers that have not been judged, oldest first."""
         judged = {decision.version for decision in decisions.history(self.database)}
-        return [card for card in reversed(self.registry.stored(SCHEDULED)) if card.version not in judged]
+        return [card for card in reversed(self.registry.catalogue.stored(SCHEDULED)) if card.version not in judged]
 
     def prune(self) -> None:
         kept = {*decisions.promoted(self.database)[:ROLLBACK_DEPTH], *(card.version for card in self.waiting())}
         kept |= {self.champion().version, *list(decisions.rollbacks(self.database))[-ROLLBACK_DEPTH:]}
-        for card in self.registry.stored(SCHEDULED):
+        for card in self.registry.catalogue.stored(SCHEDULED):
             if card.version not in kept:
                 decisions.end(self.database, card.version, self.clock())
-                storage.remove(self.registry.folder(card))
+                storage.remove(self.registry.catalogue.folder(card))
 
     def _last_rollback(self) -> date:
         return max((moment.date() for moment in decisions.rollbacks(self.database).values()), default=date.min)
 
     @cached_property
     def _reference(self) -> gate.Reference:
-        tickers = [code for codes in gate.spread(self.source, gate.REFERENCE_SIZES).values() for code in codes]
+        tickers = [
+            code for codes in gate.sample_of_universes(self.source, gate.REFERENCE_SIZES).values() for code in codes
+        ]
         if len(tickers) < gate.FEWEST_STOCKS:
             return gate.Reference.of([])
         # An outage must not pass for a market with too few stocks, which would go unjudged.
-        return gate.Reference.of(Corpus.load(self.source, tickers).despite_outages().histories)
+        return gate.Reference.of(Corpus.load(self.source, tickers).despite_outages().histories, self.rules)
 
     def _refuse_a_second_try(self, card: Card) -> None:
         # Asked often enough, any model would pass once.
         for earlier in decisions.history(self.database):
             if earlier.version == card.version:
-                raise InvalidRequest(
+                raise InvalidRequestError(
                     f"{card.version} was judged on {earlier.decided_at:%Y-%m-%d} ({earlier.reason}), "
                     "and is judged only once: --force skips the gate."
                 )
@@ -112,8 +118,8 @@ class Promotions:
     def _refuse_by_the_calendar(self, *cards: Card) -> None:
         """Saves downloading the reference stocks when the days cannot have passed."""
         seen = max(card.trained_until or date.min for card in cards)
-        needed = self.rules.days + HORIZON
+        needed = self.rules.days + self.rules.steps
         if (passed := self.source.markets["OTHER"].days_between(seen, self.clock().date())) < needed:
-            raise gate.CannotJudge(
+            raise gate.CannotJudgeError(
                 f"The gate needs {needed} trading days after {seen}, and at most {passed} have passed.", "too_few_days"
             )

@@ -1,21 +1,25 @@
 """The default recipe: one network for all tickers, taught the quantiles of scaled returns."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import keras
 
+from nextclose.market.cleaning import History
 from nextclose.models import networks
-from nextclose.models.card import Checkpoint
+from nextclose.models.card import Checkpoint, Kind
 from nextclose.models.config import Config
-from nextclose.models.features import SEQUENCE_GROUP
+from nextclose.models.features import sequence_inputs
+from nextclose.models.inputs import input_names
 from nextclose.models.model import Rows
 from nextclose.models.targets import QUANTILES
 from nextclose.training import loop
 from nextclose.training.batches import Batches
 from nextclose.training.dataset import Dataset
 from nextclose.training.progress import Progress
+from nextclose.training.trained import Trained
 
 _MOST_STEPS = 4000
 _MOST_EPOCHS = 8
@@ -25,7 +29,19 @@ _VALIDATED_VALUES = 20_000_000
 
 
 class DefaultRecipe:
-    """`train` learns from the training part; `refit` then goes on over every day."""
+    """`train` learns from the training part; `finish` then goes on over every day."""
+
+    kind: Kind = "network"
+
+    @classmethod
+    def of(cls, histories: Sequence[History], config: Config, parent: Trained | None, progress: Progress) -> Self:
+        progress("Computing features", 0, 1)
+        if parent:
+            dataset = Dataset.of(histories, parent.card.inputs, config, networks.Statistics.of(parent.network))
+        else:
+            dataset = Dataset.of(histories, input_names(histories[0]), config)
+        progress("Computing features", 1, 1)
+        return cls(dataset, config, parent and parent.network, progress)
 
     def __init__(self, dataset: Dataset, config: Config, parent: keras.Model | None, progress: Progress) -> None:
         self._config, self._progress = config, progress
@@ -35,7 +51,7 @@ class DefaultRecipe:
         if parent:
             self._core.set_weights(parent.get_layer("core").get_weights())
         self.network = networks.served(self._core, config, self.dataset.statistics, self.inputs)
-        self.validation_from = self.dataset.validation_from
+        self.last_day_seen, self.judged_from = dataset.dates.max().item(), dataset.validation_from
         self.periods = {name: self.dataset.period(getattr(self.dataset, name)) for name in ("training", "validation")}
         self.details: dict[str, Any] = {}
         windows = self.periods["training"].windows
@@ -50,17 +66,19 @@ class DefaultRecipe:
         most = _VALIDATED_VALUES // (self._config.days_read * len(self.inputs))
         rows = self._random.choice(rows, min(len(rows), most), replace=False)
         held_out = loop.Batch(
-            dataset.inputs.windows(rows), dataset.targets[rows, None], dataset.importance(rows)[:, None]
+            dataset.inputs.windows(rows), dataset.targets[rows, None], dataset.sample_weights(rows)[:, None]
         )
         return self._fit("Training", dataset.training, self._config, self._steps, held_out)
 
-    def refit(self) -> None:
+    def finish(self) -> None:
+        if not self._config.refit:
+            return
         gentler = self._config.model_copy(update={"learning_rate": self._config.learning_rate / 3})
         self._fit("Refitting on all days", self.dataset.everything, gentler, math.ceil(self._steps * _REFIT_SHARE))
         self.periods["refit"] = self.dataset.period(self.dataset.everything)
 
     def _build(self, every_day: bool, lanes: int | None = None) -> keras.Model:
-        in_sequence = sum(name.startswith(f"{SEQUENCE_GROUP}.") for name in self.inputs)
+        in_sequence = sequence_inputs(self.inputs)
         return networks.core(self._config, QUANTILES, len(self.inputs), in_sequence, every_day=every_day, lanes=lanes)
 
     def _fit(
@@ -69,17 +87,17 @@ class DefaultRecipe:
         batches = Batches(self.dataset, rows, config, self._random)
         lanes = batches.lanes(self._size) if config.truncate else None
         # Sequence to sequence trains a twin that answers on every day. Serving needs only the last.
-        pupil = self._build(every_day=True, lanes=lanes) if config.strategy == "seq2seq" else self._core
-        _copy_weights(self._core, pupil)
+        training_model = self._build(every_day=True, lanes=lanes) if config.strategy == "seq2seq" else self._core
+        _copy_weights(self._core, training_model)
         score = loop.validator(self._core, QUANTILES, held_out) if held_out else None
 
         def validate() -> float:
             assert score
-            _copy_weights(pupil, self._core)
+            _copy_weights(training_model, self._core)
             return score()
 
         curve = loop.fit(
-            pupil,
+            training_model,
             QUANTILES,
             config,
             batches.walked(lanes) if lanes else batches.drawn(self._size),
@@ -89,7 +107,7 @@ class DefaultRecipe:
             partial(self._progress, stage),
             keep_best=bool(score),
         )
-        _copy_weights(pupil, self._core)
+        _copy_weights(training_model, self._core)
         return curve
 
 

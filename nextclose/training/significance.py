@@ -33,6 +33,17 @@ class Comparison:
     verdict: Verdict
 
 
+def _variance_of_the_mean(daily: Floats) -> tuple[float, int]:
+    """With its degrees of freedom. The number of cosines is the paper's rule, held to what the overlap allows."""
+    cosines = max(2, int(min(0.4 * len(daily) ** (2 / 3), len(daily) / _DAYS_A_COSINE)))
+    return float(np.square(dct(daily, norm="ortho")[1 : cosines + 1]).mean() / len(daily)), cosines
+
+
+def standard_error(daily: Floats) -> float:
+    """Of the mean of a daily figure whose horizons overlap. NaN where the days are too few."""
+    return float(np.sqrt(_variance_of_the_mean(daily)[0])) if len(daily) >= FEWEST_DAYS else np.nan
+
+
 def compare(losses: Sequence[Floats], others: Sequence[Floats]) -> Comparison:
     """Each side is one daily loss series a seed, all on the same days."""
     own, other = np.mean(losses, axis=0), np.mean(others, axis=0)
@@ -40,8 +51,7 @@ def compare(losses: Sequence[Floats], others: Sequence[Floats]) -> Comparison:
     gain = float((other - own).mean()) / unit
     if days < FEWEST_DAYS:
         return Comparison(gain, np.nan, np.nan, np.nan, "can't tell")
-    cosines = max(2, int(min(0.4 * days ** (2 / 3), days / _DAYS_A_COSINE)))
-    parts = [(np.square(dct((other - own) / unit, norm="ortho")[1 : cosines + 1]).mean() / days, cosines)]
+    parts = [_variance_of_the_mean((other - own) / unit)]
     parts += [
         (np.var(np.mean(side, axis=1) / unit, ddof=1) / len(side), len(side) - 1)
         for side in (losses, others)

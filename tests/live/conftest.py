@@ -1,8 +1,8 @@
 import pytest
 
-from nextclose.app.schedule.closes import refresh
-from nextclose.app.settings import Settings
-from nextclose.app.workspace import Workspace
+from nextclose.engine.recording import refresh
+from nextclose.engine.settings import Settings
+from nextclose.engine.workspace import Workspace
 from tests.prices import Clock, long_table, walk
 from tests.servers import eventually, free_port, serving
 

@@ -18,9 +18,9 @@ from streamlit.testing.v1 import AppTest
 
 from nextclose.app.api.application import create_app
 from nextclose.app.api.metrics import Metrics
-from nextclose.app.schedule.closes import refresh
-from nextclose.app.settings import Settings
-from nextclose.app.workspace import Workspace
+from nextclose.engine.recording import refresh
+from nextclose.engine.settings import Settings
+from nextclose.engine.workspace import Workspace
 from nextclose.records import runs
 from tests.live.conftest import KEY
 from tests.models import copy_model
@@ -118,6 +118,7 @@ def test_operation_ids_are_stable(server):
             "get_model",
             "get_track_record",
             "get_status",
+            "get_forecast_history",
             "get_health",
             "get_readiness",
             "get_metrics",

@@ -15,7 +15,7 @@ from starlette.middleware.gzip import GZipMiddleware
 
 from nextclose.app import logs
 from nextclose.app.api import forecasts, lookups, operations
-from nextclose.app.api.context import Context, DownloadAllowance
+from nextclose.app.api.context import DownloadAllowance, WorkerState
 from nextclose.app.api.metrics import Metrics
 from nextclose.app.api.middleware import Guard, Observe, Replay
 from nextclose.app.api.pages import serve_pages
@@ -23,8 +23,9 @@ from nextclose.app.api.problems import handle_problems
 from nextclose.app.api.schemas import Problem
 from nextclose.app.orphans import end_with_parent
 from nextclose.app.service import Forecaster
-from nextclose.app.settings import Settings
-from nextclose.app.workspace import Workspace
+from nextclose.app.universes import Universes
+from nextclose.engine.settings import Settings
+from nextclose.engine.workspace import Workspace
 
 
 def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
@@ -33,7 +34,9 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
     workspace.follow_promotions(warm=True)
     workspace.source.warm()
     forecaster = Forecaster(workspace, metrics.looked_up)
-    context = Context(workspace, forecaster, metrics, DownloadAllowance(settings.downloads_per_minute))
+    context = WorkerState(
+        workspace, forecaster, Universes(workspace.source), metrics, DownloadAllowance(settings.downloads_per_minute)
+    )
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -52,7 +55,7 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
     )
     app = FastAPI(
         title="nextclose",
-        summary="The next ten closes of a stock, with bands. Not investment advice.",
+        summary="The next closes of a stock, with bands. Not investment advice.",
         version=version("nextclose"),
         lifespan=lifespan,
         docs_url=None,

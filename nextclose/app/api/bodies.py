@@ -4,7 +4,7 @@ import asyncio
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from nextclose.refusals import RequestTimeout, TooLarge
+from nextclose.errors import RequestTimeoutError, TooLargeError
 
 STALL_SECONDS = 10.0
 _SLOWEST_BYTES_A_SECOND = 20_000
@@ -12,7 +12,7 @@ CLIENT_GONE = 499  # nginx's status for it, which only the log and the metrics s
 
 
 async def serve_with_body(app: ASGIApp, scope: Scope, receive: Receive, send: Send, declared: int, most: int) -> None:
-    too_large = TooLarge(f"The request's body is over {most:,} bytes: send less at a time.")
+    too_large = TooLargeError(f"The request's body is over {most:,} bytes: send less at a time.")
     if declared > most:
         raise too_large
     loop, work = asyncio.get_running_loop(), asyncio.timeout(None)
@@ -30,7 +30,7 @@ async def serve_with_body(app: ASGIApp, scope: Scope, receive: Receive, send: Se
             async with asyncio.timeout_at(due):
                 message = await receive()
         except TimeoutError as error:
-            raise RequestTimeout("The request's body stalled, or came too slowly: send it again.") from error
+            raise RequestTimeoutError("The request's body stalled, or came too slowly: send it again.") from error
         received += len(message.get("body", b""))
         if received > most:
             raise too_large

@@ -1,9 +1,9 @@
 """The routes that forecast."""
 
+import asyncio
 from functools import partial
 from typing import Annotated
 
-import numpy as np
 import pandas as pd
 from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import BaseModel
@@ -12,28 +12,40 @@ from nextclose.app import replies
 from nextclose.app.api import schemas
 from nextclose.app.api.context import ContextDep
 from nextclose.app.api.problems import problems
-from nextclose.app.api.responses import CSV_RESPONSES, JSON, forecast_response
-from nextclose.market.bars import COLUMNS, Bars
+from nextclose.app.api.responses import CSV_RESPONSES, JSON, conditional, forecast_response
+from nextclose.engine.history import scored_history
+from nextclose.errors import (
+    BusyError,
+    InvalidRequestError,
+    LookAheadError,
+    NextcloseError,
+    NotTradingError,
+    RequestTimeoutError,
+    SourceUnavailableError,
+    TooLargeError,
+    TooLittleHistoryError,
+    UnknownModelError,
+    UnknownTickerError,
+    UnreadableFileError,
+)
+from nextclose.market.bars import Bars
 from nextclose.market.calendars import Markets
 from nextclose.market.files.reader import read_file, read_frame
 from nextclose.market.tickers import parse, split_market
-from nextclose.refusals import (
-    Busy,
-    InvalidRequest,
-    LookAhead,
-    NotTrading,
-    Refusal,
-    RequestTimeout,
-    SourceUnavailable,
-    TooLittleHistory,
-    UnknownModel,
-    UnknownTicker,
-    UnreadableFile,
-)
 
 router = APIRouter(tags=["forecasts"])
-_OF_ANY_PRICES = (UnknownModel, NotTrading, LookAhead, TooLittleHistory, UnreadableFile, Busy, RequestTimeout)
-_OF_A_TICKER = problems(UnknownTicker, SourceUnavailable, *_OF_ANY_PRICES)
+MOST_PAST_DAYS = 3000
+_MOST_QUANTILES = 50_000
+_OF_ANY_PRICES = (
+    UnknownModelError,
+    NotTradingError,
+    LookAheadError,
+    TooLittleHistoryError,
+    UnreadableFileError,
+    BusyError,
+    RequestTimeoutError,
+)
+_OF_A_TICKER = problems(UnknownTickerError, SourceUnavailableError, *_OF_ANY_PRICES)
 
 
 @router.post("/v1/forecast", response_model=schemas.Forecast, responses=_OF_A_TICKER)
@@ -42,11 +54,11 @@ async def create_forecast(asked: schemas.ForecastRequest, request: Request, cont
     _refuse_a_query(request, asked)
     if asked.bars:
         read = partial(_own_bars, asked, context.workspace.markets)
-        reply = await context.forecaster.own(asked.ticker, read, "request", asked.terms)
+        reply = await context.forecaster.own(asked.ticker, read, "request", asked.options)
     elif asked.market:
-        raise InvalidRequest("market describes your own bars: leave it out, or send bars.")
+        raise InvalidRequestError("market describes your own bars: leave it out, or send bars.")
     else:
-        reply = await context.forecaster.one(asked.ticker, asked.terms, context.permit(request))
+        reply = await context.forecaster.one(asked.ticker, asked.options, context.permit(request))
     return Response(reply.body, media_type=JSON)
 
 
@@ -55,22 +67,61 @@ async def get_forecast(
     asked: Annotated[schemas.ForecastQuery, Query()], request: Request, context: ContextDep
 ) -> Response:
     """Forecast one ticker, with an ETag."""
-    reply = await context.forecaster.one(asked.ticker, asked.terms, context.permit(request))
+    reply = await context.forecaster.one(asked.ticker, asked.options, context.permit(request))
     return forecast_response(reply, asked, request.headers.get("if-none-match", ""), context.workspace.clock())
 
 
 @router.post(
-    "/v1/forecasts", response_model=schemas.Forecasts, responses=problems(UnknownModel, LookAhead, Busy, RequestTimeout)
+    "/v1/forecasts",
+    response_model=schemas.Forecasts,
+    responses=problems(UnknownModelError, LookAheadError, BusyError, RequestTimeoutError) | {200: CSV_RESPONSES[200]},
 )
 async def create_forecasts(asked: schemas.ForecastsRequest, request: Request, context: ContextDep) -> Response:
-    """Forecast many tickers. One that fails or is not ready in time is listed under `errors`."""
+    """Forecast many tickers and universes. One that fails or is not ready in time is listed under `errors`."""
     _refuse_a_query(request, asked)
-    outcomes = await context.forecaster.many(asked.tickers, asked.terms, context.permit(request))
-    for outcome in outcomes:
-        if isinstance(outcome, Refusal):
+    options, permit, seconds = asked.options, context.permit(request), context.workspace.settings.wait_seconds
+    tickers, unlisted = await context.universes.expand(asked.tickers, options.as_of, permit, seconds)
+    if len(tickers) > schemas.MAX_TICKERS or len(tickers) * len(options.quantiles) > _MOST_QUANTILES:
+        raise TooLargeError(
+            f"A batch takes {schemas.MAX_TICKERS:,} tickers, and {_MOST_QUANTILES:,} tickers times quantiles. "
+            f"This one has {len(tickers):,} tickers."
+        )
+    made = await context.forecaster.many(tickers, options, permit)
+    bodies = (each if isinstance(each, NextcloseError) else each.body for each in made)
+    outcomes = [*zip(tickers, bodies, strict=True), *unlisted.items()]
+    for _, outcome in outcomes:
+        if isinstance(outcome, NextcloseError):
             context.metrics.refused_in_batch(outcome.code)
-    bodies = (outcome if isinstance(outcome, Refusal) else outcome.body for outcome in outcomes)
-    return Response(replies.batch_body(zip(asked.tickers, bodies, strict=True)), media_type=JSON)
+    if asked.format == "csv":
+        return Response(await asyncio.to_thread(replies.batch_csv, outcomes, options.quantiles), media_type="text/csv")
+    return Response(replies.batch_body(outcomes), media_type=JSON)
+
+
+@router.get("/v1/forecast/history", response_model=schemas.PastForecasts, responses=_OF_A_TICKER | CSV_RESPONSES)
+async def get_forecast_history(
+    asked: Annotated[schemas.HistoryQuery, Query()], request: Request, context: ContextDep
+) -> Response:
+    """What `as_of` gives for each day of a period, beside what happened, and scored beside GARCH."""
+    options, registry = asked.options, context.workspace.registry
+    registry.choose(options.model, options.start)  # refused before any download
+    prices = await context.forecaster.prices(asked.ticker, None, context.permit(request))
+
+    def respond() -> Response:
+        rows, summary = scored_history(
+            registry, prices, options, 10 * MOST_PAST_DAYS // max(10, len(options.quantiles))
+        )
+        held = request.headers.get("if-none-match", ""), 0
+        if asked.format == "csv":
+            return conditional(replies.frame_csv(rows).encode(errors="replace"), "text/csv", *held)
+        about = replies.identity(asked.ticker, prices.bars.ticker) | {
+            "data": prices.provenance,
+            "notices": prices.notices,
+        }
+        body = about | {"summary": summary, "rows": replies.history_rows(rows, options.quantiles)}
+        return conditional(replies.encode(body), JSON, *held)
+
+    with context.forecaster.heavy():
+        return await asyncio.to_thread(respond)
 
 
 @router.post("/v1/forecast/file", response_model=schemas.FileForecast, responses=problems(*_OF_ANY_PRICES))
@@ -85,7 +136,7 @@ async def create_file_forecast(
         name,
         lambda: read_file(asked.file.file.read(), name, markets, market),
         "file",
-        asked.terms._replace(history_days=asked.history),
+        asked.options._replace(history_days=asked.history),
     )
     return Response(reply.body, media_type=JSON)
 
@@ -94,17 +145,15 @@ def _refuse_a_query(request: Request, asked: BaseModel) -> None:
     """Ignored, `?as_of=` would give today's forecast for a past day's."""
     if request.scope["query_string"] and request.query_params:
         name, fields = next(iter(request.query_params))[:40], ", ".join(type(asked).model_fields)
-        raise InvalidRequest(f"A POST takes no query, and this one has {name!r}. The body's fields are {fields}.")
+        raise InvalidRequestError(f"A POST takes no query, and this one has {name!r}. The body's fields are {fields}.")
 
 
 def _own_bars(asked: schemas.ForecastRequest, markets: Markets) -> Bars:
     parse(asked.ticker, markets)  # refuses what is neither a ticker nor a name
-    bars = asked.bars or []
-    fields = {column: column.lower() for column in (*COLUMNS, "Change")} | {"Adjusted": "adj_close"}
-    frame = pd.DataFrame(
-        {column: [getattr(bar, field) for bar in bars] for column, field in fields.items()}, dtype=float
-    )
-    frame["Date"] = np.array([bar.date for bar in bars], dtype="datetime64[D]")
+    rows = [bar.model_dump(exclude_none=True) for bar in asked.bars or []]
     prefix, label = split_market(asked.ticker)
     stated = asked.market or prefix
-    return read_frame(frame, "bars", label, markets, markets[stated] if stated else None)
+    (bars,) = read_frame(pd.DataFrame(rows), label, markets, markets[stated] if stated else None).values()
+    if isinstance(bars, NextcloseError):
+        raise bars
+    return bars

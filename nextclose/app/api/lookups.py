@@ -11,18 +11,23 @@ from nextclose.app.api.context import ContextDep
 from nextclose.app.api.problems import problems
 from nextclose.app.api.responses import CSV_RESPONSES, JSON, conditional, lifetime, table
 from nextclose.app.service import wait_for
-from nextclose.app.status import market_statuses
-from nextclose.market.cleaning import clean
+from nextclose.engine.prices import PRICE_FIELDS, cleaned
+from nextclose.engine.status import market_statuses
+from nextclose.engine.track_record import recorded
+from nextclose.errors import (
+    BusyError,
+    SourceUnavailableError,
+    UnknownModelError,
+    UnknownTickerError,
+    UnreadableFileError,
+)
 from nextclose.market.search import search
-from nextclose.market.standing import notices_of
 from nextclose.market.tickers import MAX_TICKER_LENGTH, Ticker, parse
 from nextclose.models.card import Card
-from nextclose.records.scores import summarise
-from nextclose.records.track_record import ROW_FIELDS, Selection, TrackRecord
-from nextclose.refusals import Busy, SourceUnavailable, UnknownModel, UnknownTicker, UnreadableFile
+from nextclose.records.track_record import ROW_FIELDS
 
 router = APIRouter(tags=["lookups"])
-_OF_A_SOURCE = UnknownTicker, UnreadableFile, Busy, SourceUnavailable
+_OF_A_SOURCE = UnknownTickerError, UnreadableFileError, BusyError, SourceUnavailableError
 
 
 @router.get("/v1/prices", response_model=schemas.PriceHistory, responses=problems(*_OF_A_SOURCE) | CSV_RESPONSES)
@@ -31,20 +36,18 @@ async def get_prices(asked: Annotated[schemas.PricesQuery, Query()], request: Re
     prices = await context.forecaster.prices(asked.ticker, asked.as_of, context.permit(request))
 
     def respond() -> Response:
-        history = clean(prices.bars.until(asked.as_of))
-        rows = replies.price_rows(history.bars[-(asked.days or len(history)) :])
+        bars, notices = cleaned(prices, asked.as_of)
+        rows = replies.price_rows(bars[-(asked.days or len(bars)) :])
         held = request.headers.get("if-none-match", ""), lifetime(prices.fresh_until, context.workspace.clock(), False)
         if asked.format == "csv":
-            return table(rows, replies.PRICE_FIELDS, *held)
-        about = {"data": replies.provenance(prices), "notices": [*prices.notices, *notices_of(history)]}
-        return conditional(
-            replies.encode(replies.identity(asked.ticker, history.ticker) | about | {"prices": rows}), JSON, *held
-        )
+            return table(rows, PRICE_FIELDS, *held)
+        about = replies.identity(asked.ticker, bars.ticker) | {"data": prices.provenance, "notices": notices}
+        return conditional(replies.encode(about | {"prices": rows}), JSON, *held)
 
     return await asyncio.to_thread(respond)
 
 
-@router.get("/v1/tickers", responses=problems(UnreadableFile))
+@router.get("/v1/tickers", responses=problems(UnreadableFileError))
 async def search_tickers(
     context: ContextDep,
     q: Annotated[
@@ -72,10 +75,10 @@ def get_watchlist(context: ContextDep) -> schemas.Watchlist:
 def list_models(context: ContextDep) -> schemas.Models:
     """Every model's card, with its validation scores beside the baselines'."""
     registry = context.workspace.registry
-    return schemas.Models(default=registry.choose().version, models=registry.cards())
+    return schemas.Models(default=registry.choose().version, models=registry.catalogue.cards())
 
 
-@router.get("/v1/models/{model}", responses=problems(UnknownModel))
+@router.get("/v1/models/{model}", responses=problems(UnknownModelError))
 def get_model(model: str, context: ContextDep) -> Card:
     """The card of a version, or of a name's newest version."""
     return context.workspace.registry.choose(model)
@@ -84,7 +87,7 @@ def get_model(model: str, context: ContextDep) -> Card:
 @router.get(
     "/v1/track-record",
     response_model=schemas.TrackRecord,
-    responses=problems(UnknownModel, *_OF_A_SOURCE) | CSV_RESPONSES,
+    responses=problems(UnknownModelError, *_OF_A_SOURCE) | CSV_RESPONSES,
 )
 async def get_track_record(
     asked: Annotated[schemas.TrackRecordQuery, Query()], request: Request, context: ContextDep
@@ -98,17 +101,11 @@ async def get_track_record(
         code = ticker.code
 
     def respond() -> Response:
-        record = TrackRecord(workspace.database)
-        chosen = Selection(code, asked.step, workspace.registry.versions_of(asked.model) if asked.model else None)
-        rows, total = record.rows(chosen, asked.offset, asked.limit)
+        page = recorded(workspace, code, asked.step, asked.model, asked.offset, asked.limit)
         held = request.headers.get("if-none-match", ""), 0
         if asked.format == "csv":
-            return table(rows, ROW_FIELDS, *held)
-        summary, by_model = summarise(workspace.database, chosen)
-        following = asked.offset + asked.limit
-        page = {"total": total, "next_offset": following if following < total else None}
-        body = {"ticker": code, "summary": summary, "by_model": by_model, **page, "rows": record.with_superseded(rows)}
-        return conditional(replies.encode(body), JSON, *held)
+            return table([{field: row[field] for field in ROW_FIELDS} for row in page["rows"]], ROW_FIELDS, *held)
+        return conditional(replies.encode(page), JSON, *held)
 
     return await asyncio.to_thread(respond)
 

@@ -9,11 +9,12 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
-from nextclose.app.status import market_statuses
-from nextclose.app.workspace import Workspace
+from nextclose.bands import BANDS
+from nextclose.engine.status import market_statuses
+from nextclose.engine.workspace import Workspace
 from nextclose.records import runs
-from nextclose.records.database import DatabaseUnavailable
-from nextclose.records.scores import BANDS, summarise
+from nextclose.records.database import DatabaseUnavailableError
+from nextclose.records.scores import summarise
 from nextclose.records.track_record import Selection
 
 _BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15)
@@ -73,7 +74,7 @@ class _State(Collector):
         yield _gauge("prices_age_days", "Trading days by which the newest prices in hand are behind.", "market", behind)
         try:
             recorded = list(self._from_the_database(today))
-        except DatabaseUnavailable:
+        except DatabaseUnavailableError:
             recorded = []
         yield GaugeMetricFamily("nextclose_database_up", "Whether the database answers.", bool(recorded))
         yield from recorded

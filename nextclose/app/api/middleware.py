@@ -15,13 +15,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nextclose.app import logs
 from nextclose.app.api.bodies import serve_with_body
-from nextclose.app.api.context import Context
+from nextclose.app.api.context import WorkerState
 from nextclose.app.api.metrics import Metrics
 from nextclose.app.api.problems import problem, refused
 from nextclose.app.api.responses import forecast_response
 from nextclose.app.api.schemas import ForecastQuery
+from nextclose.errors import NextcloseError, UnauthorizedError
 from nextclose.market.files.tables import MAX_FILE_BYTES
-from nextclose.refusals import Refusal, Unauthorized
 
 MAX_JSON_BYTES = 4_000_000
 _FORM_BYTES = 100_000  # an upload's other fields and boundaries
@@ -93,7 +93,7 @@ class Guard:
             else:
                 most = MAX_FILE_BYTES + _FORM_BYTES if path.endswith("/file") else MAX_JSON_BYTES
                 await serve_with_body(self.app, scope, receive, send, int(_header(scope, b"content-length") or 0), most)
-        except Refusal as refusal:
+        except NextcloseError as refusal:
             await refused(refusal)(scope, receive, send)
         except Exception:
             _log.exception("A request failed.")
@@ -104,7 +104,7 @@ class Guard:
         scheme, _, given = _header(scope, b"authorization").partition(b" ")
         matches = [hmac.compare_digest(given.strip(), key) for key in self.keys]
         if scheme.lower() != b"bearer" or not any(matches):
-            raise Unauthorized("Send one of the service's API keys as Authorization: Bearer KEY.")
+            raise UnauthorizedError("Send one of the service's API keys as Authorization: Bearer KEY.")
         return f"key {matches.index(True)}"
 
 
@@ -125,13 +125,13 @@ class Replay:
     """Answers a repeated GET /v1/forecast without routing, which costs more than the answer does."""
 
     app: ASGIApp
-    context: Context
+    context: WorkerState
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_candidate = scope.get("path") == "/v1/forecast" and scope.get("method") == "GET"
         if is_candidate and len(scope["query_string"]) < 300 and (query := _parsed(scope["query_string"])):
             scope["nextclose.route"] = "/v1/forecast"
-            if reply := self.context.forecaster.remembered(query.ticker, query.terms):
+            if reply := self.context.forecaster.remembered(query.ticker, query.options):
                 if_none_match = _header(scope, b"if-none-match").decode("latin-1")
                 response = forecast_response(reply, query, if_none_match, self.context.workspace.clock())
                 await response(scope, receive, send)
@@ -141,7 +141,10 @@ class Replay:
 
 @lru_cache(maxsize=8192)
 def _parsed(query_string: bytes) -> ForecastQuery | None:
+    pairs = parse_qsl(query_string.decode("latin-1"), keep_blank_values=True)
     try:
-        return ForecastQuery.model_validate(dict(parse_qsl(query_string.decode("latin-1"), keep_blank_values=True)))
+        return ForecastQuery.model_validate(
+            dict(pairs) | {"quantiles": [v for name, v in pairs if name == "quantiles"]}
+        )
     except ValidationError:
         return None  # the route says why

@@ -10,8 +10,15 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from nextclose.app import replies
-from nextclose.records.database import DatabaseUnavailable
-from nextclose.refusals import InvalidRequest, Refusal, RequestTimeout, SourceUnavailable, TooLarge, Unauthorized
+from nextclose.errors import (
+    InvalidRequestError,
+    NextcloseError,
+    RequestTimeoutError,
+    SourceUnavailableError,
+    TooLargeError,
+    UnauthorizedError,
+)
+from nextclose.records.database import DatabaseUnavailableError
 
 MEDIA_TYPE = "application/problem+json"
 _log = logging.getLogger(__name__)
@@ -22,22 +29,22 @@ def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | No
     return Response(replies.encode(body | {"detail": replies.printable(detail)}), status, headers, MEDIA_TYPE)
 
 
-def refused(refusal: Refusal) -> Response:
-    if isinstance(refusal, DatabaseUnavailable):
+def refused(refusal: NextcloseError) -> Response:
+    if isinstance(refusal, DatabaseUnavailableError):
         _log.error("%s", refusal)
-        refusal = SourceUnavailable("The database cannot be used: ask again later.", refusal.retry_after)
+        refusal = SourceUnavailableError("The database cannot be used: ask again later.", refusal.retry_after)
     headers = {"Retry-After": str(refusal.retry_after)} if refusal.retry_after else {}
-    if isinstance(refusal, Unauthorized):
+    if isinstance(refusal, UnauthorizedError):
         headers["WWW-Authenticate"] = "Bearer"
-    if isinstance(refusal, RequestTimeout):
+    if isinstance(refusal, RequestTimeoutError):
         headers["Connection"] = "close"
     return problem(refusal.status, refusal.code, refusal.detail, headers)
 
 
-def problems(*kinds: type[Refusal]) -> dict[int | str, dict[str, Any]]:
+def problems(*kinds: type[NextcloseError]) -> dict[int | str, dict[str, Any]]:
     """A route's `responses`: these refusals, and those that any route under /v1 can give."""
     responses: dict[int | str, dict[str, Any]] = {}
-    kinds = (*kinds, Unauthorized, InvalidRequest, TooLarge)
+    kinds = (*kinds, UnauthorizedError, InvalidRequestError, TooLargeError)
     for kind in kinds:
         content = {"schema": {"$ref": "#/components/schemas/Problem"}, "examples": {}}
         response = responses.setdefault(kind.status, {"description": "", "content": {MEDIA_TYPE: content}})
@@ -52,8 +59,8 @@ def problems(*kinds: type[Refusal]) -> dict[int | str, dict[str, Any]]:
 
 
 def handle_problems(app: FastAPI) -> None:
-    @app.exception_handler(Refusal)
-    async def _(request: Request, refusal: Refusal) -> Response:
+    @app.exception_handler(NextcloseError)
+    async def _(request: Request, refusal: NextcloseError) -> Response:
         return refused(refusal)
 
     @app.exception_handler(RequestValidationError)
@@ -64,18 +71,18 @@ def handle_problems(app: FastAPI) -> None:
         ]
         if faults[0]["type"] == "too_long":
             return refused(
-                TooLarge(f"{faults[0]['loc'][0]} may hold at most {faults[0]['ctx']['max_length']:,} items.")
+                TooLargeError(f"{faults[0]['loc'][0]} may hold at most {faults[0]['ctx']['max_length']:,} items.")
             )
         if faults[0]["type"] == "json_invalid" or isinstance(faults[0].get("input"), bytes):
-            return refused(InvalidRequest("The body must be JSON, sent with Content-Type: application/json."))
-        return refused(InvalidRequest.of(faults))
+            return refused(InvalidRequestError("The body must be JSON, sent with Content-Type: application/json."))
+        return refused(InvalidRequestError.of(faults))
 
     @app.exception_handler(HTTPException)
     async def _(request: Request, error: HTTPException) -> Response:
-        if isinstance(error.__cause__, Refusal):  # raised while FastAPI was reading the body
+        if isinstance(error.__cause__, NextcloseError):  # raised while FastAPI was reading the body
             return refused(error.__cause__)
         if error.status_code == HTTPStatus.BAD_REQUEST:
-            return refused(InvalidRequest(f"The body cannot be read: {error.detail}."))
+            return refused(InvalidRequestError(f"The body cannot be read: {error.detail}."))
         code = HTTPStatus(error.status_code).name.lower()
         headers = dict(error.headers or {})
         # Starlette names the methods of only the first route of a path.

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-import orjson
 from fastapi import Response
 
 from nextclose.app import replies
@@ -45,5 +44,5 @@ def table(
 def forecast_response(reply: Reply, query: ForecastQuery, if_none_match: str, now: datetime) -> Response:
     seconds = lifetime(reply.fresh_until, now, may_change=query.model != reply.version)
     if query.format == "csv":
-        return table(replies.flat_rows(orjson.loads(reply.body)), None, if_none_match, seconds)
+        return table(replies.flat_rows(reply.body), None, if_none_match, seconds)
     return conditional(reply.body, JSON, if_none_match, seconds, reply.digest)

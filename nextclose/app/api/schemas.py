@@ -7,10 +7,12 @@ from typing import Annotated, Any, Literal
 from fastapi import UploadFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
-from nextclose.app.service import Terms
-from nextclose.market.bars import LOOKBACK
+from nextclose.engine.history import HistoryOptions
+from nextclose.engine.options import HIGHEST_LEVEL, LOWEST_LEVEL, MOST_LEVELS, ForecastOptions, checked_levels
+from nextclose.errors import NextcloseError
+from nextclose.market.bars import LOOKBACK, NoticeCode
 from nextclose.models.card import Card
-from nextclose.models.quantiles import HORIZON
+from nextclose.models.config import DEFAULT_HORIZON, MAX_HORIZON
 
 MAX_TICKERS = 5000
 MAX_BARS = 20_000
@@ -29,6 +31,12 @@ def _not_a_flag(value: object) -> object:
     return value
 
 
+def _split_at_commas(value: object) -> object:
+    if not isinstance(value, list):
+        return value
+    return [part for each in value for part in (filter(None, each.split(",")) if isinstance(each, str) else [each])]
+
+
 Day = Annotated[dt.date, BeforeValidator(_written_as_a_day)]
 TickerText = Annotated[
     str, Field(description="A code, a symbol or a Korean company's exact name.", examples=["030200"])
@@ -36,6 +44,17 @@ TickerText = Annotated[
 MarketName = Annotated[str | None, Field(max_length=20, description="KRX, US, JPX, FX, CRYPTO and others.")]
 Format = Literal["json", "csv"]
 Amount = Annotated[FiniteFloat, Field(ge=0), BeforeValidator(_not_a_flag)]
+Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON, description="Trading days ahead."), BeforeValidator(_not_a_flag)]
+Levels = Annotated[
+    list[Annotated[float, Field(ge=LOWEST_LEVEL, le=HIGHEST_LEVEL)]],
+    Field(max_length=MOST_LEVELS, description="More quantiles for each row. In a query, repeat it or use commas."),
+    BeforeValidator(_split_at_commas),
+]
+_REFUSALS = sorted({kind.code for kind in NextcloseError.__subclasses__()})
+FailureCode = Annotated[str, Field(json_schema_extra={"enum": [*_REFUSALS]})]
+ProblemCode = Annotated[
+    str, Field(json_schema_extra={"enum": [*_REFUSALS, "not_found", "method_not_allowed", "internal_error"]})
+]
 
 
 class _Request(BaseModel):
@@ -47,8 +66,9 @@ class _Request(BaseModel):
     def _only_known_fields(cls, given: Any) -> Any:
         if isinstance(given, dict):
             given = {cls._spelled(name): value for name, value in given.items()}
-            if unknown := [name for name in given if name not in cls.model_fields]:
-                raise ValueError(f"{unknown[0][:40]!r} is not a field: the fields are {', '.join(cls.model_fields)}")
+            fields = [field.alias or name for name, field in cls.model_fields.items()]
+            if unknown := [name for name in given if name not in fields]:
+                raise ValueError(f"{unknown[0][:40]!r} is not a field: the fields are {', '.join(fields)}")
         return given
 
     @classmethod
@@ -56,14 +76,17 @@ class _Request(BaseModel):
         return name
 
 
-class _Terms(_Request):
-    horizon: Annotated[int, Field(ge=1, le=HORIZON), BeforeValidator(_not_a_flag)] = HORIZON
+class _Options(_Request):
+    horizon: Horizon = DEFAULT_HORIZON
     as_of: Day | None = Field(None, description="Answer as if today were the evening of this day.")
     model: str | None = Field(None, max_length=60, description="A name, a version, or a baseline such as garch.")
+    quantiles: Levels = []
 
     @property
-    def terms(self) -> Terms:
-        return Terms(self.horizon, self.as_of, self.model)
+    def options(self) -> ForecastOptions:
+        return ForecastOptions(
+            self.horizon, self.as_of, self.model, checked_levels(self.quantiles) if self.quantiles else ()
+        )
 
 
 class Bar(_Request):
@@ -82,12 +105,12 @@ class Bar(_Request):
         return name.lower().replace(" ", "_")
 
 
-class ForecastQuery(_Terms):
+class ForecastQuery(_Options):
     ticker: TickerText
     format: Format = "json"
 
 
-class ForecastRequest(_Terms):
+class ForecastRequest(_Options):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"ticker": "030200"}, {"ticker": "SAMPLE:SP500", "horizon": 5}]}
     )
@@ -97,16 +120,32 @@ class ForecastRequest(_Terms):
     market: MarketName = None
 
 
-class ForecastsRequest(_Terms):
+class ForecastsRequest(_Options):
     model_config = ConfigDict(json_schema_extra={"examples": [{"tickers": ["030200", "005930", "AAPL"]}]})
 
-    tickers: list[str] = Field(min_length=1, max_length=MAX_TICKERS)
+    tickers: list[str] = Field(min_length=1, max_length=MAX_TICKERS, description="Tickers, or universes as KOSPI:50.")
+    format: Format = "json"
 
 
-class FileRequest(_Terms):
+class FileRequest(_Options):
     file: UploadFile
     market: MarketName = None
     history: int = Field(0, ge=0, le=LOOKBACK, description="How many days of cleaned prices to send back.")
+
+
+class HistoryQuery(_Request):
+    ticker: TickerText
+    start: Day | None = Field(None, alias="from", description="Default: a year back, or the model's first unseen day.")
+    end: Day | None = Field(None, alias="to")
+    horizon: Horizon = DEFAULT_HORIZON
+    step: int | None = Field(None, ge=1, le=MAX_HORIZON, description="Only this step's rows.")
+    model: str | None = Field(None, max_length=60)
+    quantiles: Levels = []
+    format: Format = "json"
+
+    @property
+    def options(self) -> HistoryOptions:
+        return HistoryOptions(self.start, self.end, self.model, self.horizon, self.step, checked_levels(self.quantiles))
 
 
 class PricesQuery(_Request):
@@ -119,13 +158,13 @@ class PricesQuery(_Request):
 class TrackRecordQuery(_Request):
     ticker: str | None = Field(None, description="Default: every ticker.", examples=["030200"])
     model: str | None = Field(None, max_length=60, description="Only the forecasts of this version, or of this name.")
-    step: int | None = Field(None, ge=1, le=HORIZON)
+    step: int | None = Field(None, ge=1, le=MAX_HORIZON)
     offset: int = Field(0, ge=0, le=10_000_000)
     limit: int = Field(500, ge=1, le=5000)
     format: Format = "json"
 
 
-class Step(BaseModel):
+class _Bands(BaseModel):
     step: int
     date: dt.date
     close: float = Field(description="The median.")
@@ -136,6 +175,11 @@ class Step(BaseModel):
     hi_80: float
     lo_95: float
     hi_95: float
+
+
+class Step(_Bands):
+    volatility: float = Field(description="The standard deviation of the log return to that day.")
+    quantiles: dict[str, float] = Field({}, description="By level. Present if any were asked for.")
 
 
 class ModelUsed(BaseModel):
@@ -151,7 +195,7 @@ class DataUsed(BaseModel):
 
 
 class Notice(BaseModel):
-    code: str
+    code: NoticeCode
     message: str
 
 
@@ -187,7 +231,7 @@ class FileForecast(Forecast):
 
 class Failure(BaseModel):
     requested: str
-    code: str
+    code: FailureCode
     detail: str
     retry_after: int | None
 
@@ -231,7 +275,7 @@ class Superseded(_Outcome):
     decided_at: dt.datetime | None
 
 
-class Recorded(Step, _Outcome):
+class Recorded(_Bands, _Outcome):
     ticker: str
     as_of: dt.date
     last_close: float
@@ -268,6 +312,19 @@ class TrackRecord(BaseModel):
     rows: list[Recorded]
 
 
+class PastStep(Step):
+    ticker: str
+    as_of: dt.date
+    last_close: float
+    model: str = Field(description="The version that answered.")
+    actual: float | None = Field(description="Null if the day has not come, had no trade, or follows a split.")
+
+
+class PastForecasts(_Series):
+    summary: Summary
+    rows: list[PastStep]
+
+
 class MarketStatus(BaseModel):
     market: str
     last_final_day: dt.date
@@ -291,5 +348,5 @@ class Problem(BaseModel):
     type: str
     title: str
     status: int
-    code: str
+    code: ProblemCode
     detail: str

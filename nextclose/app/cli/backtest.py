@@ -1,39 +1,18 @@
 """`nextclose backtest`"""
 
 import shlex
-from collections.abc import Iterator
-from datetime import date, datetime
-from itertools import product
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nextclose.app.cli import console, train
-from nextclose.refusals import LookAhead, TooLittleHistory
+from nextclose.errors import LookAheadError
+from nextclose.models.config import DEFAULT_HORIZON
 
 if TYPE_CHECKING:
-    from nextclose.market.cleaning import History
-    from nextclose.models.card import Card
-    from nextclose.models.config import Config
-    from nextclose.models.registry import Registry
-    from nextclose.training.backtest.plan import Plan
-
-_SHOWN = (
-    "market",
-    "model",
-    "origins",
-    "pinball",
-    "vs_garch",
-    "vs_naive",
-    "mae",
-    "rmse",
-    "mape",
-    "direction",
-    "cover50",
-    "cover80",
-    "cover95",
-)
+    from nextclose.engine.backtest import BacktestOptions, SeenDaysError
 
 
 def backtest(
@@ -57,101 +36,44 @@ def backtest(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = None,
+    horizon: console.Horizon = DEFAULT_HORIZON,
+    market: console.MarketName = None,
 ) -> None:
     """Score models on past days that they have not seen, beside naive and garch."""
-    from nextclose.training.backtest import runner
-    from nextclose.training.backtest.findings import REFERENCES, Findings
-    from nextclose.training.backtest.tasks import Packed
+    from nextclose.engine import backtest as engine
+    from nextclose.training.backtest.result import SHOWN
 
-    refits = arch or window or strategy or recipe or epochs or config_file
-    configs = dict(_sweep(arch, window, config_file, strategy=strategy, recipe=recipe, epochs=epochs)) if refits else {}
+    refitted = engine.sweep(arch or (), window or (), config_file, strategy=strategy, recipe=recipe, epochs=epochs)
+    period = console.day(first), console.day(last)
+    options = engine.BacktestOptions(model or (), refitted, *period, horizon, refit_every, seeds, origins, scheduler)
     with console.open_workspace() as workspace, console.progress() as progress:
-        workspace.follow_promotions()
-        registry = workspace.registry
-        names: list[str | None] = [*(model or []), *REFERENCES] if model or configs else [None, *REFERENCES]
-        cards = {name or "default": _least_informed(registry, name, console.day(first)) for name in names}
-        histories = console.histories(workspace, wanted, None, progress)
-        plan = _plan(histories, cards, console.day(first), console.day(last), origins, wanted or [])
-        tasks = [
-            task
-            for name, card in cards.items()
-            for task in plan.scoring(name, Packed.of(card.version, registry.folder(card)))
-        ]
-        for (name, config), seed in product(configs.items(), range(seeds)):
-            seeded = config.model_copy(update={"seed": config.seed + seed})
-            tasks += plan.refitting(f"{name} refitted" if name in cards else name, seeded, refit_every)
-        findings = Findings.of(
-            tasks, runner.run(tasks, histories, workspace.settings.home / "backtests", scheduler, progress)
-        )
-    print(f"Forecasts from {plan.days[0]} to {plan.days[-1]} of {len(plan.origins)} tickers, ten steps each.")
-    console.print_table(findings.ranking.to_dict("records"), _SHOWN)  # type: ignore[arg-type]
-    print("", *findings.verdicts(), sep="\n")
-    if configs and seeds == 1:
-        print("These verdicts are of one training run each: --seeds 3 adds how much reruns differ.")
+        try:
+            result = engine.backtest(workspace, wanted or None, options, market, progress)
+        except engine.SeenDaysError as refusal:
+            command = ["nextclose", "backtest", *(wanted or ()), *(["--market", market] if market else ())]
+            raise LookAheadError(
+                f"{refusal.cause} This would work: {shlex.join(command + _remedy(refusal, options))}"
+            ) from refusal
+    console.warn_left_out(result.left_out)
+    print(result.heading)
+    console.print_table(result.ranking.to_dict("records"), SHOWN)
+    print("direction is the percent of moves whose sign the median had. always_up is that of always saying up.")
+    if len(result.screening):
+        print("\nRanking each day's stocks by their median return, with standard errors. Costs are ignored.")
+        console.print_table(result.screening.to_dict("records"), decimals=3)
+    print("", *result.verdicts(), sep="\n")
     if report:
         from nextclose.app.report.page import write_report
 
-        print(f"The report is {write_report(findings, plan, report)}")
+        print(f"The report is {write_report(result, report)}")
 
 
-def _sweep(
-    archs: list[str] | None, windows: list[int] | None, file: Path | None, **options: Any
-) -> "Iterator[tuple[str, Config]]":
-    from nextclose.models import networks
-    from nextclose.models.config import configure
-
-    for arch, window in product(archs or (None,), windows or (None,)):
-        config = configure(file, arch=arch, window=window, **options)
-        networks.check(config)
-        words = ["classic" if config.recipe == "classic" else None, config.arch, window and f"w{window}"]
-        yield "-".join(map(str, filter(None, words))), config
-
-
-def _least_informed(registry: "Registry", name: str | None, first: date | None) -> "Card":
-    try:
-        return registry.choose(name, first)
-    except LookAhead:
-        return registry.choose(name)  # refused below, with a command that works
-
-
-def _plan(
-    histories: "list[History]",
-    cards: "dict[str, Card]",
-    first: date | None,
-    last: date | None,
-    origins: Path | None,
-    wanted: list[str],
-) -> "Plan":
-    from nextclose.training.backtest.plan import Plan
-
-    name, card = max(cards.items(), key=lambda entry: entry[1].trained_until or date.min)
-    seen = card.trained_until
-    if seen is None or (first and first >= seen):
-        return Plan.of(histories, first, last, origins)
-    command = [
-        "nextclose",
-        "backtest",
-        *wanted,
-        *(["--to", str(last)] if last else []),
-        *(["--origins", str(origins)] if origins else []),
-    ]
-    try:
-        unseen = Plan.of(histories, seen, last, origins)
-        if first is None:
-            return unseen
-        command += [
-            word for each in cards if each not in ("default", "garch", "naive") for word in ("--model", each)
-        ] + ["--from", str(seen)]
-    except TooLittleHistory:
-        assert card.training
-        config = card.training.config
-        command += [
-            *(["--recipe", "classic"] if config.recipe == "classic" else []),
-            "--arch",
-            config.arch,
-            *(["--from", str(first)] if first else []),
-        ]
-    raise LookAhead(
-        f"The model {name} has seen prices up to {seen}, so earlier days cannot test it. "
-        f"This would work: {shlex.join(command)}"
-    )
+def _remedy(refusal: "SeenDaysError", options: "BacktestOptions") -> list[str]:
+    """The options of a backtest that no model has seen."""
+    flags: list[tuple[str, object]] = [("--to", options.end), ("--origins", options.origins)]
+    if config := refusal.refit:
+        recipe = None if config.recipe == "default" else config.recipe
+        flags += [("--recipe", recipe), ("--arch", config.arch), ("--from", options.start)]
+    else:
+        flags += [*(("--model", name) for name in options.models), ("--from", refusal.unseen_from)]
+    return [str(word) for flag in flags if flag[1] for word in flag]

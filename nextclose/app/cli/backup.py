@@ -12,7 +12,7 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", show_default=False)]
 
 def backup(folder: Folder) -> None:
     """Copy the database, the models and the prices to a new folder. The service may keep running."""
-    from nextclose.app.backup import back_up
+    from nextclose.engine.backup import back_up
 
     with console.open_workspace() as workspace:
         print(back_up(workspace, folder))
@@ -20,7 +20,7 @@ def backup(folder: Folder) -> None:
 
 def restore(folder: Folder) -> None:
     """Fill a new home and an empty database from a backup."""
-    from nextclose.app.backup import restore
+    from nextclose.engine.backup import restore
 
     with console.open_workspace() as workspace:
         print(restore(workspace, folder))

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
+from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,20 +13,34 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from nextclose.refusals import Refusal
+from nextclose.errors import NextcloseError
+from nextclose.models.config import MAX_HORIZON
 from nextclose.training.progress import Progress as Report
 
 if TYPE_CHECKING:
-    from nextclose.app.workspace import Workspace
-    from nextclose.market.cleaning import History
+    from nextclose.engine.workspace import Workspace
 
 Tickers = Annotated[
     list[str] | None,
     typer.Argument(
-        help="Tickers, or universes such as KOSPI or KOSDAQ:50. Default: a local source's all, else the watchlist.",
+        help="Tickers, files, or universes such as KOSDAQ:50. Default: a local source's all, else the watchlist.",
         show_default=False,
     ),
 ]
+Data = Annotated[
+    list[str],
+    typer.Argument(metavar="TICKER_OR_FILE...", help="Also universes, and tables of many tickers.", show_default=False),
+]
+ModelName = Annotated[str | None, typer.Option(help="A name, a version, or a baseline such as garch.")]
+MarketName = Annotated[str | None, typer.Option(help="The market of the files, such as KRX or US.")]
+Horizon = Annotated[int, typer.Option(min=1, max=MAX_HORIZON, help="Trading days ahead.")]
+Quantiles = Annotated[list[float] | None, typer.Option("--quantile", help="Also give this quantile. Repeat for more.")]
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
 
 
 def day_option(*names: str, help: str) -> Any:
@@ -37,8 +52,8 @@ def day(moment: datetime | None) -> date | None:
 
 
 def open_workspace() -> "Workspace":
-    from nextclose.app.settings import Settings
-    from nextclose.app.workspace import Workspace
+    from nextclose.engine.settings import Settings
+    from nextclose.engine.workspace import Workspace
 
     return Workspace(Settings.from_environment())
 
@@ -47,23 +62,14 @@ def warn(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def warn_refused(text: str, refusal: Refusal) -> None:
+def warn_refused(text: str, refusal: NextcloseError) -> None:
     warn(f"{refusal.code}: {refusal}" if text in refusal.detail else f"{refusal.code}: {text[:80]}: {refusal}")
 
 
-def histories(workspace: "Workspace", wanted: list[str] | None, until: date | None, report: Report) -> "list[History]":
-    from nextclose.market import bulk
-    from nextclose.training.corpus import Corpus
-
-    default = ["LOCAL"] if workspace.settings.paths else workspace.settings.watched
-    loaded = Corpus.load(workspace.source, bulk.expand(workspace.source, wanted or default, until), until, report)
-    for text, refusal in loaded.left_out.items():
-        if text in (wanted or ()) and refusal.code != "too_little_history":
-            raise refusal  # the user named this one, and would not get the model that they asked for
-    if loaded.left_out:
-        text, refusal = next(iter(loaded.left_out.items()))
-        warn(f"{len(loaded.left_out)} tickers were left out, the first being {text}. {refusal}")
-    return loaded.histories
+def warn_left_out(left_out: Mapping[str, NextcloseError]) -> None:
+    if left_out:
+        text, refusal = next(iter(left_out.items()))
+        warn(f"{len(left_out)} tickers were left out, the first being {text}. {refusal}")
 
 
 @contextmanager
@@ -93,7 +99,7 @@ def progress() -> Iterator[Report]:
         yield report
 
 
-def print_table(rows: Iterable[Mapping[str, Any]], columns: Sequence[str] | None = None) -> None:
+def print_table(rows: Iterable[Mapping[Any, Any]], columns: Sequence[str] | None = None, decimals: int = 2) -> None:
     rows = list(rows)
     names = list(columns or rows[0])
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
@@ -102,12 +108,12 @@ def print_table(rows: Iterable[Mapping[str, Any]], columns: Sequence[str] | None
             name, justify="left" if isinstance(rows[0][name], str) and not rows[0][name][:1].isdigit() else "right"
         )
     for row in rows:
-        table.add_row(*(_cell(row[name]) for name in names))
+        table.add_row(*(_cell(row[name], decimals) for name in names))
     # Wide enough that no figure is ever cut short.
     Console(width=250, markup=False, highlight=False).print(table)
 
 
-def _cell(value: object) -> str:
+def _cell(value: object, decimals: int) -> str:
     if isinstance(value, float):
-        return "-" if value != value else f"{value:.2f}"
+        return "-" if value != value else f"{value:.{decimals}f}"
     return "-" if value is None else str(value)

@@ -1,35 +1,34 @@
 """The `nextclose` command. A failure is one line on standard error, and a non-zero exit."""
 
 import io
-import os
 import sys
 
 import typer
 
-from nextclose.app.cli import backtest, backup, fetch, forecast, models, schedule, serve, train
-from nextclose.refusals import Refusal
+from nextclose.app.cli import backtest, backup, fetch, forecast, history, models, schedule, serve, train
+from nextclose.errors import NextcloseError
+from nextclose.models import runtime
 
 app = typer.Typer(
-    help="Ten-day stock forecasts with bands that hold. Not investment advice.",
+    help="Stock forecasts with bands that hold. Not investment advice.",
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_WORK = serve.serve, forecast.forecast, fetch.fetch, train.train, backtest.backtest
+_WORK = serve.serve, forecast.forecast, history.history, fetch.fetch, train.train, backtest.backtest
 for command in (*_WORK, schedule.schedule, backup.backup, backup.restore):
     app.command()(command)
 app.add_typer(models.app, name="models")
 
 
 def main(arguments: list[str] | None = None) -> int:
-    # Our matrices are small: a second BLAS thread only spins, on the core that the rest needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    runtime.claim_process()
     for stream in (sys.stdout, sys.stderr):
         # Redirected on Windows, they get a code page that may have no Korean letters.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     try:
         return int(app(arguments or sys.argv[1:] or ["--help"], prog_name="nextclose", standalone_mode=False) or 0)
-    except Refusal as refusal:
+    except NextcloseError as refusal:
         message = f"{refusal.code}: {refusal}"
     except typer.TyperException as error:
         message = f"invalid_request: {error.format_message()}"

@@ -16,7 +16,7 @@ Wanted = Annotated[str, typer.Argument(metavar="MODEL", help="A name or a versio
 @app.command("list")
 def list_models() -> None:
     """List every model that can be asked for, and whatever holds up the schedule."""
-    from nextclose.models.registry import SCHEDULED
+    from nextclose.models.registry.catalogue import SCHEDULED
     from nextclose.records import decisions, runs
 
     with console.open_workspace() as workspace:
@@ -32,7 +32,7 @@ def list_models() -> None:
                 "vs_garch": " ".join(f"{score.market} {score.vs_garch:+.1f}" for score in card.own_scores),
                 "gate": verdicts.get(card.version, "waiting" if card.name == SCHEDULED else ""),
             }
-            for card in workspace.registry.cards()
+            for card in workspace.registry.catalogue.cards()
         )
         for job, report in runs.last_reports(workspace.database).items():
             if report.blocked_by:
@@ -65,16 +65,14 @@ def show(
 @app.command()
 def promote(wanted: Wanted, force: Annotated[bool, typer.Option("--force", help="Skip the gate.")] = False) -> int:
     """Make a model the default, if it passes the gate."""
-    from nextclose.records import runs
-    from nextclose.refusals import TooLittleHistory
-    from nextclose.training.promotion import Promotions
+    from nextclose.engine import promotion
+    from nextclose.errors import TooLittleHistoryError
 
-    with console.open_workspace() as workspace, runs.exclusive(workspace.database, workspace.settings.home):
-        promotions = Promotions(workspace.registry, workspace.database, workspace.source, workspace.clock)
+    with console.open_workspace() as workspace:
         try:
-            decision = promotions.consider(workspace.registry.choose(wanted), force)
-        except TooLittleHistory as refusal:
-            raise TooLittleHistory(f"{refusal} --force skips the gate.") from refusal
+            decision = promotion.promote(workspace, wanted, force)
+        except TooLittleHistoryError as refusal:
+            raise TooLittleHistoryError(f"{refusal} --force skips the gate.") from refusal
     if decision.figures:
         console.print_table(decision.figures)
     if not decision.promoted:
@@ -87,30 +85,15 @@ def promote(wanted: Wanted, force: Annotated[bool, typer.Option("--force", help=
 @app.command()
 def rollback() -> None:
     """Undo the latest promotion. The challengers that are waiting will not be promoted."""
-    from nextclose.records import decisions
+    from nextclose.engine import promotion
 
     with console.open_workspace() as workspace:
-        undone = decisions.roll_back(workspace.database, workspace.clock())
-        workspace.follow_promotions()
+        undone = promotion.roll_back(workspace)
         default = workspace.registry.choose()
     print(f"{undone} is rolled back. The default is {default.name} {default.version}.")
 
 
 def print_card(card: "Card") -> None:
-    print(f"{card.name} {card.version}: {card.description}")
-    if not (training := card.training):
-        return
-    print(f"Trained until {card.trained_until}: {training.parameters:,} parameters, {training.seconds:.0f} s.")
-    for part, period in training.periods.items():
-        print(f"  {part}: {period.first} to {period.last}, {period.days:,} days, {period.windows:,} windows")
-    if errors := training.test_mse:
-        print(
-            f"Test mean squared error, standardised: {errors['model']:.6f}. "
-            f"Repeating the last close: {errors['last_close']:.6f}. "
-            f"Ratio: {errors['model'] / errors['last_close']:.2f}."
-        )
+    print(*card.summary(), sep="\n")
     if card.scores:
-        print("\nScores on days held out from fitting (vs_garch: percent less loss than GARCH):")
         console.print_table(score.model_dump() for score in card.scores)
-    else:
-        print("There are no scores: every validation day was seen by the model that it started from.")

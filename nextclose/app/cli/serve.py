@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from nextclose.app.cli import console
-from nextclose.refusals import InvalidRequest
+from nextclose.errors import InvalidRequestError
 
 
 def serve(
@@ -27,7 +27,7 @@ def serve(
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
-        raise InvalidRequest(
+        raise InvalidRequestError(
             f"Cannot listen on {host}:{port} ({error.strerror}): choose another --port or --host."
         ) from error
     logs.configure()

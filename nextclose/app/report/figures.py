@@ -1,6 +1,7 @@
-"""The backtest report's figures, as inline SVG. Names stay in the page, where the browser has fonts for them."""
+"""The reports' figures, as inline SVG. Names stay in the page, where the browser has fonts for them."""
 
 import io
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -9,15 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
-from nextclose.app.report.fan import BLUE, INK
-from nextclose.models.quantiles import BANDS
-from nextclose.training.backtest.findings import REFERENCES, Findings
-
-_DAYS_DRAWN = 120
+from nextclose.bands import BANDS
+from nextclose.engine.plots import BLUE, INK
+from nextclose.training.backtest.result import REFERENCES, BacktestResult
 
 
 def closes_and_returns(path: pd.DataFrame) -> str:
-    path = path.sort_values("date").tail(_DAYS_DRAWN)
     fields = ["actual", "close", "lo_80", "hi_80"]
     returns = 100 * (path[fields].div(path["last_close"], axis=0) - 1)
     figure, panels = _figure(2)
@@ -32,65 +30,64 @@ def closes_and_returns(path: pd.DataFrame) -> str:
     return _svg(figure)
 
 
-def coverage(findings: Findings) -> str:
+def coverage(result: BacktestResult) -> str:
     figure, panels = _figure(len(BANDS))
     for axes, band in zip(panels, BANDS, strict=True):
-        for name, contender in findings.contenders.items():
-            axes.plot(contender.tally.figures(["step"])[f"cover{band}"], **_style(findings, name))  # type: ignore[arg-type]
+        for name, contender in result.contenders.items():
+            axes.plot(contender.metrics.figures(["step"])[f"cover{band}"], **_style(result.contenders, name))  # type: ignore[arg-type]
         axes.axhline(band, color=INK, lw=1.5)
-        axes.set(xlabel="step", xticks=range(1, 11))
+        axes.set(xlabel="step", xticks=range(1, result.steps + 1))
         axes.set_title(f"Outcomes inside the {band}% band, %", loc="left")
     return _svg(figure)
 
 
-def skill_over_time(findings: Findings) -> str:
+def skill_over_time(result: BacktestResult) -> str:
     figure, (axes,) = _figure(1)
-    for name in findings.contenders:
-        axes.plot(findings.over_time[name], marker=".", **_style(findings, name))  # type: ignore[arg-type]
+    for name in result.contenders:
+        axes.plot(result.over_time[name], marker=".", **_style(result.contenders, name))  # type: ignore[arg-type]
     axes.set_title("Percent less loss than garch, by month", loc="left")
     _date_axis(axes)
     return _svg(figure)
 
 
-def learning_curves(findings: Findings) -> str | None:
-    curves = {name: contender.curve for name, contender in findings.contenders.items() if len(contender.curve)}
-    if not curves:
+def learning_curves(by_model: Mapping[str, pd.DataFrame]) -> str | None:
+    if not (curves := {name: curve for name, curve in by_model.items() if len(curve)}):
         return None
     figure, panels = _figure(2)
     for axes, part in zip(panels, ("training", "validation"), strict=True):
         for name, curve in curves.items():
             loss = curve[f"{part}_loss"]
-            axes.plot(curve["epoch"], 100 * loss / loss.iloc[0], marker=".", **_style(findings, name))  # type: ignore[arg-type]
+            axes.plot(curve["epoch"], 100 * loss / loss.iloc[0], marker=".", **_style(by_model, name))  # type: ignore[arg-type]
         axes.set_xlabel("epoch")
         axes.set_title(f"{part.capitalize()} loss, % of the first checkpoint's", loc="left")
     return _svg(figure)
 
 
-def heat_map(findings: Findings) -> str | None:
+def heat_map(result: BacktestResult) -> str | None:
     swept = sorted(
-        (each.config.arch, each.config.window, name) for name, each in findings.contenders.items() if each.config
+        (each.config.arch, each.config.window, name) for name, each in result.contenders.items() if each.config
     )
     if len(swept) < 2:
         return None
-    garch = "garch", findings.contenders["garch"].tally
-    skill = np.array([findings.contenders[name].tally.figures(["step"], garch)["vs_garch"] for *_, name in swept])
+    garch = "garch", result.contenders["garch"].metrics
+    skill = np.array([result.contenders[name].metrics.figures(["step"], garch)["vs_garch"] for *_, name in swept])
     figure, (axes,) = _figure(1, height=1.2 + 0.4 * len(swept))
     reach = 1.7 * np.abs(skill).max()  # pale enough to read the figures on
-    axes.pcolormesh(np.arange(1, 11), np.arange(len(swept)), skill, cmap="RdBu", vmin=-reach, vmax=reach)
+    axes.pcolormesh(np.arange(1, result.steps + 1), np.arange(len(swept)), skill, cmap="RdBu", vmin=-reach, vmax=reach)
     for (row, column), value in np.ndenumerate(skill):
         axes.text(column + 1, row, f"{value:+.1f}", ha="center", va="center")
     axes.set_yticks(range(len(swept)), [f"{arch}, window {window}" for arch, window, _ in swept])
-    axes.set(xlabel="step", xticks=range(1, 11))
+    axes.set(xlabel="step", xticks=range(1, result.steps + 1))
     axes.invert_yaxis()
     axes.grid(False)
     axes.set_title("Percent less loss than garch", loc="left")
     return _svg(figure)
 
 
-def _style(findings: Findings, name: str) -> dict[str, object]:
+def _style(names: Iterable[str], name: str) -> dict[str, object]:
     if name in REFERENCES:
         return {"label": name, "color": "#6b7280", "ls": "--" if name == "garch" else ":"}
-    place = [each for each in findings.contenders if each not in REFERENCES].index(name)
+    place = [each for each in names if each not in REFERENCES].index(name)
     return {"label": name, "color": colormaps["tab10"](place % 10), "ls": "-" if place < 10 else "-."}
 
 

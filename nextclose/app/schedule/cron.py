@@ -4,7 +4,7 @@ from datetime import datetime
 
 from cronsim import CronSim, CronSimError
 
-from nextclose.refusals import InvalidRequest
+from nextclose.errors import InvalidRequestError
 
 
 def next_time(line: str, after: datetime) -> datetime:
@@ -14,6 +14,6 @@ def next_time(line: str, after: datetime) -> datetime:
             raise CronSimError
         return next(CronSim(line, after.astimezone().replace(tzinfo=None))).astimezone()
     except (CronSimError, StopIteration) as error:
-        raise InvalidRequest(
+        raise InvalidRequestError(
             f"NEXTCLOSE_TRAIN_CRON is {line!r}: give five cron fields, such as '0 3 * * sun'."
         ) from error

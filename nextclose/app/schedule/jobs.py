@@ -7,19 +7,18 @@ import logging
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from nextclose import storage
-from nextclose.app.schedule import closes, cron
-from nextclose.app.schedule.challenger import train_challenger
-from nextclose.app.status import market_statuses
-from nextclose.app.workspace import Workspace
+from nextclose.app.schedule import cron
+from nextclose.engine import promotion, recording
+from nextclose.engine.status import market_statuses
+from nextclose.engine.workspace import Workspace
+from nextclose.errors import InvalidRequestError, NextcloseError
 from nextclose.records import runs
 from nextclose.records.runs import Report
-from nextclose.refusals import InvalidRequest, Refusal, UnknownModel
 from nextclose.training import gate
-from nextclose.training.promotion import Promotions
 
-MOST_WAITING = 3
 HEALTHY_WITHIN = timedelta(days=2)
 _RETRY_AFTER = timedelta(minutes=30)
 _NEVER = datetime(2000, 1, 1, tzinfo=UTC)
@@ -28,10 +27,14 @@ _log = logging.getLogger(__name__)
 
 class Schedule:
     def __init__(self, workspace: Workspace, rules: gate.Rules = gate.RULES) -> None:
-        self._workspace, self._rules = workspace, rules
+        self._workspace = workspace
         cron.next_time(workspace.settings.train_cron, _NEVER)  # refuses a bad line at once
         self._next_refresh = _NEVER
-        self._jobs = {"forecasts": self._forecasts, "gate": self._gate, "training": self._training}
+        self._jobs: dict[str, Callable[[], Report]] = {
+            "forecasts": self._forecasts,
+            "gate": partial(promotion.judge_challengers, workspace, rules),
+            "training": partial(promotion.train_challenger, workspace, rules),
+        }
 
     def once(self) -> list[str]:
         """Runs every job now, and returns the failures."""
@@ -50,18 +53,20 @@ class Schedule:
         while True:
             try:
                 self.tick()
-            except (Refusal, OSError) as error:
+            except (NextcloseError, OSError) as error:
                 _log.error("The schedule will try again in a minute. %s", error)
             time.sleep(60)
 
     def _run(self, names: list[str]) -> list[str]:
-        workspace = self._workspace
+        workspace, promotions = self._workspace, promotion.promotions_of(self._workspace)
         with runs.exclusive(workspace.database, workspace.settings.home):
             storage.sweep(workspace.settings.home)
-            before = self._promotions().waiting()
+            before = promotions.waiting()
             failures = [self._recorded(name, self._jobs[name]) for name in names]
-            if any(card not in before for card in self._promotions().waiting()):
-                failures.append(self._recorded("gate", self._gate))  # a new challenger may have its days already
+            if any(card not in before for card in promotions.waiting()):
+                failures.append(
+                    self._recorded("gate", self._jobs["gate"])
+                )  # a new challenger may have its days already
             return list(filter(None, failures))
 
     def _recorded(self, name: str, job: Callable[[], Report]) -> str | None:
@@ -71,52 +76,21 @@ class Schedule:
             report = job()
         except Exception as error:  # one job's fault must not stop the next
             report = Report(str(error).partition("\n")[0] or repr(error), runs.FAILED)
-            if not isinstance(error, Refusal | OSError):
+            if not isinstance(error, NextcloseError | OSError):
                 _log.exception("The job %s crashed.", name)
         _log.log(logging.INFO if report.succeeded else logging.ERROR, "%s: %s", name, report.detail)
         runs.finish(database, run, clock(), report)
         return None if report.succeeded else f"{name}: {report.detail}"
 
-    def _promotions(self) -> Promotions:
-        workspace = self._workspace
-        return Promotions(workspace.registry, workspace.database, workspace.source, workspace.clock, self._rules)
-
     def _forecasts(self) -> Report:
         now = self._workspace.clock()
         self._next_refresh = now + _RETRY_AFTER
-        refreshed = closes.refresh(self._workspace)
+        refreshed = recording.refresh(self._workspace)
         if not refreshed.incomplete:
             next_closes = (self._workspace.source.timetable(market).next_final(now) for market in refreshed.markets)
             # At least daily, so that a long holiday does not look like a dead schedule.
             self._next_refresh = min(now + timedelta(days=1), *next_closes)
         return Report(refreshed.summary)
-
-    def _gate(self) -> Report:
-        promotions, said, cause = self._promotions(), [], None
-        for card in promotions.waiting():
-            try:
-                decision = promotions.consider_challenger(card)
-            except gate.CannotJudge as refusal:
-                said.append(f"{card.version} waits. {refusal}")
-                cause = cause or refusal.cause
-                continue
-            except UnknownModel as refusal:
-                decision = promotions.reject(card, refusal.detail)
-            said.append(f"{card.version} {'promoted' if decision.promoted else 'rejected'} ({decision.reason}).")
-        promotions.prune()
-        return Report(" ".join(said) or "no challenger", cause)
-
-    def _training(self) -> Report:
-        promotions = self._promotions()
-        if len(promotions.waiting()) >= MOST_WAITING:
-            return Report(f"Skipped: {MOST_WAITING} challengers are waiting to be judged.", "challengers_waiting")
-        try:
-            until = promotions.next_training_day()
-        except gate.CannotJudge as refusal:
-            return Report(f"Skipped: the gate could not judge a new challenger. {refusal}", refusal.cause)
-        if until is None:
-            return Report("Skipped: there are no new prices to learn from.", "no_new_prices")
-        return Report(train_challenger(self._workspace, until))
 
 
 def check_health(workspace: Workspace) -> str:
@@ -127,5 +101,5 @@ def check_health(workspace: Workspace) -> str:
     has_old_prices = cause and any((each.days_behind or 0) > 1 for each in market_statuses(workspace))
     if good is None or workspace.clock() - good > HEALTHY_WITHIN or has_old_prices:
         when = f"at {good:%Y-%m-%d %H:%M} UTC" if good else "never"
-        raise InvalidRequest(f"The schedule's last good run was {when}.{cause}")
+        raise InvalidRequestError(f"The schedule's last good run was {when}.{cause}")
     return f"The last good run was at {good:%Y-%m-%d %H:%M} UTC."

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from nextclose.errors import UnreadableFileError
 from nextclose.market.calendars import Days
-from nextclose.refusals import UnreadableFile
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = re.compile(
@@ -51,12 +51,12 @@ def parse_dates(cells: "pd.Series[str]", required: "pd.Series[bool]") -> Moments
     possible = {order: days for order, days in readings.items() if not unread[order].any()}
     if not possible:
         row = int(min(unread.values(), key=np.count_nonzero).argmax())
-        raise UnreadableFile(
-            f"line {cells.index[row]} has {str(cells.iloc[row])[:40]!r} where a date like the others "
-            "should be: write dates as 2024-11-22."
+        raise UnreadableFileError(
+            f"{cells.index.name or 'line'} {cells.index[row]} has {str(cells.iloc[row])[:40]!r} where a date "
+            "like the others should be: write dates as 2024-11-22."
         )
     if {"dmy", "mdy"} <= possible.keys() and (possible["dmy"] != possible["mdy"])[needed].any():
-        raise UnreadableFile(
+        raise UnreadableFileError(
             f"dates such as {cells[required].iloc[0]!r} could have the day or the month first: "
             "write them as 2024-11-22."
         )

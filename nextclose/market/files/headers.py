@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
-from nextclose.refusals import UnreadableFile
+from nextclose.errors import UnreadableFileError
 
 # Closes in the languages that write 1.234,5.
 _CLOSE_WITH_COMMAS = (
@@ -59,12 +59,15 @@ def roles(headings: Sequence[str]) -> dict[str, int]:
         best = next((places[key] for key in keys if key in places), None)
         if best is not None and best not in found.values():
             found[role] = best
+    if {"ds", "y"} <= set(headings):  # as Prophet and statsforecast have them. In capitals they are tickers.
+        named = {"Date": "ds", "Close": "y", "Ticker": "unique_id"}
+        found |= {role: headings.index(name) for role, name in named.items() if name in headings}
     return found
 
 
 def require_one_close(headings: Sequence[str], close: int) -> None:
     if [_key(heading) for heading in headings].count(_key(headings[close])) > 1:
-        raise UnreadableFile(
+        raise UnreadableFileError(
             f"several columns are headed like {headings[close]!r}, as for several tickers side by side: "
             "save one ticker a file."
         )

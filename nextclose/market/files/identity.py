@@ -7,11 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from nextclose.errors import UnreadableFileError
 from nextclose.market.bars import Floats
 from nextclose.market.calendars import Days, Market, Markets
 from nextclose.market.files.calendar_fit import Attendance
 from nextclose.market.tickers import CURRENCIES, KRX_CODE, Ticker, normalise, symbol
-from nextclose.refusals import UnreadableFile
 
 _YEAR, _MONTH = "(?:199|20[0-3])[0-9]", "(?:0[1-9]|1[0-2])"
 _DAY = rf"({_YEAR})[-_.]?({_MONTH})[-_.]?([0-3][0-9])"
@@ -74,7 +74,7 @@ def identify(name: str, days: Days, closes: Floats, markets: Markets, stated: Ma
         # Dates in another zone, with the zone left off, run from Sunday to Thursday too.
         meant = stated or _market(name, ticker, closes, Attendance.of(days + 1, moved), markets)
         if meant.holiday_code:
-            raise UnreadableFile(
+            raise UnreadableFileError(
                 f"many rows fall on weekends, when {meant.name} is closed: "
                 "check the market, and that the dates are local ones with no days filled in."
             )

@@ -1,18 +1,21 @@
 """Where a table's header is and what each column holds, from its first rows."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from nextclose.market.bars import COLUMNS
 from nextclose.market.files import headers
 from nextclose.market.files.dates import direction, is_date
 from nextclose.market.files.numbers import are_numbers, parse_numbers
 
 HEADER_WITHIN = 50
 SAMPLE_ROWS = 30
+_TICKER = re.compile(r"[A-Z^][A-Z0-9&./=:-]{0,19}|[0-9][0-9A-Z]{3,5}(\.[A-Z]{1,2})?")
 Head = Sequence[Sequence[str]]
 
 
@@ -22,6 +25,27 @@ class Layout:
     width: int
     places: dict[str, int]  # by role. Only a list of many stocks on one day has no Date.
     headings: dict[str, str]  # by role, as written
+    is_wide: bool = False  # then the places after the date's are by ticker, and each holds closes
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: pd.DataFrame  # named by role, indexed by line or row number
+    headings: dict[str, str] = field(default_factory=dict)  # by role
+    separator: str = ","
+    cut_line: int | None = None  # the last line, if the file ends within its close
+
+    @property
+    def usual_decimal(self) -> str | None:
+        """The decimal mark that the file's language suggests, if nothing else about it disagrees."""
+        mark = headers.decimal_mark(self.headings.get("Close", ""))
+        first_dates = self.columns.iloc[:5].get("Date", ())
+        is_continental = any(re.match(r"\d\d?\.\d\d?\.\d{4}", str(cell)) for cell in first_dates)
+        if mark == ",":
+            return mark if is_continental else None
+        if mark is None and (self.separator != "," or (is_continental and not self.headings)):
+            return None
+        return "."
 
 
 def by_headings(head: Head) -> Layout | None:
@@ -64,6 +88,36 @@ def by_values(head: Head) -> Layout | None:
         places = dict(zip(("Open", "High", "Low", "Close", "Volume"), valued, strict=False))
         return Layout(skipped, len(columns), {"Date": dates} | places, {})
     return None
+
+
+def by_tickers(head: Head) -> Layout | None:
+    """Dates, then closes under each of several tickers. Only capitals and codes count, as any word could be one."""
+    for skipped, (_, *tickers) in enumerate((cells or [""] for cells in head[:HEADER_WITHIN]), start=1):
+        are_tickers = len(set(tickers)) == len(tickers) > 1 and all(map(_TICKER.fullmatch, tickers))
+        is_header = are_tickers and not are_fields(tickers) and not is_date(head[skipped - 1][0])
+        if is_header and direction(_columns(head[skipped:], 1)[0]):
+            places = {"Date": 0} | {ticker: place for place, ticker in enumerate(tickers, start=1)}
+            return Layout(skipped, len(places), places, {}, is_wide=True)
+    return None
+
+
+def are_fields(headings: Sequence[str]) -> bool:
+    """Whether they are an open, a volume and the like, and no tickers. LOW and OPEN are tickers too."""
+    found = [headings[place] for role, place in headers.roles(headings).items() if role in (*COLUMNS, "Ticker")]
+    return len(found) > 2 or any(not heading.isupper() for heading in found)
+
+
+def long_from_wide(dates: "pd.Series[Any]", wide: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """From a frame for each role, with one column a ticker. A day that a ticker lacks is no row of it."""
+    tickers, days = wide["Close"].columns, len(dates)
+    long = dates.iloc[np.tile(np.arange(days), len(tickers))].to_frame("Date")
+    long["Ticker"] = pd.Categorical.from_codes(np.repeat(np.arange(len(tickers)), days), pd.Index(map(str, tickers)))
+    for role, values in wide.items():
+        long[role] = values.to_numpy().ravel(order="F")
+    kept = long["Close"].notna().to_numpy() & long["Close"].ne("").to_numpy()
+    # A ticker with no close at all keeps one row, so that it is refused by name and not dropped.
+    kept[days * np.flatnonzero(~kept.reshape(len(tickers), days).any(axis=1))] = True
+    return long[kept]
 
 
 def _columns(rows: Head, width: int) -> list[list[str]]:

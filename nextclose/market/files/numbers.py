@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from nextclose.errors import UnreadableFileError
 from nextclose.market.bars import Flags, Floats
-from nextclose.refusals import UnreadableFile
 
 _SUFFIXES = {"K": 1e3, "M": 1e6, "B": 1e9, "T": 1e12, "천": 1e3, "만": 1e4, "万": 1e4, "억": 1e8, "亿": 1e8}
 # Currency signs and units, in any script.
@@ -67,7 +67,7 @@ def _decimal_mark(cells: "pd.Series[str]", fits: dict[str, Flags], usual: str | 
         return "." if by_point > by_comma else ","
     separated = cells[cells.str.contains("[.,]") & (fits["."] | fits[","])]
     if usual is None and len(separated):
-        raise UnreadableFile(
+        raise UnreadableFileError(
             f"in numbers such as {separated.iloc[0]!r} the separator could mark thousands or decimals: "
             "save them without a thousands separator, in a comma-separated file with English headings."
         )

@@ -4,44 +4,67 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePath
+from typing import Any
 
 import pandas as pd
 
+from nextclose.errors import NextcloseError, TooLargeError, UnreadableFileError
 from nextclose.market.bars import Bars
 from nextclose.market.calendars import Market, Markets
-from nextclose.market.files.identity import day_in, unstamped
+from nextclose.market.files.frames import table_of
+from nextclose.market.files.identity import day_in, named, unstamped
 from nextclose.market.files.rows import Rows, rows_of
 from nextclose.market.files.series import piece_of, series
-from nextclose.market.files.tables import MAX_FILE_BYTES, Table, read_table
-from nextclose.refusals import TooLarge, UnreadableFile
+from nextclose.market.files.tables import MAX_FILE_BYTES, read_table
+from nextclose.market.tickers import normalise
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
+UNNAMED = "UNNAMED"  # too long to be taken for a US symbol
+Series = dict[str, Bars | NextcloseError]  # by label
 
 
-def read_file(content: bytes, name: str, markets: Markets, market: Market | None = None, limited: bool = True) -> Bars:
+def read_file(content: bytes, name: str, markets: Markets, market: Market | None = None) -> Bars:
     """One ticker's daily prices, within the stated limits."""
     with naming(name):
-        rows = rows_of(read_table(content, limited=limited), name[:100], label_of(name, markets), markets, market)
+        rows = rows_of(read_table(content, limited=True), name[:100], label_of(name, markets), markets, market)
         if len(rows.labels) > 1:
-            raise UnreadableFile(
-                f"it holds several tickers ({rows.labels[0]}, {rows.labels[1]}, ...): "
-                "send one, or serve the table with NEXTCLOSE_SOURCE."
-            )
+            raise _several_tickers(rows, "send one, or serve the table with NEXTCLOSE_SOURCE.")
     return series([piece_of(rows, 0)], markets, market)
 
 
-def read_path(path: Path, markets: Markets, market: Market | None = None) -> Bars:
-    limited = path.suffix.lower() != ".parquet"
+def read_table_file(path: Path, markets: Markets, market: Market | None = None) -> Series:
+    """One ticker's or many, within the stated limits unless it is Parquet."""
+    limited, label = path.suffix.lower() != ".parquet", label_of(path.name, markets)
     with naming(path.name):
-        content = content_of(path, MAX_FILE_BYTES + 1 if limited else -1)
-    return read_file(content, path.name, markets, market, limited)
+        table = read_table(content_of(path, MAX_FILE_BYTES + 1 if limited else -1), limited=limited)
+        rows = rows_of(table, path.name[:100], label, markets, market)
+        if len(rows.labels) > 1 and named(label, markets).code in (named(each, markets).code for each in rows.labels):
+            raise _several_tickers(rows, "it is named for one of them, so remove the others or rename it.")
+    return _each_series(rows, markets, market)
 
 
-def read_frame(frame: pd.DataFrame, name: str, label: str, markets: Markets, market: Market | None = None) -> Bars:
-    """One ticker's rows, in any order, under the headings Date and COLUMNS."""
-    with naming(name):
-        rows = rows_of(Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1))), name, label, markets, market)
-    return series([piece_of(rows, 0)], markets, market)
+def read_frame(
+    frame: "pd.DataFrame | pd.Series[Any]", name: str, markets: Markets, market: Market | None = None
+) -> Series:
+    """`name` is the ticker of a frame that does not say, or empty."""
+    with naming(place := name or "DataFrame"):
+        rows = rows_of(table_of(frame, is_named=bool(name)), place, normalise(name) or UNNAMED, markets, market)
+    return _each_series(rows, markets, market)
+
+
+def _each_series(rows: Rows, markets: Markets, market: Market | None) -> Series:
+    """One bad series does not spoil the rest."""
+    found: Series = {}
+    for place, label in enumerate(rows.labels):
+        try:
+            found[label] = series([piece_of(rows, place)], markets, market)
+        except UnreadableFileError as refusal:
+            found[label] = refusal.with_traceback(None)
+    return found
+
+
+def _several_tickers(rows: Rows, advice: str) -> UnreadableFileError:
+    return UnreadableFileError(f"it holds several tickers ({rows.labels[0]}, {rows.labels[1]}, ...): {advice}")
 
 
 def read_source_file(path: Path, markets: Markets) -> Rows:
@@ -69,7 +92,7 @@ def content_of(path: Path, most: int = -1) -> bytes:
         with path.open("rb") as file:
             return file.read(most)
     except OSError as error:
-        raise UnreadableFile(f"it cannot be opened ({error.strerror}).") from error
+        raise UnreadableFileError(f"it cannot be opened ({error.strerror}).") from error
 
 
 @contextmanager
@@ -77,5 +100,5 @@ def naming(name: str) -> Iterator[None]:
     """Says which file a refusal is about."""
     try:
         yield
-    except (UnreadableFile, TooLarge) as refusal:
+    except (UnreadableFileError, TooLargeError) as refusal:
         raise type(refusal)(f"{name[:100]}: {refusal}") from refusal

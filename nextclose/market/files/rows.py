@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from nextclose.errors import UnreadableFileError
 from nextclose.market.bars import COLUMNS, Flags, Floats
 from nextclose.market.calendars import Days, Market, Markets
 from nextclose.market.files import headers
 from nextclose.market.files.calendar_fit import exchange_days
 from nextclose.market.files.dates import Moments, parse_dates
 from nextclose.market.files.identity import named
+from nextclose.market.files.layout import Table
 from nextclose.market.files.numbers import Numbers, has_value, parse_numbers
-from nextclose.market.files.tables import Table
-from nextclose.refusals import UnreadableFile
 
 Places = NDArray[np.intp]
 _CLOSE, _VOLUME = COLUMNS.index("Close"), COLUMNS.index("Volume")
@@ -34,7 +34,7 @@ class Rows:
     dates: Days
     values: Floats  # (COLUMNS, rows)
     changes: Floats | None
-    last_lines: Places  # of each label's newest row
+    last_lines: "pd.Index[int]"  # of each label's newest row. Its name is `row` where they are no lines.
     faults: dict[int, dict[date, str]]  # by label: the days whose close cannot be read, and why
     about: dict[str, NDArray[np.object_]]  # each label's name and board, where the table has them
 
@@ -72,22 +72,22 @@ def rows_of(table: Table, file: str, label: str, markets: Markets, stated: Marke
     about = {role: frame[role].iloc[newest].to_numpy(object) for role in frame.columns.intersection(["Name", "Board"])}
     stated_by = {role: numbers[role].values[order] for role in wanted.difference(list(COLUMNS))}
     changes = _changes(np.abs(values[_CLOSE]), stated_by, starts)
-    return Rows(file, labels, starts, days[order], values, changes, frame.index.to_numpy()[newest], dict(faults), about)
+    return Rows(file, labels, starts, days[order], values, changes, frame.index[newest], dict(faults), about)
 
 
 def _dated(table: Table) -> tuple[pd.DataFrame, Moments]:
     """The rows that are days, without second headers and footers."""
     frame = table.columns
     if "Date" not in frame:
-        raise UnreadableFile(
-            "it has no date column, like a list of many stocks on one day: "
-            "export one stock's daily history, with a column headed Date."
+        raise UnreadableFileError(
+            "it has no date column, like a list of many stocks on one day: give daily rows, with a column headed Date."
         )
     priced = has_value(frame["Close"])
     if pd.api.types.is_string_dtype(frame["Date"]):
-        priced &= frame["Date"].astype("str").str.contains(r"\d|^$")
+        # In a file, words among the dates are a second header or a footer.
+        priced &= frame["Date"].astype("str").str.contains(r"\d|^$") | (frame.index.name == "row")
     if not priced.any():
-        raise UnreadableFile("it has a header but no rows with a closing price.")
+        raise UnreadableFileError("it has a header but no rows with a closing price.")
     times, in_utc = parse_dates(frame["Date"], required=priced)
     if headers.is_snapshot(table.headings.get("Date", "")):
         times = times - np.timedelta64(1, "m")
@@ -98,7 +98,7 @@ def _dated(table: Table) -> tuple[pd.DataFrame, Moments]:
     if "Ticker" in frame and (has_ticker := (frame["Ticker"].notna() & frame["Ticker"].ne("")).to_numpy()).any():
         is_day &= has_ticker | (frame["Ticker"][has_ticker].nunique() == 1)
     if not is_day.any():
-        raise UnreadableFile("none of its rows has a date.")
+        raise UnreadableFileError("none of its rows has a date.")
     return (frame, Moments(times, in_utc)) if is_day.all() else (frame[is_day], Moments(times[is_day], in_utc))
 
 
@@ -115,7 +115,7 @@ def _labels(table: Table, frame: pd.DataFrame, label: str) -> tuple[Places, list
         places, labels = pd.factorize(np.array([label_from(each) for each in spellings.tolist()], dtype=object))
         if len(labels):
             return places[codes], labels.tolist()
-    head = table.columns[:3].astype("str")
+    head = table.columns.iloc[:3].astype("str")
     under_header = head["Close"][head["Date"].str.lower() == "ticker"]  # as yfinance has it
     inside = next(iter(under_header), None) or headers.ticker_in(table.headings.get("Close", ""))
     return np.zeros(len(frame), dtype=np.intp), [inside or label]
@@ -147,8 +147,9 @@ def _one_a_day(codes: Places, days: Days, close: Floats, volume: Floats) -> tupl
 
 def _faults(table: Table, frame: pd.DataFrame, close: Numbers, disagreeing: Places, days: Days) -> dict[int, str]:
     """By row."""
+    unit = frame.index.name or "line"
     faults = {
-        row: f"line {frame.index[row]} has {frame['Close'].iloc[row]!r} as its Close, "
+        row: f"{unit} {frame.index[row]} has {frame['Close'].iloc[row]!r} as its Close, "
         "which is not a number like the others."
         for row in np.flatnonzero(close.unread).tolist()
     }

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from nextclose.errors import UnreadableFileError
 from nextclose.market.bars import COLUMNS, PRICES, Bars, Flags, Floats
 from nextclose.market.calendars import Days, Market, Markets
 from nextclose.market.files.identity import identify, named
 from nextclose.market.files.rows import Places, Rows
 from nextclose.market.joining import join
-from nextclose.refusals import UnreadableFile
 
 _CLOSE = COLUMNS.index("Close")
 
@@ -45,14 +45,17 @@ def series(pieces: Sequence[Piece], markets: Markets, stated: Market | None = No
     rows, label, span = pieces[-1]
     bars = _joined(pieces, markets)
     if len(faults := _faults(pieces, bars)) > len(bars) / 5:
-        raise UnreadableFile(faults[max(faults)])
+        raise UnreadableFileError(faults[max(faults)])
     try:
         _refuse_what_is_not_daily_prices(bars)
         ticker = identify(rows.labels[label], bars.dates, bars.close, markets, stated)
-    except UnreadableFile as refusal:
+    except UnreadableFileError as refusal:
         place = f"{rows.labels[label]} in {rows.file}" if len(rows.labels) > 1 else rows.file
-        raise UnreadableFile(f"{place}: {refusal}") from refusal
-    last_line = rows.dates[span.stop - 1].item(), f"{rows.file}: line {rows.last_lines[label]}"
+        raise UnreadableFileError(f"{place}: {refusal}") from refusal
+    last_line = (
+        rows.dates[span.stop - 1].item(),
+        f"{rows.file}: {rows.last_lines.name or 'line'} {rows.last_lines[label]}",
+    )
     return replace(bars, ticker=ticker, faults=faults, last_line=last_line).described(**pieces[-1].about)
 
 
@@ -104,13 +107,15 @@ def _unsigned(values: Floats) -> Floats:
 
 def _refuse_what_is_not_daily_prices(bars: Bars) -> None:
     if len(bars) > 2 and (spacing := np.median(np.diff(bars.dates[-60:]).astype(int))) >= 5:
-        raise UnreadableFile(f"its rows are {'monthly' if spacing > 20 else 'weekly'}: export daily prices.")
+        raise UnreadableFileError(f"its rows are {'monthly' if spacing > 20 else 'weekly'}: export daily prices.")
     # Closes adjusted by subtracting dividends turn negative, but only in the distant past.
     if _flips_sign(bars.close) or np.sum(bars.close[-20:] < 0) > 2:
-        raise UnreadableFile("many of its closes are negative, like changes: export the prices themselves.")
+        raise UnreadableFileError("many of its closes are negative, like changes: export the prices themselves.")
     closes = bars.close[bars.priced][-250:]
     if len(closes) > 10 and np.median(np.abs(np.diff(np.log(closes)))) > 0.5:
-        raise UnreadableFile("its closes leap from day to day, like changes or volumes: export the prices themselves.")
+        raise UnreadableFileError(
+            "its closes leap from day to day, like changes or volumes: export the prices themselves."
+        )
 
 
 def _faults(pieces: Sequence[Piece], bars: Bars) -> dict[date, str]:

@@ -2,26 +2,29 @@
 
 import csv
 import io
-import re
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from dataclasses import replace
+from itertools import chain, dropwhile, islice
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from charset_normalizer import from_bytes
 
+from nextclose.errors import NextcloseError, TooLargeError, UnreadableFileError
 from nextclose.market.files import headers, layout
-from nextclose.refusals import Refusal, TooLarge, UnreadableFile
+from nextclose.market.files.frames import table_of
+from nextclose.market.files.layout import Table
 
 MAX_FILE_BYTES = 20_000_000
 MAX_UNPACKED_BYTES = 50_000_000
 MAX_WORKBOOK_TAGS = 2_000_000  # an empty cell takes one, and a filled one two
 MAX_ROWS = 100_000
+_MAX_CELLS = 2_000_000
 _MAX_COLUMNS = 100  # columns further right are not looked at
+_MAX_TICKERS = 5000  # side by side in a text file
 _NO_HEADER = (
     f"no header row with a closing price was found in the first {layout.HEADER_WITHIN} lines: head the "
     "columns Date and Close, and optionally Open, High, Low and Volume, and save the file in UTF-8."
@@ -29,46 +32,27 @@ _NO_HEADER = (
 
 Lines = Iterable[Sequence[object]]
 Finder = Callable[[layout.Head], layout.Layout | None]
-
-
-@dataclass(frozen=True)
-class Table:
-    columns: pd.DataFrame  # named by role, indexed by line number
-    headings: dict[str, str] = field(default_factory=dict)  # by role
-    separator: str = ","
-    cut_line: int | None = None  # the last line, if the file ends within its close
-
-    @property
-    def usual_decimal(self) -> str | None:
-        """The decimal mark that the file's language suggests, if nothing else about it disagrees."""
-        mark = headers.decimal_mark(self.headings.get("Close", ""))
-        first_dates = self.columns[:5].get("Date", ())
-        is_continental = any(re.match(r"\d\d?\.\d\d?\.\d{4}", str(cell)) for cell in first_dates)
-        if mark == ",":
-            return mark if is_continental else None
-        if mark is None and (self.separator != "," or (is_continental and not self.headings)):
-            return None
-        return "."
+_FINDERS: tuple[Finder, ...] = layout.by_headings, layout.by_tickers, layout.by_values
 
 
 def read_table(content: bytes, *, limited: bool) -> Table:
     """`limited` applies the limits for one series; an operator's own long table has none."""
     if limited and len(content) > MAX_FILE_BYTES:
-        raise TooLarge(f"the file is over {MAX_FILE_BYTES:,} bytes: send fewer rows or columns.")
+        raise TooLargeError(f"the file is over {MAX_FILE_BYTES:,} bytes: send fewer rows or columns.")
     if content.startswith(b"PAR1"):
         if limited:  # what a Parquet file unpacks to cannot be known beforehand
-            raise UnreadableFile("Parquet is read only from a local file named .parquet: send CSV or a workbook.")
+            raise UnreadableFileError("Parquet is read only from a local file named .parquet: send CSV or a workbook.")
         return _parquet(content)
     if content.startswith(b"PK\x03\x04"):
         return _workbook(content, limited)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise UnreadableFile("this is an old .xls or a locked workbook: save it as .xlsx or CSV.")
+        raise UnreadableFileError("this is an old .xls or a locked workbook: save it as .xlsx or CSV.")
     return _text(content, limited)
 
 
 def decode(content: bytes) -> str:
     if (decoded := from_bytes(content).best()) is None:
-        raise UnreadableFile("this is not text, a workbook or Parquet: save it as CSV in UTF-8.")
+        raise UnreadableFileError("this is not text, a workbook or Parquet: save it as CSV in UTF-8.")
     return str(decoded)
 
 
@@ -81,15 +65,15 @@ def split_lines(text: str) -> Iterator[tuple[str, Iterator[list[str]]]]:
 def _text(content: bytes, limited: bool) -> Table:
     text = decode(content)
     if not text.strip():
-        raise UnreadableFile("the file is empty.")
+        raise UnreadableFileError("the file is empty.")
     try:
-        for find in (layout.by_headings, layout.by_values):
+        for find in _FINDERS:
             for separator, lines in split_lines(text):
                 if table := _laid_out(lines, find, limited, may_be_cut=text[-1] not in "\r\n"):
                     return replace(table, separator=separator)
     except csv.Error as error:
-        raise UnreadableFile(f"the text is not a table ({error}): check its quotation marks.") from error
-    raise UnreadableFile(_NO_HEADER)
+        raise UnreadableFileError(f"the text is not a table ({error}): check its quotation marks.") from error
+    raise UnreadableFileError(_NO_HEADER)
 
 
 def _workbook(content: bytes, limited: bool) -> Table:
@@ -99,41 +83,45 @@ def _workbook(content: bytes, limited: bool) -> Table:
         if limited:
             _refuse_a_bloated_workbook(content)
         sheets = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets
-        for find in (layout.by_headings, layout.by_values):
+        for find in _FINDERS:
             tables = {}
             for sheet in sheets:
                 sheet.reset_dimensions()  # some sites write a wrong size
-                if table := _laid_out(sheet.iter_rows(max_col=_MAX_COLUMNS, values_only=True), find, limited):
+                if table := _laid_out(
+                    sheet.iter_rows(max_col=_MAX_COLUMNS, values_only=True), find, limited, most_columns=_MAX_COLUMNS
+                ):
                     tables[sheet.title] = table
                 if len(tables) > 1:
-                    raise UnreadableFile(f"the sheets {' and '.join(tables)} both hold prices: keep one.")
+                    raise UnreadableFileError(f"the sheets {' and '.join(tables)} both hold prices: keep one.")
             if tables:
                 return tables.popitem()[1]
-    raise UnreadableFile(_NO_HEADER)
+    raise UnreadableFileError(_NO_HEADER)
 
 
 @contextmanager
 def _as_a_workbook() -> Iterator[None]:
     try:
         yield
-    except Refusal:
+    except NextcloseError:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
-        raise UnreadableFile("this is a zip file but not a readable .xlsx workbook: save it again.") from error
+        raise UnreadableFileError("this is a zip file but not a readable .xlsx workbook: save it again.") from error
 
 
 def _refuse_a_bloated_workbook(content: bytes) -> None:
     """Before any of it is parsed: a cell takes four bytes in the file, and ten times that in memory."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise TooLarge(f"the workbook unpacks to over {MAX_UNPACKED_BYTES:,} bytes: save it as CSV.")
+            raise TooLargeError(f"the workbook unpacks to over {MAX_UNPACKED_BYTES:,} bytes: save it as CSV.")
         tags = 0
         for member in archive.infolist():
             with archive.open(member) as part:
                 while chunk := part.read(1_000_000):
                     tags += chunk.count(b"<") - chunk.count(b"</")
                     if tags > MAX_WORKBOOK_TAGS:
-                        raise TooLarge("the workbook has over a million cells, empty ones included: save it as CSV.")
+                        raise TooLargeError(
+                            "the workbook has over a million cells, empty ones included: save it as CSV."
+                        )
 
 
 def parquet_roles(names: Sequence[str]) -> dict[str, int]:
@@ -144,41 +132,55 @@ def _parquet(content: bytes) -> Table:
     try:
         schema = pq.read_schema(pa.BufferReader(content))
         names, found = schema.names, parquet_roles(schema.names)
-        dated = (place for place, kind in enumerate(schema.types) if pa.types.is_temporal(kind))
-        if "Date" not in found and (place := next(dated, None)) is not None:
-            found["Date"] = place
-        if "Close" not in found:
-            raise UnreadableFile("a Parquet file needs columns named Date and Close.")
+        if not {"Date", "Close"} <= found.keys():
+            return table_of(pd.read_parquet(io.BytesIO(content)))
         # As dictionaries, a ticker that is repeated on every row is held once.
         file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=names)
         wanted = file.read([names[place] for place in found.values()]).rename_columns(list(found))
         frame = wanted.to_pandas(ignore_metadata=True, date_as_object=False, split_blocks=True)
     except (pa.ArrowException, OSError, KeyError) as error:
-        raise UnreadableFile("the Parquet file is damaged: save it again.") from error
-    return Table(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)))
+        raise UnreadableFileError("the Parquet file is damaged: save it again.") from error
+    return Table(frame.rename_axis("row"))
+
+
+def _unpadded(cells: Sequence[object]) -> list[object]:
+    """A workbook's rows are filled up to the columns that are read."""
+    return list(dropwhile(lambda cell: cell is None, reversed(cells)))[::-1]
 
 
 def _text_of(cell: object) -> str:
     return "" if cell is None else str(cell)[:100].strip()
 
 
-def _laid_out(lines: Lines, find: Finder, limited: bool, may_be_cut: bool = False) -> Table | None:
+def _laid_out(
+    lines: Lines, find: Finder, limited: bool, may_be_cut: bool = False, most_columns: int = 0
+) -> Table | None:
     lines = iter(lines)
     first = list(islice(lines, layout.HEADER_WITHIN + layout.SAMPLE_ROWS))
-    if (found := find([[_text_of(cell) for cell in cells[:_MAX_COLUMNS]] for cells in first])) is None:
+    widest = _MAX_TICKERS + 2 if find is layout.by_tickers else _MAX_COLUMNS
+    if (found := find([[_text_of(cell) for cell in _unpadded(cells[:widest])] for cells in first])) is None:
         return None
-    places, numbers, records, last_width = list(found.places.values()), [], [], found.width
+    if found.is_wide and found.width >= min(widest, most_columns or widest):
+        raise TooLargeError(f"it has over {found.width - 2:,} tickers side by side: save it as Parquet.")
+    places, numbers, last_width = list(found.places.values()), [], found.width
+    records: list[list[str]] = []
     for line, cells in enumerate(chain(first[found.skipped :], lines), start=found.skipped + 1):
-        if limited and line > MAX_ROWS + layout.HEADER_WITHIN:
-            raise TooLarge(f"the file has over {MAX_ROWS:,} rows: send one ticker's daily prices.")
+        if limited and (line > MAX_ROWS + layout.HEADER_WITHIN or len(records) * len(places) > _MAX_CELLS):
+            raise TooLargeError(
+                f"the file has over {MAX_ROWS:,} rows or {_MAX_CELLS:,} cells: send less, or use Parquet."
+            )
         record = [_text_of(cells[place]) if place < len(cells) else "" for place in places]
         if not any(record):
             continue
         if len(cells) > found.width and record[0][:1].isdigit() and any(map(_text_of, cells[found.width :])):
-            raise UnreadableFile(f"line {line} has more cells than the header: put numbers that hold commas in quotes.")
+            raise UnreadableFileError(
+                f"line {line} has more cells than the header: put numbers that hold commas in quotes."
+            )
         numbers.append(line)
         records.append(record)
         last_width = len(cells)
-    is_cut = may_be_cut and found.places["Close"] + 1 == last_width < found.width
     frame = pd.DataFrame(records, index=numbers, columns=list(found.places), dtype="str")
+    if found.is_wide:
+        return Table(layout.long_from_wide(frame["Date"], {"Close": frame.drop(columns="Date")}))
+    is_cut = may_be_cut and found.places["Close"] + 1 == last_width < found.width
     return Table(frame, found.headings, cut_line=numbers[-1] if is_cut else None)

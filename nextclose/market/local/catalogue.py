@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from nextclose.errors import NextcloseError, UnreadableFileError
 from nextclose.market import lateness
 from nextclose.market.bars import Bars, Notice
 from nextclose.market.calendars import Market, Markets
@@ -18,7 +19,6 @@ from nextclose.market.local.file import File
 from nextclose.market.local.tables import TableIndex
 from nextclose.market.source import Listed, Prices
 from nextclose.market.tickers import normalise
-from nextclose.refusals import Refusal, UnreadableFile
 
 _SAMPLED = 20
 
@@ -33,19 +33,19 @@ class Catalogue:
         self._lone: dict[str, list[File]] = {}  # by code: files that are named for their ticker
         self._stems: dict[str, File] = {}
         self._about: dict[str, dict[str, str]] = {}
-        self._prices: dict[str, Prices | Refusal] = {}
-        self.unreadable: list[UnreadableFile] = []
+        self._prices: dict[str, Prices | NextcloseError] = {}
+        self.unreadable: list[UnreadableFileError] = []
         # Of two files that end on one day, the one saved last wins.
         for file in sorted(files, key=lambda file: (file.seen.modified_ns, file.path.name)):
             if not file.is_listing:
                 self._add(file, file.rows if str(file.path) in given or file.may_hold_others else None)
-            elif isinstance(file.listing, Refusal):
+            elif isinstance(file.listing, NextcloseError):
                 self.unreadable.append(file.listing)
             else:
                 self._about |= file.listing
         self._tables = TableIndex(list(self._file_of), markets)
 
-    def _add(self, file: File, rows: Rows | UnreadableFile | None) -> None:
+    def _add(self, file: File, rows: Rows | UnreadableFileError | None) -> None:
         if isinstance(rows, Rows):
             self._file_of[rows] = file
         else:
@@ -90,12 +90,12 @@ class Catalogue:
             chosen += [code for group in by_market.values() for code in group[-_SAMPLED:]]
         return [prices for prices in map(self.prices, chosen) if isinstance(prices, Prices)]
 
-    def prices(self, key: str) -> Prices | Refusal:
+    def prices(self, key: str) -> Prices | NextcloseError:
         """Of a code, or of one file by its whole name."""
         if key not in self._prices:
             try:
                 self._prices[key] = self._assemble(*self._pieces(key))
-            except UnreadableFile as refusal:
+            except UnreadableFileError as refusal:
                 self._prices[key] = refusal.with_traceback(None)
         return self._prices[key]
 
@@ -108,9 +108,9 @@ class Catalogue:
                 self._file_of[rows] = file
                 pieces.append(piece_of(rows, 0))
                 continue
-            cause = str(rows) if isinstance(rows, Refusal) else f"{rows.file}: it holds several tickers."
+            cause = str(rows) if isinstance(rows, NextcloseError) else f"{rows.file}: it holds several tickers."
             if file is files[-1]:
-                raise UnreadableFile(cause)
+                raise UnreadableFileError(cause)
             notices.append(Notice("file_left_out", f"An older file was left out. {cause}"))
         if files:
             pieces.sort(key=lambda piece: (piece.dates[-1], self._file_of[piece.rows].seen.modified_ns))

@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from nextclose.errors import UnreadableFileError
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.files import headers
 from nextclose.market.files.identity import named
@@ -18,7 +19,6 @@ from nextclose.market.files.reader import content_of, label_of, naming, read_sou
 from nextclose.market.files.rows import Rows, label_from
 from nextclose.market.files.tables import decode, parquet_roles, split_lines
 from nextclose.market.tickers import Ticker
-from nextclose.refusals import UnreadableFile
 from nextclose.storage import Signature
 
 _PEEKED_BYTES = 8192
@@ -47,10 +47,10 @@ class File:
         return named(label_of(self.path.name, self.markets), self.markets)
 
     @cached_property
-    def rows(self) -> Rows | UnreadableFile:
+    def rows(self) -> Rows | UnreadableFileError:
         try:
             return read_source_file(self.path, self.markets)
-        except UnreadableFile as refusal:
+        except UnreadableFileError as refusal:
             return refusal.with_traceback(None)
 
     @property
@@ -69,19 +69,19 @@ class File:
             # In UTF-16, a line feed's other byte belongs to it.
             whole_lines = start[: start.rfind(b"\n") + 1 + (b"\n\0" in start)] if len(start) == _PEEKED_BYTES else start
             labels = [row["Ticker"] for row in _under_header(decode(whole_lines), "Close") if row["Ticker"]]
-        except (pa.ArrowException, OSError, UnreadableFile, csv.Error):
+        except (pa.ArrowException, OSError, UnreadableFileError, csv.Error):
             return False  # refused by name when it is asked for
         return any(named(label_from(label), self.markets).code != self.ticker.code for label in labels)
 
     @cached_property
-    def listing(self) -> dict[str, dict[str, str]] | UnreadableFile:
+    def listing(self) -> dict[str, dict[str, str]] | UnreadableFileError:
         """Each code's name and board."""
         try:
             with naming(self.path.name):
                 if not (rows := _under_header(decode(content_of(self.path)), "Name")):
-                    raise UnreadableFile("a listing is a CSV with the columns Code and Name.")
-        except (UnreadableFile, csv.Error) as error:
-            return UnreadableFile(str(error))
+                    raise UnreadableFileError("a listing is a CSV with the columns Code and Name.")
+        except (UnreadableFileError, csv.Error) as error:
+            return UnreadableFileError(str(error))
         return {
             named(label_from(row["Ticker"]), self.markets).code: {
                 role.lower(): row[role] for role in ("Name", "Board") if row.get(role)

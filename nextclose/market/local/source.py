@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 
+from nextclose.errors import InvalidRequestError, NextcloseError, UnknownTickerError
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.lateness import stale_notice
 from nextclose.market.local.catalogue import Catalogue
@@ -14,14 +15,13 @@ from nextclose.market.local.watch import Files, Watch
 from nextclose.market.samples import LISTED_SAMPLES, sample
 from nextclose.market.source import Clock, Listed, Permit, Prices, always, same_name
 from nextclose.market.tickers import Ticker, parse, split_market
-from nextclose.refusals import InvalidRequest, Refusal, UnknownTicker
 
 
 class LocalSource:
     def __init__(self, paths: Sequence[Path], markets: Markets, clock: Clock) -> None:
         for path in paths:
             if not path.exists():
-                raise InvalidRequest(f"NEXTCLOSE_SOURCE names {path}, which does not exist.")
+                raise InvalidRequestError(f"NEXTCLOSE_SOURCE names {path}, which does not exist.")
         self.markets, self._clock = markets, clock
         self._given, self._watch = {str(path) for path in paths}, Watch(paths)
         self._lock = threading.Lock()
@@ -92,7 +92,7 @@ def _look_up(catalogue: Catalogue, keys: list[str], stated: str | None) -> Price
     """A code comes before a company's name, unless the request states the other's market."""
     namesake = catalogue.codes_by_name.get(keys[0])
     for key in filter(catalogue.__contains__, [*keys, *filter(None, [namesake])]):
-        if isinstance(prices := catalogue.prices(key), Refusal):
+        if isinstance(prices := catalogue.prices(key), NextcloseError):
             raise type(prices)(prices.detail)
         market = prices.bars.ticker.market.name
         if stated is None and market == "US" and namesake not in (None, key):
@@ -100,4 +100,4 @@ def _look_up(catalogue: Catalogue, keys: list[str], stated: str | None) -> Price
         if stated in (None, market):
             return prices
     cause = next((f" One of them cannot be read. {refusal}" for refusal in catalogue.unreadable), "")
-    raise UnknownTicker(f"{keys[0]} is not among the files that NEXTCLOSE_SOURCE names.{cause}")
+    raise UnknownTickerError(f"{keys[0]} is not among the files that NEXTCLOSE_SOURCE names.{cause}")

@@ -17,16 +17,16 @@ from cachetools import LRUCache
 from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel, ValidationError
 
+from nextclose.errors import SourceUnavailableError
 from nextclose.market.bars import COLUMNS, LOOKBACK, Bars, Notice
 from nextclose.market.calendars import Markets
 from nextclose.market.cleaning import FROZEN_DAYS, MIN_DAYS
 from nextclose.market.currencies import with_real_closes
 from nextclose.market.tickers import Ticker, symbol
-from nextclose.refusals import SourceUnavailable
 from nextclose.storage import Signature, atomically, is_reserved, patiently, signature
 
 FORMAT = 1
-_ROWS_IN_MEMORY = 4_000_000  # the tails of the whole KRX market, in about 190 MB
+_ROWS_IN_MEMORY = 4_500_000  # the tails of the whole KRX market, in about 215 MB
 _LOCKS = 1024
 _SAMPLED = 20
 RECHECK_LATE_PROVIDER = timedelta(minutes=10)
@@ -110,7 +110,7 @@ class PriceCache:
             return None
         bars, notices = as_served(stored.bars, stored.provenance.next_open)
         if not whole:
-            bars = bars[np.arange(len(bars)) >= len(bars) - LOOKBACK]  # a copy, which lets the rest go
+            bars = bars.last(bars.lookback_rows())
         cached = Cached(bars, notices, stored.provenance, path, seen, stored.fresh_until)
         if not whole:
             with self._lock:
@@ -124,14 +124,14 @@ class PriceCache:
         except FileNotFoundError:
             return None
         except OSError as error:  # taken for absent, it would be overwritten and its old days lost
-            raise SourceUnavailable(
+            raise SourceUnavailableError(
                 f"The cached prices of {ticker.code} cannot be read ({error.strerror}).", 5
             ) from error
         try:
             file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
             metadata = file.metadata.metadata[b"nextclose"]
             if _Format.model_validate_json(metadata).format > FORMAT:
-                raise SourceUnavailable(
+                raise SourceUnavailableError(
                     f"The cached prices of {ticker.code} are in a newer format: upgrade nextclose.", 3600
                 )
             provenance = Provenance.model_validate_json(metadata)
@@ -153,7 +153,7 @@ class PriceCache:
         for ticker in self._tickers(markets):
             if self._tails.currsize + LOOKBACK > _ROWS_IN_MEMORY:
                 return
-            with suppress(SourceUnavailable):  # said when that ticker is asked for
+            with suppress(SourceUnavailableError):  # said when that ticker is asked for
                 self.read(ticker, whole=False)
 
     def newest_days(self, markets: Markets) -> dict[str, date]:
@@ -165,7 +165,7 @@ class PriceCache:
         newest: dict[str, date] = {}
         for market, files in by_market.items():
             for _, ticker in sorted(files, key=lambda file: file[0])[-_SAMPLED:]:
-                with suppress(SourceUnavailable):
+                with suppress(SourceUnavailableError):
                     if cached := self.read(ticker, whole=False):
                         newest[market] = max(newest.get(market, date.min), cached.bars.last_day)
         return newest

@@ -5,26 +5,26 @@ from datetime import date, datetime, timedelta
 
 import numpy as np
 
+from nextclose.errors import UnknownTickerError
 from nextclose.market import lateness
 from nextclose.market.bars import COLUMNS, Bars
 from nextclose.market.calendars import Markets
 from nextclose.market.cleaning import FROZEN_DAYS
 from nextclose.market.joining import join
 from nextclose.market.providers.cache import Provenance, Stored, as_served
-from nextclose.market.providers.lane import Ask, Lane
+from nextclose.market.providers.pool import Ask, DownloadPool
 from nextclose.market.tickers import Ticker, symbol
-from nextclose.refusals import UnknownTicker
 
 # Tickers that trade every day: when one of these is empty or late, the provider is at fault.
-_WITNESSES = {"naver": "005930", "yahoo": "AAPL"}
-_WITNESS_TRUSTED = timedelta(seconds=20)
+_CANARIES = {"naver": "005930", "yahoo": "AAPL"}
+_CANARY_TRUSTED = timedelta(seconds=20)
 
 
 @dataclass
 class Downloader:
-    lane: Lane
+    pool: DownloadPool
     markets: Markets
-    _witnessed: tuple[datetime, date] | None = None
+    _canary_seen: tuple[datetime, date] | None = None
 
     def download(self, ticker: Ticker, stored: Stored | None, now: datetime, ask: Ask) -> Stored:
         """The reply joined to what was stored, of which no day is lost."""
@@ -32,14 +32,14 @@ class Downloader:
         due = reply.ticker.market.last_final_day(now)
         bars = reply[reply.priced].until(due)
         if not len(bars):
-            witness, witness_day = self._witness(ticker, now, ask)
-            if witness.market.days_between(witness_day, witness.market.last_final_day(now)) > FROZEN_DAYS:
-                raise self.lane.failed("old prices for every ticker")
+            canary, canary_day = self._canary(ticker, now, ask)
+            if canary.market.days_between(canary_day, canary.market.last_final_day(now)) > FROZEN_DAYS:
+                raise self.pool.failed("old prices for every ticker")
             if stored is None:
-                raise UnknownTicker(f"{ticker.provider} has no prices for {ticker.code}: check the code.")
+                raise UnknownTickerError(f"{ticker.provider} has no prices for {ticker.code}: check the code.")
             bars = stored.bars  # delisted tickers vanish from providers
         elif stored and bars.last_day < stored.bars.last_day:
-            raise self.lane.failed("a reply that ends before the cached prices")
+            raise self.pool.failed("a reply that ends before the cached prices")
         elif stored:
             bars = join(stored.bars, bars)
         later = reply[reply.dates > np.datetime64(bars.last_day)]
@@ -55,23 +55,23 @@ class Downloader:
         return Stored(bars, provenance)
 
     def _peers_reach(self, bars: Bars, due: date, now: datetime, ask: Ask) -> date:
-        witness, witness_day = self._witness(bars.ticker, now, ask)
-        if witness.market == bars.ticker.market:
-            return witness_day
+        canary, canary_day = self._canary(bars.ticker, now, ask)
+        if canary.market == bars.ticker.market:
+            return canary_day
         # Another market's prices show only that the provider has not stood still for weeks.
-        is_current = witness.market.days_between(witness_day, witness.market.last_final_day(now)) <= 1
+        is_current = canary.market.days_between(canary_day, canary.market.last_final_day(now)) <= 1
         is_long_gone = bars.ticker.market.days_between(bars.last_day, due) > FROZEN_DAYS
         return due if is_current and is_long_gone else bars.last_day
 
-    def _witness(self, ticker: Ticker, now: datetime, ask: Ask) -> tuple[Ticker, date]:
-        witness = symbol(_WITNESSES[str(ticker.provider)], self.markets)
-        assert witness
-        if self._witnessed is None or now - self._witnessed[0] > _WITNESS_TRUSTED or witness.code == ticker.code:
-            reply = _fetch(witness, now, ask)
-            if not len(bars := reply[reply.priced].until(witness.market.last_final_day(now))):
-                raise self.lane.failed(f"no prices even for {witness.code}")
-            self._witnessed = now, bars.last_day
-        return witness, self._witnessed[1]
+    def _canary(self, ticker: Ticker, now: datetime, ask: Ask) -> tuple[Ticker, date]:
+        canary = symbol(_CANARIES[str(ticker.provider)], self.markets)
+        assert canary
+        if self._canary_seen is None or now - self._canary_seen[0] > _CANARY_TRUSTED or canary.code == ticker.code:
+            reply = _fetch(canary, now, ask)
+            if not len(bars := reply[reply.priced].until(canary.market.last_final_day(now))):
+                raise self.pool.failed(f"no prices even for {canary.code}")
+            self._canary_seen = now, bars.last_day
+        return canary, self._canary_seen[1]
 
 
 def _fetch(ticker: Ticker, now: datetime, ask: Ask) -> Bars:

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from nextclose.errors import NextcloseError, SourceUnavailableError
 from nextclose.market.calendars import Markets
-from nextclose.market.providers.lane import Ask, Lane
+from nextclose.market.providers.pool import Ask, DownloadPool
 from nextclose.market.source import Clock, Listed, always
 from nextclose.market.tickers import normalise, symbol
-from nextclose.refusals import Refusal, SourceUnavailable
 from nextclose.storage import Signature, atomically, patiently, signature
 
 KOREAN = ("KRX", "ETF/KR")
@@ -41,8 +41,8 @@ class _Listing:
 
 
 class Listings:
-    def __init__(self, folder: Path, markets: Markets, lane: Lane, clock: Clock) -> None:
-        self._markets, self._lane, self._clock = markets, lane, clock
+    def __init__(self, folder: Path, markets: Markets, pool: DownloadPool, clock: Clock) -> None:
+        self._markets, self._pool, self._clock = markets, pool, clock
         self._paths = {name: folder / f"{''.join(filter(str.isalnum, name))}.json" for name in ALL}
         self._listings = {name: _Listing() for name in ALL}
 
@@ -85,8 +85,8 @@ class Listings:
             if due and (listing.attempted_at is None or now - listing.attempted_at > _RETRIED_AFTER):
                 listing.attempted_at = now
                 try:
-                    listing.attempt = self._lane.submit(name, partial(self._download, name), always)
-                except Refusal as refusal:
+                    listing.attempt = self._pool.submit(name, partial(self._download, name), always)
+                except NextcloseError as refusal:
                     listing.attempt = Future()
                     listing.attempt.set_exception(refusal)
                 listing.first_attempt = listing.first_attempt or listing.attempt
@@ -112,11 +112,13 @@ class Listings:
             code = str(code).zfill(6) if name in KOREAN else _SHARE_CLASSES.get(code, str(code))
             if ticker := symbol(normalise(code), self._markets):
                 board = board.split()[0] if board else None  # KOSDAQ GLOBAL is part of KOSDAQ
-                entries.append(Listed(ticker.code, company, ticker.market.name, board, size))
+                entries.append(Listed(ticker.code, company and str(company), ticker.market.name, board, size))
         if not entries:
-            raise self._lane.failed("an empty listing")
+            raise self._pool.failed("an empty listing")
         if _is_worse(entries, self.entries(name)):
-            raise SourceUnavailable(f"The new {name} listing lacks stocks or market values that the last one has.", 60)
+            raise SourceUnavailableError(
+                f"The new {name} listing lacks stocks or market values that the last one has.", 60
+            )
         with atomically(self._paths[name]) as scratch:
             scratch.write_text(_Stored(fetched_at=self._clock(), entries=entries).model_dump_json(), "utf-8")
 

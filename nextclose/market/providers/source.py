@@ -10,17 +10,17 @@ import numpy as np
 from cachetools import LRUCache
 from filelock import Timeout
 
+from nextclose.errors import BusyError, NextcloseError, SourceUnavailableError, UnknownTickerError
 from nextclose.market.bars import Bars
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.lateness import stale_notice
 from nextclose.market.providers import listings
 from nextclose.market.providers.cache import RECHECK_LATE_PROVIDER, Cached, PriceCache
 from nextclose.market.providers.download import Downloader
-from nextclose.market.providers.lane import RETRY_SECONDS, Ask, Lane, Limits, Observer
+from nextclose.market.providers.pool import RETRY_SECONDS, Ask, DownloadPool, Limits, Observer
 from nextclose.market.samples import LISTED_SAMPLES, sample
 from nextclose.market.source import Clock, Listed, Pending, Permit, Prices, always, same_name
 from nextclose.market.tickers import KRX_INDICES, Ticker, parse, split_market
-from nextclose.refusals import Busy, Refusal, SourceUnavailable, UnknownTicker
 from nextclose.storage import signature
 
 MAX_STALE_DAYS = 10
@@ -39,10 +39,10 @@ class ProviderSource:
         self.markets, self._clock, self._limits = markets, clock, limits or Limits()
         self._cache = PriceCache(home / "prices")
         names = ("naver", "yahoo", "listings")
-        self._lanes = {name: Lane(name, self._limits, clock, observer) for name in names}
-        self._downloaders = {name: Downloader(lane, markets) for name, lane in self._lanes.items()}
-        self._listings = listings.Listings(home / "listings", markets, self._lanes["listings"], clock)
-        self._refused: LRUCache[str, tuple[Refusal, datetime]] = LRUCache(10_000)
+        self._pools = {name: DownloadPool(name, self._limits, clock, observer) for name in names}
+        self._downloaders = {name: Downloader(pool, markets) for name, pool in self._pools.items()}
+        self._listings = listings.Listings(home / "listings", markets, self._pools["listings"], clock)
+        self._refused: LRUCache[str, tuple[NextcloseError, datetime]] = LRUCache(10_000)
         self._lock = threading.Lock()
 
     def get(
@@ -60,15 +60,15 @@ class ProviderSource:
         # KT and NAVER look like US symbols, and are names of Korean companies.
         may_be_a_name = wanted.market.name == "US" and wanted.code.isalpha() and split_market(text)[0] is None
         read = partial(self._cache.read, wanted, whole=whole or as_of is not None)
-        lane = self._lanes[str(wanted.provider)]
+        pool = self._pools[str(wanted.provider)]
 
         def settle(cached: Cached | None, refusal: BaseException | None) -> Prices:
             if cached is None:
-                raise refusal or lane.overdue(wanted.code)
+                raise refusal or pool.overdue(wanted.code)
             return self._prices(cached, as_of, may_be_a_name, refusal)
 
         def resume(cached: Cached | None, refusal: BaseException | None) -> Prices | Pending:
-            is_unknown = may_be_a_name and isinstance(refusal, UnknownTicker)
+            is_unknown = may_be_a_name and isinstance(refusal, UnknownTickerError)
             needs_listing = is_unknown or (cached and (may_be_a_name or _board_matters(cached.bars)))
             if needs_listing and (listing := self._listings.first_download()):
                 return Pending(listing, partial(resume, cached, refusal), partial(settle, cached, refusal))
@@ -81,13 +81,13 @@ class ProviderSource:
             return resume(cached, None)
         try:
             self._refuse_if_just_refused(wanted)
-            future = lane.submit(wanted.code, partial(self._refresh, wanted), permit)
-        except Refusal as refusal:
+            future = pool.submit(wanted.code, partial(self._refresh, wanted), permit)
+        except NextcloseError as refusal:
             return resume(cached, refusal)
         if may_be_a_name:
             self._listings.first_download()  # beside the prices, so that neither waits for the other
         return Pending(
-            future, lambda: resume(read(), future.exception()), lambda: settle(read(), lane.overdue(wanted.code))
+            future, lambda: resume(read(), future.exception()), lambda: settle(read(), pool.overdue(wanted.code))
         )
 
     def members(self, universe: str, *, by_size: bool = False) -> list[Listed]:
@@ -96,7 +96,9 @@ class ProviderSource:
             if (failure := future.exception()) and not self._listings.entries(name):
                 raise failure
         if by_size and self._listings.is_blank(name):
-            raise SourceUnavailable(f"The KRX listing has no market values yet to rank {universe} by: ask later.", 600)
+            raise SourceUnavailableError(
+                f"The KRX listing has no market values yet to rank {universe} by: ask later.", 600
+            )
         return [entry for entry in self._listings.entries(name) if universe in (name, entry.board)]
 
     def listing_under_way(self) -> Future[None] | None:
@@ -117,8 +119,8 @@ class ProviderSource:
         self._cache.warm(self.markets)
 
     def close(self) -> None:
-        for lane in self._lanes.values():
-            lane.close()
+        for pool in self._pools.values():
+            pool.close()
 
     def _code_of(self, name: str) -> str | Future[None]:
         attempts = self._listings.refresh(listings.KOREAN)
@@ -129,10 +131,10 @@ class ProviderSource:
             return waiting[0]
         if not self._listings.entries("KRX"):
             self._no_listing_yet(name)
-        raise UnknownTicker(f"No Korean stock is named {name}: give its code, or search /v1/tickers.")
+        raise UnknownTickerError(f"No Korean stock is named {name}: give its code, or search /v1/tickers.")
 
     def _no_listing_yet(self, name: str) -> Prices:
-        raise SourceUnavailable(f"The KRX listing is not at hand to look up {name}: give its code instead.", 60)
+        raise SourceUnavailableError(f"The KRX listing is not at hand to look up {name}: give its code instead.", 60)
 
     def _refuse_if_just_refused(self, ticker: Ticker) -> None:
         with self._lock:
@@ -149,10 +151,12 @@ class ProviderSource:
                 downloader = self._downloaders[str(ticker.provider)]
                 self._cache.write(*downloader.download(ticker, stored, self._clock(), ask))
         except Timeout as error:
-            raise Busy(f"Another process is downloading {ticker.code}: ask again shortly.", RETRY_SECONDS) from error
+            raise BusyError(
+                f"Another process is downloading {ticker.code}: ask again shortly.", RETRY_SECONDS
+            ) from error
         except OSError as error:
-            raise SourceUnavailable(f"The price cache cannot be written ({error.strerror}).", 60) from error
-        except (UnknownTicker, SourceUnavailable) as refusal:
+            raise SourceUnavailableError(f"The price cache cannot be written ({error.strerror}).", 60) from error
+        except (UnknownTickerError, SourceUnavailableError) as refusal:
             kept = timedelta(seconds=refusal.retry_after) if refusal.retry_after else _REMEMBER_UNKNOWN
             with self._lock:
                 self._refused[ticker.code] = type(refusal)(*refusal.args), self._clock() + kept
@@ -165,7 +169,7 @@ class ProviderSource:
         if stale := complete_to < due and ticker.market.days_between(complete_to, due) > 0:
             newest = max(complete_to, bars.last_day)
             if (behind := ticker.market.days_between(newest, due)) > MAX_STALE_DAYS:
-                raise failure or SourceUnavailable(
+                raise failure or SourceUnavailableError(
                     f"The prices that {ticker.provider} gives for {ticker.code} end on {newest}, "
                     f"{behind} trading days ago: ask again later, or give that day as as_of.",
                     int(RECHECK_LATE_PROVIDER.total_seconds()),

@@ -44,9 +44,9 @@ def _naver(frame: pd.DataFrame, reply: requests.Response) -> dict[str, Any]:
         reply.raise_for_status()
         text = reply.content.decode("cp949", errors="replace")
         if "<html" in text.lower():
-            raise _BadReply("a web page instead of prices")
+            raise _BadReplyError("a web page instead of prices")
         if not re.search(r"</chartdata>|</protocol>|<protocol\s*/>", text):
-            raise _BadReply("a reply that was cut short")
+            raise _BadReplyError("a reply that was cut short")
         name = re.search(r'<chartdata[^>]* name="([^"]+)"', text)
         return _rows(frame) | {"name": name and unescape(name[1])}
     return _rows(pd.DataFrame())
@@ -91,10 +91,10 @@ def _answer(request: dict[str, str]) -> dict[str, Any]:
         return {"failure": "a certificate that is not trusted" if untrusted else "no connection"}
     except Exception as error:
         # Only our own words go to clients: a library's may hold a proxy's address.
-        return {"failure": str(error) if isinstance(error, _BadReply) else "a reply that cannot be read"}
+        return {"failure": str(error) if isinstance(error, _BadReplyError) else "a reply that cannot be read"}
 
 
-class _BadReply(Exception):
+class _BadReplyError(Exception):
     pass
 
 

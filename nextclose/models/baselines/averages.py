@@ -1,10 +1,11 @@
 """Baselines with nothing to fit."""
 
 import numpy as np
+from scipy.special import ndtri
 
 from nextclose.market.bars import Floats
+from nextclose.models.distribution import LEAST_SCALE, root_steps
 from nextclose.models.model import Origins
-from nextclose.models.quantiles import HORIZON, LEAST_SCALE, NORMAL_SCORES, ROOT_STEPS
 
 _WMA_DAYS = 10
 
@@ -18,19 +19,19 @@ def recent_size(errors: Floats, alpha: float = 0.06) -> Floats:
     return size
 
 
-def naive(origins: Origins) -> Floats:
+def naive(origins: Origins, steps: int, levels: Floats) -> Floats:
     daily = recent_size(origins.history.returns)[origins.rows]
-    return daily[:, None, None] * ROOT_STEPS[:, None] * NORMAL_SCORES  # type: ignore[no-any-return]
+    return daily[:, None, None] * root_steps(steps)[:, None] * ndtri(levels)  # type: ignore[no-any-return]
 
 
-def wma(origins: Origins) -> Floats:
+def wma(origins: Origins, steps: int, levels: Floats) -> Floats:
     level = np.cumsum(np.nan_to_num(origins.history.returns))
     weights = np.arange(_WMA_DAYS, 0, -1)
     average = np.convolve(level, weights / weights.sum())[: len(level)]
     average[: _WMA_DAYS - 1] = np.nan
     sizes = [
         recent_size(np.append(np.full(step, np.nan), level[step:] - average[:-step]), alpha=0.02)
-        for step in range(1, HORIZON + 1)
+        for step in range(1, steps + 1)
     ]
     spread = np.maximum.accumulate(np.transpose(sizes)[origins.rows], axis=1)
-    return (average - level)[origins.rows, None, None] + spread[..., None] * NORMAL_SCORES  # type: ignore[no-any-return]
+    return (average - level)[origins.rows, None, None] + spread[..., None] * ndtri(levels)  # type: ignore[no-any-return]

@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
+from scipy.special import ndtri
 
 from nextclose.market.bars import Floats
+from nextclose.models.distribution import LEAST_SCALE
 from nextclose.models.model import Origins, Rows
-from nextclose.models.quantiles import HORIZON, LEAST_SCALE, LEVELS, NORMAL_SCORES
 
 _FIT_DAYS = 1000
 _ENOUGH_FOR_A_YEAR = 250
@@ -36,7 +37,7 @@ def _size(sample: Floats) -> float:
     return max(LEAST_SCALE, float(np.sqrt(np.square(sample).sum() / max(1, len(sample)))))
 
 
-def garch(origins: Origins) -> Floats:
+def garch(origins: Origins, steps: int, levels: Floats) -> Floats:
     from scipy.signal import lfilter
 
     parts = []
@@ -49,7 +50,10 @@ def garch(origins: Origins) -> Floats:
         position = np.log(np.maximum(tomorrow, (LEAST_SCALE / unit) ** 2)) * _NODES_PER_UNIT
         below = np.floor(position).astype(int)
         nodes = np.union1d(below, below + 1)
-        shapes, at = _simulate(np.exp(nodes / _NODES_PER_UNIT), *parameters), np.searchsorted(nodes, below)
+        shapes, at = (
+            _simulate(np.exp(nodes / _NODES_PER_UNIT), steps, levels, *parameters),
+            np.searchsorted(nodes, below),
+        )
         share = (position - below)[:, None, None]
         size = unit * np.exp(position / _NODES_PER_UNIT / 2)
         parts.append(((1 - share) * shapes[at] + share * shapes[at + 1]) * size[:, None, None])
@@ -70,20 +74,22 @@ def _garch_parameters(standardised: bytes) -> tuple[float, float, float, float]:
     return typical if fit.convergence_flag else (omega, alpha, beta, freedom)
 
 
-def _simulate(variances: Floats, omega: float, alpha: float, beta: float, freedom: float) -> Floats:
-    """Quantiles in units of tomorrow's deviation, (variances, HORIZON, LEVELS)."""
-    shocks = np.random.default_rng(0).standard_t(freedom, (HORIZON, _PATHS)) * np.sqrt(1 - 2 / freedom)
-    moves = np.empty((len(variances), HORIZON, _PATHS))
+def _simulate(
+    variances: Floats, steps: int, levels: Floats, omega: float, alpha: float, beta: float, freedom: float
+) -> Floats:
+    """Quantiles in units of tomorrow's deviation, (variances, steps, levels)."""
+    shocks = np.random.default_rng(0).standard_t(freedom, (steps, _PATHS)) * np.sqrt(1 - 2 / freedom)
+    moves = np.empty((len(variances), steps, _PATHS))
     variance = variances[:, None]
-    for step in range(HORIZON):
+    for step in range(steps):
         moves[:, step] = np.sqrt(variance) * shocks[step]
         variance = omega + alpha * moves[:, step] ** 2 + beta * variance
     # The law is symmetric, so sizes tell both tails, and the median is exactly zero.
-    sizes = np.sort(np.abs(moves.cumsum(axis=1)))[..., (np.abs(2 * LEVELS - 1) * _PATHS).astype(int)]
-    return np.sign(LEVELS - 0.5) * sizes / np.sqrt(variances)[:, None, None]  # type: ignore[no-any-return]
+    sizes = np.sort(np.abs(moves.cumsum(axis=1)))[..., (np.abs(2 * levels - 1) * _PATHS).astype(int)]
+    return np.sign(levels - 0.5) * sizes / np.sqrt(variances)[:, None, None]  # type: ignore[no-any-return]
 
 
-def arima(origins: Origins) -> Floats:
+def arima(origins: Origins, steps: int, levels: Floats) -> Floats:
     from scipy.signal import lfilter
     from statsmodels.tsa.arima.model import ARIMA
 
@@ -95,8 +101,8 @@ def arima(origins: Origins) -> Floats:
                 ar, ma, variance = ARIMA(sample / unit, order=(1, 0, 1), trend="n").fit(cov_type="none").params
         known = np.nan_to_num(returns)
         tomorrow = (ar * known + ma * lfilter([1.0, -ar], [1.0, ma], known))[rows]
-        fading = np.cumsum(ar ** np.arange(HORIZON))
+        fading = np.cumsum(ar ** np.arange(steps))
         responses = np.append(1.0, 1 + (ar + ma) * fading[:-1])  # of the log price to one shock
         spread = unit * np.sqrt(variance * np.cumsum(responses**2))
-        parts.append((tomorrow[:, None] * fading)[..., None] + spread[:, None] * NORMAL_SCORES)
+        parts.append((tomorrow[:, None] * fading)[..., None] + spread[:, None] * ndtri(levels))
     return np.concatenate(parts)

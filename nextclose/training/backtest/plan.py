@@ -8,34 +8,34 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from nextclose.errors import InvalidRequestError, TooLittleHistoryError
 from nextclose.market.calendars import Days
 from nextclose.market.cleaning import History
 from nextclose.models.config import Config
 from nextclose.models.model import Origins, Rows
-from nextclose.refusals import InvalidRequest, TooLittleHistory
 from nextclose.training.backtest.tasks import Packed, Task
 
 DEFAULT_DAYS = 250
 _TICKERS_A_TASK = 50
-_TICKERS_DRAWN = 3
+Listed = dict[str, Days]  # the origins that the user wants, by ticker
 
 
 @dataclass(frozen=True, eq=False)
 class Plan:
     histories: Sequence[History]
     origins: dict[int, Origins]  # by each history's place; none is empty
+    steps: int
 
     @classmethod
     def of(
-        cls, histories: Sequence[History], first: date | None, last: date | None, listed: Path | None = None
+        cls, histories: Sequence[History], first: date | None, last: date | None, steps: int, listed: Listed | None
     ) -> "Plan":
         """Origins from `first` to `last`. With no `first` and no list, the last DEFAULT_DAYS days."""
-        known = [Origins.with_outcomes(history) for history in histories]
+        known = [Origins.with_outcomes(history, steps) for history in histories]
         known = [each.where(each.dates <= np.datetime64(last or date.max)) for each in known]
         if listed:
-            wanted = _read_origins(listed)
             known = [
-                each.where(np.isin(each.dates, wanted.get(each.history.ticker.code, each.dates[:0]))) for each in known
+                each.where(np.isin(each.dates, listed.get(each.history.ticker.code, each.dates[:0]))) for each in known
             ]
         days = np.unique(np.concatenate([each.dates for each in known]))
         if len(days) and (first or not listed):
@@ -43,44 +43,44 @@ class Plan:
             known = [each.where(each.dates >= start) for each in known]
         if not any(map(len, known)):
             ending = f" The last such day is {days[-1]}." if len(days) else ""
-            raise TooLittleHistory(f"No day of that period has 20 traded days before it and ten after it.{ending}")
-        return cls(histories, {place: each for place, each in enumerate(known) if len(each)})
+            raise TooLittleHistoryError(
+                f"No day of that period has 20 traded days before it and {steps} after it.{ending}"
+            )
+        return cls(histories, {place: each for place, each in enumerate(known) if len(each)}, steps)
 
     @property
     def days(self) -> Days:
         return np.unique(np.concatenate([each.dates for each in self.origins.values()]))
 
-    @property
-    def drawn(self) -> frozenset[int]:
-        return frozenset(sorted(self.origins, key=lambda place: -len(self.origins[place]))[:_TICKERS_DRAWN])
-
     def scoring(self, name: str, model: Packed) -> Iterator[Task]:
-        places, drawn = list(self.origins), self.drawn
+        places = list(self.origins)
         for start in range(0, len(places), _TICKERS_A_TASK):
             yield Task(
                 name,
                 model,
                 {place: self.origins[place].rows for place in places[start : start + _TICKERS_A_TASK]},
-                drawn,
+                self.steps,
             )
 
     def refitting(self, name: str, config: Config, every: int) -> Iterator[Task]:
-        """A model learns from prices up to a block's first origin, so its last origin is ten days before."""
-        days, drawn = self.days, self.drawn
+        """A model learns from prices up to a block's first origin, and no outcome of the block is among them."""
+        days = self.days
         for start in range(0, len(days), every):
             block = days[start : start + every]
             inside = {place: each.rows[np.isin(each.dates, block)] for place, each in self.origins.items()}
             rows = {place: chosen for place, chosen in inside.items() if len(chosen)}
             groups: list[dict[int, Rows]] = (
-                [{place: rows[place]} for place in rows] if config.recipe == "classic" else [rows]
+                [{place: rows[place]} for place in rows] if config.is_for_one_ticker else [rows]
             )
-            yield from (Task(name, config, group, drawn, block[0].item()) for group in groups)
+            yield from (Task(name, config, group, self.steps, block[0].item()) for group in groups)
 
 
-def _read_origins(path: Path) -> dict[str, Days]:
+def read_origins(path: Path) -> Listed:
     try:
         frame = pd.read_csv(path, dtype=str)
         days = pd.to_datetime(frame["as_of"], format="%Y-%m-%d")
         return {str(code): group.to_numpy().astype("datetime64[D]") for code, group in days.groupby(frame["ticker"])}
     except (OSError, ValueError, KeyError) as error:
-        raise InvalidRequest(f"{path.name} must be a CSV with the columns ticker and as_of (as 2024-11-22).") from error
+        raise InvalidRequestError(
+            f"{path.name} must be a CSV with the columns ticker and as_of (as 2024-11-22)."
+        ) from error

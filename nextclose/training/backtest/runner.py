@@ -3,20 +3,49 @@
 import time
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from nextclose import storage
+from nextclose.errors import InvalidRequestError
 from nextclose.market.cleaning import History
-from nextclose.refusals import InvalidRequest
+from nextclose.models import runtime
 from nextclose.training import corpus
-from nextclose.training.backtest.tasks import Result, Task
+from nextclose.training.backtest.tasks import Output, Task, code_digest
+from nextclose.training.metrics import Metrics
 from nextclose.training.progress import Progress, silent
-from nextclose.training.tally import Tally
 
 _KEPT_SECONDS = 30 * 86_400
-_FRAMES = ("by_step", "by_day", "by_origin", "paths", "curve")
+
+
+@dataclass(frozen=True)
+class Kept:
+    """A task's output on disk. Its forecasts can be many, and are read only when they are wanted."""
+
+    folder: Path
+
+    @property
+    def metrics(self) -> Metrics:
+        return Metrics(*(self._read(part.name) for part in fields(Metrics)))
+
+    @property
+    def curve(self) -> pd.DataFrame:
+        return self._read("curve")
+
+    def forecasts(self, filters: list[tuple[str, str, Any]] | None = None) -> pd.DataFrame:
+        return self._read("forecasts", filters)
+
+    def write(self, output: Output) -> None:
+        with storage.atomically(self.folder) as scratch:
+            scratch.mkdir()
+            for name, frame in (vars(output.metrics) | {"forecasts": output.forecasts, "curve": output.curve}).items():
+                frame.to_parquet(scratch / f"{name}.parquet")
+
+    def _read(self, name: str, filters: list[tuple[str, str, Any]] | None = None) -> pd.DataFrame:
+        return pd.read_parquet(self.folder / f"{name}.parquet", filters=filters)
 
 
 def run(
@@ -25,13 +54,13 @@ def run(
     store: Path,
     scheduler: str | None = None,
     progress: Progress = silent,
-) -> list[Result]:
+) -> list[Kept]:
     """In the order of `tasks`, whichever finished first."""
     for old in store.glob("*"):
         if time.time() - old.stat().st_mtime > _KEPT_SECONDS:
             storage.remove(old)
     fingerprint = corpus.fingerprint(histories)
-    folders = [store / task.key(fingerprint) for task in tasks]
+    folders = [store / task.key(fingerprint, code_digest()) for task in tasks]
     missing = {folder: task for folder, task in zip(folders, tasks, strict=True) if not folder.exists()}
     progress("Backtesting", len(tasks) - len(missing), len(tasks))
     finished = (
@@ -39,33 +68,38 @@ def run(
         if scheduler
         else ((f, task.run(histories)) for f, task in missing.items())
     )
-    for done, (folder, result) in enumerate(finished, start=len(tasks) - len(missing) + 1):
+    for done, (folder, output) in enumerate(finished, start=len(tasks) - len(missing) + 1):
         if not folder.exists():  # another backtest may have done the same work meanwhile
-            _write(folder, result)
+            Kept(folder).write(output)
         progress("Backtesting", done, len(tasks))
-    return [_read(folder) for folder in folders]
+    return list(map(Kept, folders))
 
 
-def _on_dask(tasks: dict[Path, Task], histories: Sequence[History], scheduler: str) -> Iterator[tuple[Path, Result]]:
+def _on_dask(tasks: dict[Path, Task], histories: Sequence[History], scheduler: str) -> Iterator[tuple[Path, Output]]:
     try:
         from distributed import Client, as_completed
     except ImportError as error:
-        raise InvalidRequest(
+        raise InvalidRequestError(
             '--scheduler needs Dask: install nextclose with its extra, as in pip install ".[distributed]".'
         ) from error
     try:
         client = Client(scheduler, timeout=10)
     except (OSError, ValueError) as error:
-        raise InvalidRequest(f"No Dask scheduler answers at {scheduler}.") from error
+        raise InvalidRequestError(f"No Dask scheduler answers at {scheduler}.") from error
     with client, warnings.catch_warnings():
         if not client.nthreads():
-            raise InvalidRequest(f"The Dask scheduler at {scheduler} has no workers.")
+            raise InvalidRequestError(f"The Dask scheduler at {scheduler} has no workers.")
         warnings.filterwarnings("ignore", "Sending large graph")
         # As a task, not scattered: the scheduler can then replace the prices that a dead worker held.
         prices = client.submit(_Shipment(histories), pure=False)
-        futures = {client.submit(task.run, prices, pure=False): folder for folder, task in tasks.items()}
+        futures = {client.submit(_on_a_worker, task, prices, pure=False): folder for folder, task in tasks.items()}
         for future in as_completed(futures):
             yield futures[future], future.result()
+
+
+def _on_a_worker(task: Task, histories: Sequence[History]) -> Output:
+    runtime.claim_process()
+    return task.run(histories)
 
 
 class _Shipment:
@@ -76,15 +110,3 @@ class _Shipment:
 
     def __call__(self) -> Sequence[History]:
         return self._histories
-
-
-def _write(folder: Path, result: Result) -> None:
-    with storage.atomically(folder) as scratch:
-        scratch.mkdir()
-        for name, frame in zip(_FRAMES, [*vars(result.tally).values(), result.paths, result.curve], strict=True):
-            frame.to_parquet(scratch / f"{name}.parquet")
-
-
-def _read(folder: Path) -> Result:
-    *tally, paths, curve = (pd.read_parquet(folder / f"{name}.parquet") for name in _FRAMES)
-    return Result(Tally(*tally), paths, curve)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -18,10 +18,10 @@ from nextclose.models import bundle
 from nextclose.models.baselines import BASELINES
 from nextclose.models.card import Checkpoint
 from nextclose.models.config import Config
-from nextclose.models.model import Model, Origins, Rows, predict
-from nextclose.models.quantiles import BANDS, MEDIAN
+from nextclose.models.figures import figures, past_rows
+from nextclose.models.model import Model, Origins, Rows, in_groups, predict
 from nextclose.training import corpus
-from nextclose.training.tally import Tally
+from nextclose.training.metrics import Metrics
 
 # TensorFlow's seed belongs to the process, so threads that trained side by side would share it.
 _TRAINING = threading.Lock()
@@ -55,10 +55,21 @@ def _unpack(packed: Packed) -> Model:
 
 
 @dataclass(frozen=True)
-class Result:
-    tally: Tally
-    paths: pd.DataFrame  # next-day forecasts of the tickers that the report draws
+class Output:
+    metrics: Metrics
+    forecasts: pd.DataFrame  # a row for each origin and step
     curve: pd.DataFrame
+
+
+@cache
+def code_digest() -> str:
+    """Changes with any code that a result depends on, which a version number does not."""
+    package, digest = Path(__file__).parents[2], hashlib.sha256()
+    for path in sorted(
+        path for folder in ("market", "models", "training") for path in (package / folder).rglob("*.py")
+    ):
+        digest.update(path.read_bytes())
+    return digest.hexdigest() + " ".join(map(version, ("arch", "holidays", "keras", "numpy", "scipy", "statsmodels")))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,57 +77,42 @@ class Task:
     contender: str
     model: Packed | Config
     rows: dict[int, Rows]  # the origins, by each history's place
-    drawn: frozenset[int]
+    steps: int
     trained_until: date | None = None
 
     @property
     def seed(self) -> int:
         return self.model.seed if isinstance(self.model, Config) else 0
 
-    def key(self, fingerprint: str) -> str:
-        """The same only for the same work on the same prices."""
+    def key(self, fingerprint: str, code: str) -> str:
+        """The same only for the same work on the same prices, by the same code."""
         model = self.model.model_dump_json() if isinstance(self.model, Config) else self.model.version
-        digest = hashlib.sha256(
-            repr((version("nextclose"), fingerprint, model, self.trained_until, sorted(self.drawn))).encode()
-        )
+        digest = hashlib.sha256(repr((code, fingerprint, model, self.trained_until, self.steps)).encode())
         for place, rows in self.rows.items():
-            digest.update(np.append(rows, -1 - place).tobytes())
+            digest.update(repr((place, len(rows))).encode() + rows.tobytes())
         return digest.hexdigest()[:32]
 
-    def run(self, histories: Sequence[History]) -> Result:
-        origins = {place: Origins(histories[place], rows) for place, rows in self.rows.items()}
+    def run(self, histories: Sequence[History]) -> Output:
+        origins = [Origins(histories[place], rows) for place, rows in self.rows.items()]
         if isinstance(self.model, Packed):
             return self._score(_unpack(self.model), origins)
-        from nextclose.training.trainer import train  # only these tasks need TensorFlow
+        from nextclose.training.trainer import train  # only these tasks need Keras
 
         assert self.trained_until
-        learned = [histories[place] for place in self.rows] if self.model.recipe == "classic" else histories
+        learned = [each.history for each in origins] if self.model.is_for_one_ticker else histories
         with _TRAINING:
             trained = train(corpus.until(learned, self.trained_until), self.model, self.contender, rivals=None)
             return self._score(trained.model, origins)
 
-    def _score(self, model: Model, origins: dict[int, Origins]) -> Result:
-        paths = [_path(model, each) for place, each in origins.items() if place in self.drawn]
+    def _score(self, model: Model, origins: Sequence[Origins]) -> Output:
+        metrics, rows = [], []
+        for group in in_groups(origins, rows=20_000):
+            distribution = predict(model, group, self.steps)
+            metrics.append(Metrics.of_distribution(group, distribution))
+            made, stops = figures(distribution, group), np.cumsum([len(each) for each in group])
+            for each, stop in zip(group, stops, strict=True):
+                own = {field: values[stop - len(each) : stop] for field, values in made.items()}
+                rows.append(past_rows(each, each.dates, own, self.contender))
         curve = [point.model_dump() for point in model.card.training.curve] if model.card.training else []
-        return Result(
-            Tally.of(model, list(origins.values())),
-            pd.concat(paths, ignore_index=True) if paths else pd.DataFrame(),
-            pd.DataFrame(curve, columns=list(Checkpoint.model_fields), dtype=float),
-        )
-
-
-def _path(model: Model, origins: Origins) -> pd.DataFrame:
-    history, (low, high) = origins.history, BANDS[80]
-    last = history.bars.close[origins.rows]
-    prices = last[:, None] * np.exp(predict(model, [origins])[:, 0])
-    return pd.DataFrame(
-        {
-            "ticker": history.ticker.code,
-            "date": history.dates[origins.rows + 1].astype("datetime64[ms]"),
-            "last_close": last,
-            "actual": history.bars.close[origins.rows + 1],
-            "close": prices[:, MEDIAN],
-            "lo_80": prices[:, low],
-            "hi_80": prices[:, high],
-        }
-    )
+        curve_frame = pd.DataFrame(curve, columns=list(Checkpoint.model_fields), dtype=float)
+        return Output(Metrics.total(metrics), pd.concat(rows, ignore_index=True).drop(columns="model"), curve_frame)

@@ -1,0 +1,110 @@
+"""What a caller names as data, turned into series: tickers, universes, files and DataFrames."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from itertools import chain
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from nextclose.engine.workspace import Workspace
+from nextclose.errors import InvalidRequestError, NextcloseError
+from nextclose.market import bulk
+from nextclose.market.bars import Bars
+from nextclose.market.calendars import Market
+from nextclose.market.files import reader
+from nextclose.market.lateness import stale_notice
+from nextclose.market.source import Prices
+
+Frame: TypeAlias = "pd.DataFrame | pd.Series[Any]"
+Name: TypeAlias = "str | os.PathLike[str]"
+Data: TypeAlias = "Name | Iterable[Name] | Frame | Mapping[str, Frame]"
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Series by the words that asked for them. Those of a source are not loaded yet."""
+
+    workspace: Workspace
+    requested: list[str]  # in the caller's order
+    named: set[str]  # those that are not only members of a universe or a table
+    own: dict[str, Prices | NextcloseError]  # from files and frames
+
+    def load(self, as_of: date | None, *, patient: bool = False, whole: bool = True) -> Iterator[bulk.Outcome]:
+        """In the order of arrival. With `patient`, a provider's pause is waited out."""
+        source, tickers = self.workspace.source, [text for text in self.requested if text not in self.own]
+        loaded = bulk.load(source, tickers, as_of) if patient else bulk.load_once(source, tickers, as_of, whole=whole)
+        return chain(self.own.items(), loaded)
+
+
+def select(workspace: Workspace, data: Data, chosen_on: date | None = None, market: str | None = None) -> Selection:
+    """A universe's largest stocks are those of `chosen_on`, so that no later growth decides who is in."""
+    stated, requested = workspace.markets[market] if market else None, []
+    own: dict[str, Prices | NextcloseError] = {}
+    for name, content in (parts := _parts(data)):
+        if content is None and not _names_a_file(name):
+            requested += bulk.expand(workspace.source, [name], chosen_on)
+            continue
+        found = _own_prices(
+            _read(workspace, name, content, stated), workspace.clock(), "file" if content is None else "request"
+        )
+        # Two tables may hold one ticker, and neither may hide the other.
+        found = {f"{key} in {name}" if key in own and key != name else key: each for key, each in found.items()}
+        own |= found
+        requested += found
+    if stated and not own:
+        raise InvalidRequestError("market describes files and DataFrames: a ticker has its own market.")
+    if not requested:
+        raise InvalidRequestError("No tickers were given.")
+    return Selection(workspace, list(dict.fromkeys(requested)), {name for name, _ in parts}, own)
+
+
+def own_prices(bars: Bars, now: datetime, source: str) -> Prices:
+    """The caller's own rows, without one whose exchange has not closed yet."""
+    return Prices.own(bars, bars.ticker.market.at_exchange.last_final_day(now), source)
+
+
+def _parts(data: Data) -> list[tuple[str, "Frame | None"]]:
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return [("", data)]
+    if isinstance(data, Mapping) and all(isinstance(each, pd.DataFrame | pd.Series) for each in data.values()):
+        return [(str(name), frame) for name, frame in data.items()]
+    names = list(data) if isinstance(data, Iterable) and not isinstance(data, str | Mapping) else [data]
+    for name in names:
+        if not isinstance(name, str | os.PathLike):
+            raise InvalidRequestError(
+                f"data holds {type(name).__name__}: give tickers as text, paths, a DataFrame, or DataFrames by ticker."
+            )
+    return [(str(name), None) for name in names]
+
+
+def _names_a_file(text: str) -> bool:
+    return text.lower().endswith((*reader.SUFFIXES, ".xls")) or os.path.isfile(text)
+
+
+def _read(workspace: Workspace, name: str, frame: "Frame | None", market: Market | None) -> reader.Series:
+    """A lone series goes by the name that asked for it."""
+    try:
+        if frame is None:
+            found = reader.read_table_file(Path(name).expanduser(), workspace.markets, market)
+        else:
+            found = reader.read_frame(frame, name, workspace.markets, market)
+    except NextcloseError as refusal:
+        return {name or "DataFrame": refusal}
+    return {name: next(iter(found.values()))} if name and len(found) == 1 else found
+
+
+def _own_prices(found: reader.Series, now: datetime, source: str) -> dict[str, Prices | NextcloseError]:
+    """Each series is forecast from its own last day, whatever stands beside it. One that ends early is stale."""
+    prices = {key: own_prices(each, now, source) if isinstance(each, Bars) else each for key, each in found.items()}
+    usable = {key: each for key, each in prices.items() if isinstance(each, Prices) and len(each.bars)}
+    ends: dict[str, date] = {}
+    for bars in (each.bars for each in usable.values()):
+        ends[bars.ticker.market.name] = max(bars.last_day, ends.get(bars.ticker.market.name, date.min))
+    for key, each in usable.items():
+        if (last := each.bars.last_day) < ends[each.bars.ticker.market.name]:
+            prices[key] = replace(each, stale=True, notices=(*each.notices, stale_notice(each.bars, last)))
+    return prices

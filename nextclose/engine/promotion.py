@@ -1,0 +1,83 @@
+"""Changing the default model, by hand and by the schedule's challengers."""
+
+from contextlib import suppress
+from datetime import date
+
+from nextclose.engine.isolation import isolated
+from nextclose.engine.workspace import Workspace
+from nextclose.errors import SourceUnavailableError, UnknownModelError
+from nextclose.models.config import configure
+from nextclose.models.registry.catalogue import SCHEDULED
+from nextclose.records import decisions, runs
+from nextclose.records.decisions import Decision
+from nextclose.records.runs import Report
+from nextclose.training import gate
+from nextclose.training.corpus import Corpus
+from nextclose.training.progress import Progress
+from nextclose.training.promotion import Promotions
+
+MOST_WAITING = 3
+_TRAINING_SIZES = {"KRX": 400, "US": 120}
+
+
+def promotions_of(workspace: Workspace, rules: gate.Rules = gate.RULES) -> Promotions:
+    return Promotions(workspace.registry, workspace.database, workspace.source, workspace.clock, rules)
+
+
+def promote(workspace: Workspace, wanted: str, force: bool = False) -> Decision:
+    with runs.exclusive(workspace.database, workspace.settings.home):
+        return promotions_of(workspace).consider(workspace.registry.choose(wanted), force)
+
+
+def roll_back(workspace: Workspace) -> str:
+    """Returns the version that is undone. It waits for no lock, since it may be urgent."""
+    undone = decisions.roll_back(workspace.database, workspace.clock())
+    workspace.follow_promotions()
+    return undone
+
+
+def judge_challengers(workspace: Workspace, rules: gate.Rules) -> Report:
+    """Hold the run lock."""
+    promotions, said, cause = promotions_of(workspace, rules), [], None
+    for card in promotions.waiting():
+        try:
+            decision = promotions.consider_challenger(card)
+        except gate.CannotJudgeError as refusal:
+            said.append(f"{card.version} waits. {refusal}")
+            cause = cause or refusal.cause
+            continue
+        except UnknownModelError as refusal:
+            decision = promotions.reject(card, refusal.detail)
+        said.append(f"{card.version} {decision.verdict} ({decision.reason}).")
+    promotions.prune()
+    return Report(" ".join(said) or "no challenger", cause)
+
+
+def train_challenger(workspace: Workspace, rules: gate.Rules) -> Report:
+    """Hold the run lock."""
+    promotions = promotions_of(workspace, rules)
+    if len(promotions.waiting()) >= MOST_WAITING:
+        return Report(f"Skipped: {MOST_WAITING} challengers are waiting to be judged.", "challengers_waiting")
+    try:
+        until = promotions.next_training_day()
+    except gate.CannotJudgeError as refusal:
+        return Report(f"Skipped: the gate could not judge a new challenger. {refusal}", refusal.cause)
+    if until is None:
+        return Report("Skipped: there are no new prices to learn from.", "no_new_prices")
+    return Report(isolated(workspace, _fine_tune_the_starter, until))
+
+
+def _fine_tune_the_starter(workspace: Workspace, until: date, progress: Progress) -> str:
+    """Always from the starter: each week's small errors then cannot pile up."""
+    from nextclose.training import trainer
+
+    catalogue, tickers = workspace.registry.catalogue, workspace.watchlist()[0]
+    parent, config = trainer.parent_of(catalogue.folder(catalogue.starter), configure(workspace.settings.train_config))
+    for market, size in _TRAINING_SIZES.items():
+        # With no listing there is still the watchlist, and the gate is stricter with a narrow model.
+        with suppress(SourceUnavailableError):
+            tickers += gate.sample_of_universes(workspace.source, {market: size})[market]
+    histories = Corpus.load(workspace.source, list(dict.fromkeys(tickers)), until).despite_outages().histories
+    trained = trainer.train(histories, config, SCHEDULED, parent=parent, clock=workspace.clock, progress=progress)
+    trained.store(catalogue)
+    return f"{trained.card.version} trained on {len(histories)} tickers"

@@ -1,0 +1,125 @@
+"""After a close: refresh the watchlist, record its forecasts, and judge the earlier ones."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+
+from nextclose.bands import FIGURES, LEVELS, PRICE_LEVELS
+from nextclose.engine.forecast import forecast_prices
+from nextclose.engine.options import ForecastOptions
+from nextclose.engine.outcomes import ANCHOR_DAYS, changed_outcomes
+from nextclose.engine.results import Forecast
+from nextclose.engine.workspace import Workspace
+from nextclose.errors import InvalidRequestError, NextcloseError, SourceUnavailableError
+from nextclose.market import bulk
+from nextclose.market.calendars import Market
+from nextclose.market.cleaning import History, clean
+from nextclose.market.source import Prices
+from nextclose.models.baselines import BASELINES
+from nextclose.models.figures import significant
+from nextclose.models.model import Origins, predict
+from nextclose.records.track_record import Origin, TrackRecord
+
+_CORRECTED_WITHIN = timedelta(days=30)  # for how long a ticker that is no longer watched is still read
+_A_MARKET = 3  # fewer tickers may be late on their own
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Refreshed:
+    summary: str
+    markets: set[Market]
+    incomplete: bool  # some prices were late, and are worth asking for again before the next close
+
+
+def refresh(workspace: Workspace) -> Refreshed:
+    record = TrackRecord(workspace.database)
+    watched, failed = workspace.watchlist()
+    unwatched = record.open_tickers(since=workspace.clock().date() - _CORRECTED_WITHIN)
+    loaded = dict(bulk.load(workspace.source, list(dict.fromkeys([*watched, *unwatched]))))
+    prices = {text: each for text, each in loaded.items() if isinstance(each, Prices)}
+    histories = {each.bars.ticker.code: (clean(each.bars), each) for each in prices.values()}
+    in_hand = {text: prices[text] for text in watched if text in prices}
+
+    workspace.follow_promotions(warm=True)
+    model = workspace.registry.cache.load(workspace.registry.choose())
+    answers = dict(zip(in_hand, forecast_prices(model, list(in_hand.values()), ForecastOptions()), strict=True))
+    made = {text: each for text, each in answers.items() if isinstance(each, Forecast)}
+    failed |= {text: each for text in watched if isinstance(each := answers.get(text, loaded[text]), NextcloseError)}
+    now = workspace.clock()
+    recorded = sum(_record(record, each, histories[each.ticker][0], now) for each in made.values())
+    judged = sum(_judge(record, history, each, now) for history, each in histories.values() if len(history))
+
+    for text, refusal in failed.items():
+        _log.warning("%s was left out. %s", text, refusal)
+    late = {text: prices[text] for text in made if prices[text].stale}
+    _fail_if_mostly_lacking([prices[text] for text in made], list(failed.values()), now)
+    summary = f"{recorded} forecasts recorded, {judged} steps settled, {len(failed)} tickers left out"
+    markets = {each.bars.ticker.market for each in in_hand.values()}
+    incomplete = bool(late) or any(refusal.retry_after for refusal in failed.values())
+    return Refreshed(f"{summary}, {len(late)} late" if late else summary, markets, incomplete)
+
+
+def _record(record: TrackRecord, made: Forecast, history: History, now: datetime) -> bool:
+    """Steps whose day has begun are not forecasts."""
+    market = history.ticker.market
+    shared = {"market": market.name, "last_close": made.last_close, "model": made.model.version, "recorded_at": now}
+    ahead = (row for row in made.rows(len(made.dates)) if now < market.begins(row["date"]))
+    rows = [shared | {field: row[field] for field in ("step", "date", *FIGURES)} for row in ahead]
+    last = history.bars[-ANCHOR_DAYS:]
+    return record.record(
+        made.ticker, made.as_of, rows, dict(zip(last.dates.tolist(), last.close.tolist(), strict=True))
+    )
+
+
+def _judge(record: TrackRecord, history: History, prices: Prices, now: datetime) -> int:
+    code = history.ticker.code
+    origins = record.origins(code)
+    changed = changed_outcomes(origins, history, prices.complete_to or history.bars.last_day)
+    record.add_outcomes(code, changed, now)
+    lacking = [each for each in origins if not each.has_baseline and np.datetime64(each.as_of) > history.dates[0]]
+    if lacking:
+        record.add_baselines(code, _garch_rows(lacking, history))
+    return len(changed)
+
+
+def _garch_rows(origins: Sequence[Origin], history: History) -> Iterator[dict[str, Any]]:
+    """From the prices up to each origin, in the units of its last close."""
+    days = np.array([each.as_of for each in origins], dtype="datetime64[D]")
+    rows = np.searchsorted(history.dates, days, side="right") - 1
+    garch = predict(BASELINES["garch"], [Origins(history, rows)], max(max(each.outcomes) for each in origins))
+    for origin, quantiles in zip(origins, garch.quantiles(LEVELS), strict=True):
+        levels = significant(origin.last_close * np.exp(quantiles)).tolist()
+        for step in origin.outcomes:
+            yield {"as_of": origin.as_of, "step": step, **dict(zip(PRICE_LEVELS, levels[step - 1], strict=True))}
+
+
+def _fail_if_mostly_lacking(forecast_from: Sequence[Prices], refusals: Sequence[NextcloseError], now: datetime) -> None:
+    """A bad ticker fails no run. Lacking the prices of most tickers, or of a whole market, does."""
+    outages = [refusal for refusal in refusals if refusal.retry_after]
+    if not forecast_from:
+        raise next(iter(outages or refusals), InvalidRequestError("The watchlist is empty."))
+    overdue = [each for each in forecast_from if _is_overdue(each, now)]
+    watched, behind = (Counter(each.bars.ticker.market.name for each in group) for group in (forecast_from, overdue))
+    mostly = len(outages) + len(overdue) > len(forecast_from) - len(overdue)
+    for market, count in behind.most_common():
+        if mostly or _A_MARKET <= count == watched[market]:
+            newest = max(each.bars.last_day for each in overdue if each.bars.ticker.market.name == market)
+            raise SourceUnavailableError(
+                f"The prices of {count} {market} tickers are stale: they end on {newest}.", 600
+            )
+    if mostly:
+        raise outages[0]
+
+
+def _is_overdue(prices: Prices, now: datetime) -> bool:
+    """A vendor's file is waited for until the day after the one that it lacks has begun."""
+    market = prices.bars.ticker.market.at_exchange if prices.is_users_own else prices.bars.ticker.market
+    if not prices.stale or prices.bars.last_day >= market.last_final_day(now):
+        return False  # at most a day in the middle is missing
+    return not prices.is_users_own or now >= market.begins(market.on_or_before(prices.bars.last_day, shift=2))

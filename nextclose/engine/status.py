@@ -1,0 +1,24 @@
+"""How current each market's prices are, from what is at hand. Nothing is downloaded."""
+
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+
+from nextclose.engine.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class MarketStatus:
+    market: str
+    last_final_day: date
+    newest_day: date | None
+    days_behind: int | None  # trading days
+    next_change: datetime
+
+
+def market_statuses(workspace: Workspace) -> list[MarketStatus]:
+    now, newest_days, statuses = workspace.clock(), workspace.source.newest_days(), []
+    for market in map(workspace.source.timetable, workspace.markets):
+        final, newest = market.last_final_day(now), newest_days.get(market.name)
+        behind = market.days_between(newest, final) if newest else None
+        statuses.append(MarketStatus(market.name, final, newest, behind, market.next_final(now).astimezone(UTC)))
+    return statuses

@@ -1,0 +1,205 @@
+"""One provider's downloads: few at a time, each with a deadline, and a pause when it is failing."""
+
+import json
+import math
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from queue import Empty, SimpleQueue
+from time import monotonic
+from typing import Any
+
+from nextclose.errors import BusyError, SourceUnavailableError
+from nextclose.market.source import Clock, Permit
+
+Ask = Callable[[dict[str, str]], dict[str, Any]]
+Job = Callable[[Ask], None]
+Observer = Callable[[str, bool], None]  # the provider, and whether a download succeeded
+
+RETRY_SECONDS = 5
+_FAILURES_BEFORE_PAUSE = 3
+_LONGEST_PAUSE = 120
+_START_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Limits:
+    in_flight: int = 3
+    queued: int = 500
+    seconds: float = 10.0  # for a download and the check that may follow it
+    idle_seconds: float = 3.0  # before an unused thread and its process end
+
+
+class DownloadPool:
+    """Each provider has its own, so that one that hangs does not hold up another."""
+
+    def __init__(self, provider: str, limits: Limits, clock: Clock, observer: Observer) -> None:
+        self._provider, self._limits, self._clock, self._observer = provider, limits, clock, observer
+        self._lock = threading.Lock()
+        self._queue: SimpleQueue[tuple[str, Job] | None] = SimpleQueue()
+        self._futures: dict[str, Future[None]] = {}
+        self._workers: dict[threading.Thread, _Worker] = {}
+        self._failures = 0
+        self._paused_until = datetime.min.replace(tzinfo=UTC)
+        self._last_failure = ""
+
+    def submit(self, key: str, job: Job, permit: Permit) -> Future[None]:
+        """Callers with the same key share one job."""
+        with self._lock:
+            if key in self._futures:
+                return self._futures[key]
+            self._refuse_if_paused()
+            if len(self._futures) >= self._limits.queued:
+                raise BusyError(f"{len(self._futures)} downloads are waiting: ask again shortly.", 30)
+            permit()
+            self._futures[key] = future = Future[None]()
+            self._queue.put((key, job))
+            if len(self._workers) < min(self._limits.in_flight, len(self._futures)):
+                thread = threading.Thread(target=self._work, name=f"download-{self._provider}", daemon=True)
+                self._workers[thread] = _Worker()
+                thread.start()
+            return future
+
+    def overdue(self, code: str) -> BusyError | SourceUnavailableError:
+        """Why a caller who can wait no longer has nothing."""
+        if self._failures:
+            return self._unavailable(self._last_failure)
+        return BusyError(f"{code} is still being downloaded: ask again shortly.", RETRY_SECONDS)
+
+    def close(self) -> None:
+        with self._lock:
+            workers = dict(self._workers)
+        for worker in workers.values():
+            worker.retire()
+            self._queue.put(None)
+        for thread in workers:
+            thread.join()
+
+    def _work(self) -> None:
+        worker = self._workers[threading.current_thread()]
+        while True:
+            try:
+                task = self._queue.get(timeout=self._limits.idle_seconds)
+            except Empty:
+                task = None
+            if task is not None:
+                self._run(*task, worker)
+                continue
+            with self._lock:
+                if self._queue.empty() or worker.retired:
+                    del self._workers[threading.current_thread()]
+                    break
+        worker.stop()
+
+    def _run(self, key: str, job: Job, worker: "_Worker") -> None:
+        future, worker.seconds_left = self._futures[key], self._limits.seconds
+        future.set_running_or_notify_cancel()
+        failure = None
+        try:
+            job(partial(self._ask, worker))
+        except Exception as error:
+            failure = error
+        with self._lock:
+            del self._futures[key]
+        if failure:
+            future.set_exception(failure)
+        else:
+            future.set_result(None)
+
+    def _ask(self, worker: "_Worker", request: dict[str, str]) -> dict[str, Any]:
+        self._refuse_if_paused()
+        answer = worker.ask(request)
+        self._observer(self._provider, "failure" not in answer)
+        if "failure" in answer:
+            raise self.failed(answer["failure"], slow_down=answer.get("slow_down", False))
+        if answer.get("days") != []:  # an empty reply is no sign of health
+            self._failures = 0
+        return answer
+
+    def failed(self, cause: str, slow_down: bool = False) -> SourceUnavailableError:
+        """Counts a failure. After a few in a row the provider is left alone, for twice as long each time."""
+        with self._lock:
+            self._failures = max(self._failures + 1, _FAILURES_BEFORE_PAUSE * slow_down)
+            self._last_failure = cause
+            if (doublings := self._failures - _FAILURES_BEFORE_PAUSE) >= 0:
+                pause = min(_LONGEST_PAUSE, RETRY_SECONDS * 2 ** min(doublings, 10))
+                self._paused_until = self._clock() + timedelta(seconds=pause)
+        return self._unavailable(cause)
+
+    def _refuse_if_paused(self) -> None:
+        if self._clock() < self._paused_until:
+            raise self._unavailable(self._last_failure)
+
+    def _unavailable(self, cause: str) -> SourceUnavailableError:
+        wait = max(RETRY_SECONDS, math.ceil((self._paused_until - self._clock()).total_seconds()))
+        return SourceUnavailableError(
+            f"The provider {self._provider} is failing ({cause}): ask again later. "
+            "SAMPLE:SP500 and your own files need no network.",
+            wait,
+        )
+
+
+class _Worker:
+    """A FinanceDataReader process, started when needed and killed when late."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[str] | None = None
+        self.seconds_left = 0.0  # of the job in hand
+        self.retired = False
+
+    def ask(self, request: dict[str, str]) -> dict[str, Any]:
+        if self.retired:
+            return {"failure": "nextclose is stopping"}
+        try:
+            process = self._process or self._start()
+            started = monotonic()
+            print(json.dumps(request), file=process.stdin, flush=True)
+            answer = _next_line(process, self.seconds_left)
+        except (OSError, ValueError):
+            self.stop()
+            return {"failure": "no whole reply in time"}
+        self.seconds_left -= monotonic() - started
+        return answer
+
+    def _start(self) -> subprocess.Popen[str]:
+        """Slow on a busy machine, which is no fault of the provider's and not counted against it."""
+        process = self._process = subprocess.Popen(
+            # -P keeps the working directory's files from standing in for modules.
+            [sys.executable, "-P", "-m", "nextclose.market.providers.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        )
+        _next_line(process, _START_SECONDS)
+        return process
+
+    def retire(self) -> None:
+        self.retired = True
+        if process := self._process:
+            process.kill()
+
+    def stop(self) -> None:
+        if process := self._process:
+            self._process = None
+            with suppress(OSError), process:
+                process.kill()
+
+
+def _next_line(process: subprocess.Popen[str], seconds: float) -> dict[str, Any]:
+    """Raises `ValueError` if the process dies, or is killed for taking longer."""
+    assert process.stdout
+    killer = threading.Timer(seconds, process.kill)
+    killer.daemon = True
+    killer.start()
+    try:
+        line: dict[str, Any] = json.loads(process.stdout.readline())
+    finally:
+        killer.cancel()
+    return line

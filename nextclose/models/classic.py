@@ -1,0 +1,40 @@
+"""The tutorial's kind of network, which has learned one ticker's price levels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from nextclose.errors import InvalidRequestError
+from nextclose.market.bars import COLUMNS, Floats, Notice
+from nextclose.market.cleaning import History
+from nextclose.models.context import Context
+from nextclose.models.features import Group
+from nextclose.models.inputs import Inputs
+from nextclose.models.model import Origins
+from nextclose.models.network import Network
+
+INPUTS = tuple(f"level.{column.lower()}" for column in COLUMNS)
+
+
+class ClassicNetwork(Network):
+    def admit(self, history: History) -> list[Notice]:
+        only, learned = self._training.only_ticker, self._training.level_range
+        if history.ticker.code != only:
+            raise InvalidRequestError(
+                f"{self.card.name} learned the price levels of {only}, and forecasts nothing else."
+            )
+        if learned and not learned[0] <= history.bars.close[-1] <= learned[1]:
+            message = "The last close is outside the price levels that this model learned. Do not rely on it."
+            return [Notice("outside_learned_levels", message)]
+        return []
+
+    def inputs(self, origins: Sequence[Origins]) -> Inputs:
+        for each in origins:
+            self.admit(each.history)
+        return super().inputs(origins)
+
+    @staticmethod
+    def _features(context: Context) -> tuple[Group, Floats]:
+        """The prices and the volume as they are, with no scale."""
+        values = context.last(context.values)
+        return dict(zip(INPUTS, values, strict=True)), np.ones_like(values[0])

@@ -1,0 +1,88 @@
+"""A forecast's distribution: a quantile function for each step. Every figure is read from it, so they agree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
+
+from nextclose.market.bars import Floats
+
+LEAST_SCALE = 0.002  # no daily deviation is taken to be smaller
+# Means are sums over evenly spaced normal scores, which reach far enough for heavy tails.
+_SCORES = np.linspace(-5.5, 5.5, 45)
+_SCORE_LEVELS = tuple(ndtr(_SCORES).tolist())
+_SCORE_WEIGHTS = np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
+
+
+@dataclass(frozen=True, eq=False)
+class Distribution:
+    """Of the cumulative log return. Arrays are (..., steps), and `knots` has the levels after that.
+
+    Between a model's own quantiles it is linear in the normal score, so a normal law stays one. Beyond
+    the outermost it follows a Student's t through the last two, and stops at the exchange's limit.
+    """
+
+    levels: tuple[float, ...]
+    knots: Floats
+    tail_freedom: float | None  # None for normal tails
+    lowest: Floats
+    highest: Floats
+
+    def __getitem__(self, origin: int) -> "Distribution":
+        return replace(self, knots=self.knots[origin], lowest=self.lowest[origin], highest=self.highest[origin])
+
+    def quantiles(self, levels: Sequence[float]) -> Floats:
+        """(..., steps, levels)."""
+        weights = _weights(self.levels, tuple(levels), self.tail_freedom)
+        return np.clip(self.knots @ weights, self.lowest[..., None], self.highest[..., None])
+
+    def cdf(self, log_return: float | Floats) -> Floats:
+        """The chance of an outcome at or below `log_return`, (..., steps)."""
+        value = np.asarray(log_return)
+        upper = np.clip((self.knots < value[..., None]).sum(axis=-1), 1, len(self.levels) - 1)
+        low, high = (np.take_along_axis(self.knots, edge[..., None], axis=-1)[..., 0] for edge in (upper - 1, upper))
+        share = (value - low) / np.maximum(high - low, 1e-12)
+
+        def along(scores: Floats) -> Floats:
+            found: Floats = scores[upper - 1] + share * np.diff(scores)[upper - 1]
+            return found
+
+        chance: Floats = ndtr(along(ndtri(self.levels)))
+        if self.tail_freedom and (in_a_tail := (share < 0) | (share > 1)).any():
+            chance[in_a_tail] = stdtr(self.tail_freedom, along(stdtrit(self.tail_freedom, self.levels))[in_a_tail])
+        return np.where(value < self.lowest, 0.0, np.where(value >= self.highest, 1.0, chance))
+
+    def deviation(self) -> Floats:
+        """The standard deviation, (..., steps)."""
+        values = self.quantiles(_SCORE_LEVELS)
+        variance = np.square(values) @ _SCORE_WEIGHTS - np.square(values @ _SCORE_WEIGHTS)
+        deviation: Floats = np.sqrt(np.maximum(variance, 0))
+        return deviation
+
+
+@lru_cache(maxsize=256)
+def _weights(known: tuple[float, ...], wanted: tuple[float, ...], tail_freedom: float | None) -> Floats:
+    """Each wanted quantile as a mix of two known ones, (known, wanted)."""
+    weights = np.zeros((len(known), len(wanted)))
+    for place, level in enumerate(wanted):
+        upper = int(np.clip(np.searchsorted(known, level), 1, len(known) - 1))
+        levels = [known[upper - 1], known[upper], level]
+        in_a_tail = tail_freedom and not known[0] <= level <= known[-1]
+        low, high, score = stdtrit(tail_freedom, levels) if in_a_tail else ndtri(levels)
+        share = (score - low) / (high - low)
+        weights[upper - 1 : upper + 1, place] = 1 - share, share
+    return weights
+
+
+def root_steps(steps: int) -> Floats:
+    """How a random walk's deviation grows."""
+    return np.sqrt(np.arange(1, steps + 1))
+
+
+def pinball(quantiles: Floats, actual: Floats, levels: Sequence[float]) -> Floats:
+    """Loss of each origin and step, from (origins, steps, levels) against (origins, steps)."""
+    miss = actual[..., None] - quantiles
+    loss: Floats = (miss * (np.array(levels) - (miss < 0))).mean(axis=-1)
+    return loss

@@ -1,0 +1,42 @@
+"""TensorFlow, set up one way in nextclose's own processes and left alone in a host's."""
+
+import os
+import random
+import sys
+import threading
+from importlib import import_module
+from typing import Any
+
+# oneDNN is no faster on layers this small, and announces itself whatever the log level.
+_QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0"}
+_OWN_PROCESS = _QUIET | {
+    # Small layers run faster side by side than each split across cores, and sums then have one order.
+    "TF_NUM_INTRAOP_THREADS": "1",
+    # Our matrices are small: a second BLAS thread only spins, on the core that the rest needs.
+    "OPENBLAS_NUM_THREADS": "1",
+}
+_importing = threading.Lock()
+
+
+def own_environment() -> dict[str, str]:
+    """For a process that is nextclose's alone. Each is read once, when its library is first imported."""
+    return _OWN_PROCESS | dict(os.environ) | {"KERAS_BACKEND": "tensorflow"}
+
+
+def claim_process() -> None:
+    os.environ.update(own_environment())
+
+
+def tensorflow() -> Any:
+    """Imported quietly. The variables that it sets and the random numbers that it draws on the way are taken back."""
+    with _importing:
+        if "tensorflow" not in sys.modules:
+            before, draws = set(os.environ), random.getstate()
+            os.environ.update(_QUIET | dict(os.environ))
+            try:
+                import_module("tensorflow")
+            finally:
+                random.setstate(draws)
+                for name in set(os.environ) - before:
+                    del os.environ[name]
+    return import_module("tensorflow")
