@@ -215,10 +215,10 @@ def test_a_batch_takes_universes_and_gives_csv(client):
     table = pd.read_csv(
         io.StringIO(client.post("/v1/forecasts", json=asked | {"format": "csv"}).text), dtype={"ticker": str}
     )
-    assert table["q0.01"][:4].tolist() == [
+    assert table["q0.01"].dropna().tolist() == [
         row["quantiles"]["0.01"] for each in body["forecasts"] for row in each["forecast"]
     ]
-    assert table[4:][["ticker", "error"]].to_numpy().tolist() == [
+    assert table[["ticker", "error"]].dropna().to_numpy().tolist() == [
         ["111110", "too_little_history"],
         ["KOSDAQ", "unknown_ticker"],
     ]

@@ -158,21 +158,25 @@ def test_old_last_rows_are_a_delisting_only_if_the_provider_is_current(provider,
         get(source, "MSFT")
 
 
-@pytest.mark.parametrize("flaw", ["null last day", "no last day", "a day missing", "last row times 100"])
-@pytest.mark.parametrize("code", ["SPY", "030200"])
-def test_a_late_day_is_stale_and_asked_for_again(provider, source, clock, code, flaw):
-    provider.prices[code], provider.faults[code] = walk(code), flaw
-    prices = get(source, code)
-    known = trading_status(prices)
-    assert (prices.stale, known.day) == (True, date(2025, 6, 30 if flaw == "a day missing" else 27))
-    assert known.history.bars.close[-1] == provider.prices[code]["Close"][str(known.day)]
-    assert "no_trade" not in [notice.code for notice in known.notices]
+@pytest.mark.parametrize("codes", [["SPY", "QQQ", "DIA", "IWM"], ["030200", "000660", "035420", "005380"]])
+def test_a_late_day_is_stale_and_asked_for_again(provider, source, clock, codes):
+    provider.prices |= {code: walk(code) for code in codes}
+    provider.faults = dict(
+        zip(codes, ["null last day", "no last day", "a day missing", "last row times 100"], strict=True)
+    )
+    found = {code: get(source, code) for code in codes}
+    for code, prices in found.items():
+        known = trading_status(prices)
+        assert (prices.stale, known.day.day) == (True, 30 if provider.faults[code] == "a day missing" else 27)
+        assert known.history.bars.close[-1] == provider.prices[code]["Close"][str(known.day)]
+        assert "no_trade" not in [notice.code for notice in known.notices]
     provider.faults.clear()
     clock.advance(minutes=10)
-    assert not prices.is_current()
-    mended = get(source, code, date(2025, 6, 30))
-    assert not mended.stale
-    np.testing.assert_array_equal(mended.bars.close, provider.prices[code]["Close"])
+    for code, prices in found.items():
+        assert not prices.is_current()
+        mended = get(source, code, date(2025, 6, 30))
+        assert not mended.stale
+        np.testing.assert_array_equal(mended.bars.close, provider.prices[code]["Close"])
 
 
 def test_days_late_are_no_halt_but_a_thin_stock_may_not_have_traded(provider, source):

@@ -5,6 +5,8 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from nextclose.errors import NotTradingError, UnknownTickerError, UnreadableFileError
@@ -122,10 +124,10 @@ def test_daily_tables_as_krx_gives_them(tmp_path, open_workspace, clock):
 def test_750_daily_tables_of_the_whole_market_and_one_more(tmp_path, open_workspace):
     def day_of(place):
         closes = frame["Close"].iloc[place] * np.arange(1, 2801)
-        table = pd.DataFrame({"Ticker": tickers, "Date": frame.index[place], "Close": closes})
-        table.to_parquet(tmp_path / f"{frame.index[place]:%F}.parquet")
+        table = pa.table({"Ticker": tickers, "Date": frame.index.to_numpy()[place].repeat(2800), "Close": closes})
+        pq.write_table(table, tmp_path / f"{frame.index[place]:%F}.parquet", compression=None, use_dictionary=False)
 
-    frame, tickers = walk(days=751), pd.Series([f"{number:05d}0" for number in range(1, 2801)])
+    frame, tickers = walk(days=751), pa.array([f"{number:05d}0" for number in range(1, 2801)])
     for place in range(750):
         day_of(place)
     source = open_workspace(source=tmp_path).source

@@ -216,7 +216,8 @@ FAULTS = st.lists(
         st.sampled_from([None, 0.95, 1.002, 1.2, 100]),
         st.integers(1, 7),
     ),
-    max_size=6,
+    min_size=2,
+    max_size=8,
 )
 
 
@@ -227,7 +228,7 @@ def registry(tiny, tmp_path_factory):
     return Registry(home / "none", home / "models/starter" / copy_model(tiny, home, "starter"))
 
 
-@settings(max_examples=10)
+@settings(max_examples=7)
 @given(FAULTS, st.none() | st.integers(1, 6))
 def test_once_the_source_is_right_the_record_is_that_of_one_that_always_was(registry, faults, split_on):
     """A fault is a ticker, a day, its factor or None for a missing bar, and the evenings for which it lasts."""

@@ -15,7 +15,7 @@ def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
     names = {"005930": "삼성전자", "028260": "삼성물산", "030200": "KT", "111110": MARKUP}
     frames = {code: walk(seed=seed).round().assign(Name=name) for seed, (code, name) in enumerate(names.items())}
-    frames["030200"].iloc[-1, 3] = 44_500
+    frames["030200"].iloc[-1, :4] = [44_100, 44_600, 44_000, 44_500]
     frames["030200"].iloc[:-1, :4] *= 44_000 / frames["030200"]["Close"].iloc[-2]
     settings = {"home": folder / "home", "source": str(long_table(folder / "prices.parquet", frames))}
     with Workspace(Settings(**settings), clock := Clock("2025-06-20 12:00")) as workspace:

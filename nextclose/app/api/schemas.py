@@ -45,9 +45,14 @@ MarketName = Annotated[str | None, Field(max_length=20, description="KRX, US, JP
 Format = Literal["json", "csv"]
 Amount = Annotated[FiniteFloat, Field(ge=0), BeforeValidator(_not_a_flag)]
 Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON, description="Trading days ahead."), BeforeValidator(_not_a_flag)]
+# Generators take a field with a stated default for one that is required, so the newer fields state none.
 Levels = Annotated[
     list[Annotated[float, Field(ge=LOWEST_LEVEL, le=HIGHEST_LEVEL)]],
-    Field(max_length=MOST_LEVELS, description="More quantiles for each row. In a query, repeat it or use commas."),
+    Field(
+        default_factory=list,
+        max_length=MOST_LEVELS,
+        description="More quantiles for each row. In a query, repeat it or use commas.",
+    ),
     BeforeValidator(_split_at_commas),
 ]
 _REFUSALS = sorted({kind.code for kind in NextcloseError.__subclasses__()})
@@ -80,7 +85,7 @@ class _Options(_Request):
     horizon: Horizon = DEFAULT_HORIZON
     as_of: Day | None = Field(None, description="Answer as if today were the evening of this day.")
     model: str | None = Field(None, max_length=60, description="A name, a version, or a baseline such as garch.")
-    quantiles: Levels = []
+    quantiles: Levels
 
     @property
     def options(self) -> ForecastOptions:
@@ -124,7 +129,7 @@ class ForecastsRequest(_Options):
     model_config = ConfigDict(json_schema_extra={"examples": [{"tickers": ["030200", "005930", "AAPL"]}]})
 
     tickers: list[str] = Field(min_length=1, max_length=MAX_TICKERS, description="Tickers, or universes as KOSPI:50.")
-    format: Format = "json"
+    format: Format | None = None
 
 
 class FileRequest(_Options):
@@ -140,7 +145,7 @@ class HistoryQuery(_Request):
     horizon: Horizon = DEFAULT_HORIZON
     step: int | None = Field(None, ge=1, le=MAX_HORIZON, description="Only this step's rows.")
     model: str | None = Field(None, max_length=60)
-    quantiles: Levels = []
+    quantiles: Levels
     format: Format = "json"
 
     @property
@@ -179,7 +184,7 @@ class _Bands(BaseModel):
 
 class Step(_Bands):
     volatility: float = Field(description="The standard deviation of the log return to that day.")
-    quantiles: dict[str, float] = Field({}, description="By level. Present if any were asked for.")
+    quantiles: dict[str, float] = Field(default_factory=dict, description="By level. Present if any were asked for.")
 
 
 class ModelUsed(BaseModel):
