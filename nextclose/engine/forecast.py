@@ -103,7 +103,7 @@ def _forecasts(model: Model, ready: Sequence[Admitted], options: ForecastOptions
                 currency=bars.ticker.currency,
                 as_of=day,
                 last_close=tidy(float(bars.close[-1])),
-                dates=bars.ticker.market.days_after(np.array(day, "datetime64[D]"), options.horizon).tolist(),
+                dates=bars.ticker.market.next_days(day, options.horizon),
                 distribution=distribution[place],
                 figures=table[place],
                 model=model.card,

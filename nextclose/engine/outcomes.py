@@ -8,8 +8,6 @@ from datetime import date
 from math import isclose, log
 from statistics import median
 
-import numpy as np
-
 from nextclose.market.cleaning import History
 from nextclose.market.jumps import SMALLEST
 from nextclose.records.track_record import PENDING, Origin, Outcome
@@ -28,7 +26,7 @@ def changed_outcomes(origins: Sequence[Origin], history: History, complete_to: d
         # 0.1.0 kept no anchors, and the forecasts of the days before serve instead.
         earlier = {each.as_of: each.last_close for each in origins[max(0, place + 1 - ANCHOR_DAYS) : place + 1]}
         scale = _scale(origin.anchors or earlier, closes)
-        days = market.days_after(np.array(origin.as_of, "datetime64[D]"), max(origin.outcomes)).tolist()
+        days = market.next_days(origin.as_of, max(origin.outcomes))
         for step, standing in origin.outcomes.items():
             day = days[step - 1]
             if day not in closes:

@@ -98,7 +98,7 @@ class Bars:
         return day
 
     def until(self, day: date | None) -> "Bars":
-        if day is None:
+        if day is None or not len(self) or self.last_day <= day:
             return self
         return self[: np.searchsorted(self.dates, np.datetime64(day), side="right")]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import cast
 from zoneinfo import ZoneInfo
 
@@ -44,12 +44,14 @@ class Market:
 
     def days_between(self, after: date, until: date) -> int:
         """How many trading days follow `after`, up to and including `until`."""
-        start, stop = np.datetime64(after) + 1, np.datetime64(until) + 1
-        return max(0, int(np.busday_count(start, stop, busdaycal=self.calendar)))
+        return _days_between(self.calendar, after, until)
 
     def on_or_before(self, day: date, shift: int = 0) -> date:
         """The latest trading day up to `day`, moved by `shift` trading days."""
-        return cast(date, np.busday_offset(day, shift, roll="backward", busdaycal=self.calendar).item())
+        return _on_or_before(self.calendar, day, shift)
+
+    def next_days(self, day: date, count: int) -> list[date]:
+        return [self.on_or_before(day, shift) for shift in range(1, count + 1)]
 
     @cached_property
     def at_exchange(self) -> "Market":
@@ -76,6 +78,17 @@ class Market:
         counts = np.bincount(weekdays(days[-60:]), minlength=7)
         usual = counts > max(1, counts.max() / 3)
         return replace(self, weekmask="".join("1" if day else "0" for day in usual)) if usual[5:].any() else self
+
+
+# Every series of a market asks about the same few days.
+@lru_cache(maxsize=8192)
+def _days_between(calendar: np.busdaycalendar, after: date, until: date) -> int:
+    return max(0, int(np.busday_count(np.datetime64(after) + 1, np.datetime64(until) + 1, busdaycal=calendar)))
+
+
+@lru_cache(maxsize=8192)
+def _on_or_before(calendar: np.busdaycalendar, day: date, shift: int) -> date:
+    return cast(date, np.busday_offset(day, shift, roll="backward", busdaycal=calendar).item())
 
 
 def weekdays(days: Days) -> NDArray[np.int64]:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from nextclose.market.bars import Bars, Flags, Floats
 from nextclose.market.calendars import Days
-from nextclose.market.jumps import ROUNDING, SMALLEST, Jump
+from nextclose.market.jumps import ROUNDING, SMALLEST, Jump, is_false_extreme
 from nextclose.market.tickers import Ticker
 
 Counts = NDArray[np.int64]
@@ -23,6 +23,7 @@ FROZEN_DAYS = 10  # this many trading days without a trade is a halt, not a thin
 _LONGEST_BRIDGED_GAP = 4  # a move across more missing days than this is no daily return
 _UNSETTLED_VOLUME_DAYS = 20
 _VOLUME_REMEMBERED = 250
+_ORDINARY_REACH = 1.25  # of a high or low beyond the closes
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,8 +51,9 @@ class History:
 
     def last_known_day(self, bars: Bars) -> date:
         """Of the rows that this was cleaned from, the last that shows a trade or that there was none."""
-        left_out = np.append(self.impossible, self.false)
-        return bars[~np.isin(bars.dates, left_out)].last_day if bars.dates[-1] in left_out else bars.last_day
+        if bars.dates[-1] == self.dates[-1]:
+            return bars.last_day
+        return bars[~np.isin(bars.dates, np.append(self.impossible, self.false))].last_day
 
     def until(self, day: date) -> "History":
         bars = self.bars.until(day)
@@ -72,13 +74,16 @@ def clean(bars: Bars) -> History:
     false = rows.dates[contradicted]
 
     returns, skipped = _steps(traded)
-    if (is_false := _false_rows(traded, returns, skipped)).any():
+    large = _large_moves(traded, returns)
+    if large and (is_false := _false_rows(traded, large, returns, skipped)).any():
         false, traded = np.union1d(false, traded.dates[is_false]), traded[~is_false]
         returns, skipped = _steps(traded)
+        large = _large_moves(traded, returns)
     _blank_false_extremes(traded)
-    shifted = _level_shifts(traded, returns, skipped)
-    returns[shifted | (skipped > _LONGEST_BRIDGED_GAP)] = np.nan
-    for row in np.flatnonzero(shifted):
+    shifted = [row for row in large if _is_level_shift(traded, row, returns, skipped)]
+    returns[skipped > _LONGEST_BRIDGED_GAP] = np.nan
+    for row in shifted:
+        returns[row] = np.nan
         # Volume may or may not be on the new share count, so it cannot be compared with its past.
         traded.volume[row : row + _UNSETTLED_VOLUME_DAYS] = np.nan
     return History(
@@ -88,7 +93,7 @@ def clean(bars: Bars) -> History:
         level_shifts=traded.dates[shifted],
         impossible=bars.dates[~possible],
         false=false,
-        halted=rows.dates[idle & (rows.open == 0) & (rows.high == 0)],
+        halted=rows.dates[idle & (rows.open == 0) & (rows.high == 0) if idle.any() else idle],
     )
 
 
@@ -105,9 +110,11 @@ def _rows_since(flags: Flags) -> Counts:
 
 def _idle(bars: Bars) -> Flags:
     """Rows that only repeat a close: halts, days with no trade, and frozen quotes."""
+    no_sign_of_trade: Flags = ~((bars.volume > 0) | (bars.high > bars.low))
+    if not no_sign_of_trade.any():
+        return no_sign_of_trade
     unchanged = np.zeros(len(bars), dtype=bool)
     unchanged[1:] = bars.close[1:] == bars.close[:-1]
-    no_sign_of_trade = ~(bars.volume > 0) & ~(bars.high > bars.low)
     repeated = unchanged & no_sign_of_trade
     # A zero says something only in a series that otherwise has the value: funds fill these with zeros.
     no_volume = (bars.volume == 0) & (_rows_since(bars.volume > 0) <= _VOLUME_REMEMBERED)
@@ -119,14 +126,18 @@ def _idle(bars: Bars) -> Flags:
 
 
 def _is_outside_range(prices: Floats, bars: Bars) -> Flags:
-    tick = prices % 1 == 0  # whole prices may each have been rounded by one
-    outside: Flags = (prices > bars.high * (1 + ROUNDING) + tick) | (prices < bars.low * (1 - ROUNDING) - tick)
+    beyond = np.fmax(prices - bars.high * (1 + ROUNDING), bars.low * (1 - ROUNDING) - prices)
+    outside: Flags = beyond > 0
+    if outside.any():
+        outside &= beyond > (prices % 1 == 0)  # whole prices may each have been rounded by one
     return outside
 
 
 def _contradicted(bars: Bars) -> Flags:
     """Closes outside their own day's range, unless the close before shows that the range is what is false."""
-    outside = _is_outside_range(bars.close, bars) & (bars.low > 0) & (bars.high >= bars.low)
+    if not (outside := _is_outside_range(bars.close, bars)).any():
+        return outside
+    outside &= (bars.low > 0) & (bars.high >= bars.low)
     # Adjusted closes beside unadjusted ranges are outside day after day.
     contradicted = outside & ~_before(outside) & (np.arange(len(bars)) > 0)
     for row in np.flatnonzero(contradicted):
@@ -138,29 +149,30 @@ def _contradicted(bars: Bars) -> Flags:
 def _blank_unbelievable(bars: Bars) -> None:
     bars.values[~(np.isfinite(bars.values) & (bars.values > 0))] = np.nan
     outside = _is_outside_range(bars.open, bars) | _is_outside_range(bars.close, bars)
-    bars.open[outside] = bars.high[outside] = bars.low[outside] = np.nan
+    if outside.any():
+        bars.open[outside] = bars.high[outside] = bars.low[outside] = np.nan
 
 
 def _steps(bars: Bars) -> tuple[Floats, Counts]:
     """Each row's log return, and the trading days missing just before it."""
-    returns, skipped = np.full(len(bars), np.nan), np.zeros(len(bars), dtype=np.int64)
-    returns[1:] = np.diff(np.log(bars.close))
+    returns, skipped, levels = np.full(len(bars), np.nan), np.zeros(len(bars), dtype=np.int64), np.log(bars.close)
+    returns[1:] = levels[1:] - levels[:-1]
     skipped[1:] = np.busday_count(bars.dates[:-1] + 1, bars.dates[1:], busdaycal=bars.ticker.market.calendar)
     return returns, skipped
 
 
 def _large_moves(bars: Bars, returns: Floats) -> list[int]:
     """The rows worth weighing. A move within a daily limit needs no explaining, unless the source has one."""
-    large = np.abs(returns) > SMALLEST
-    if bars.ticker.has_daily_limit and bars.changes is None:
-        large &= np.abs(np.expm1(returns)) > bars.ticker.daily_limits(bars.dates)
-    rows: list[int] = np.flatnonzero(large).tolist()
+    (large,) = (np.abs(returns) > SMALLEST).nonzero()
+    if len(large) and bars.ticker.has_daily_limit and bars.changes is None:
+        large = large[np.abs(np.expm1(returns[large])) > bars.ticker.daily_limits(bars.dates[large])]
+    rows: list[int] = large.tolist()
     return rows
 
 
-def _false_rows(bars: Bars, returns: Floats, skipped: Counts) -> Flags:
+def _false_rows(bars: Bars, large: list[int], returns: Floats, skipped: Counts) -> Flags:
     false = np.zeros(len(bars), dtype=bool)
-    for row in _large_moves(bars, returns):
+    for row in large:
         if false[row - 1]:
             continue  # the way back from a false row
         jump = Jump.at(bars, row, skipped[row])
@@ -171,17 +183,14 @@ def _false_rows(bars: Bars, returns: Floats, skipped: Counts) -> Flags:
 
 def _blank_false_extremes(bars: Bars) -> None:
     """A high or a low far from the closes on both sides of it, with no trade to show for it."""
-    closes = np.array([np.append(bars.close[:1], bars.close)[:-1], bars.close])
-    reach = np.log(np.fmax(bars.high / closes.max(axis=0), closes.min(axis=0) / bars.low))
-    for row in (np.flatnonzero(reach[1:] > np.log(1.25)) + 1).tolist():
-        if Jump.at(bars, row, skipped=0).rules_out(reach[row]):
+    reach = np.fmax(bars.high / bars.close, bars.close / bars.low)
+    for row in (reach[1:] > _ORDINARY_REACH).nonzero()[0] + 1:
+        closes = bars.close[row - 1 : row + 1]
+        beyond_both = np.fmax(bars.high[row] / closes.max(), closes.min() / bars.low[row])
+        if beyond_both > _ORDINARY_REACH and is_false_extreme(bars, int(row), np.log(beyond_both)):
             bars.open[row] = bars.high[row] = bars.low[row] = np.nan
 
 
-def _level_shifts(bars: Bars, returns: Floats, skipped: Counts) -> Flags:
-    shifted = np.zeros(len(bars), dtype=bool)
-    for row in _large_moves(bars, returns):
-        jump = Jump.at(bars, row, skipped[row])
-        # No split is taken back the next day.
-        shifted[row] = jump.is_split and not jump.undoes(returns[row - 1])
-    return shifted
+def _is_level_shift(bars: Bars, row: int, returns: Floats, skipped: Counts) -> bool:
+    jump = Jump.at(bars, row, skipped[row])
+    return jump.is_split and not jump.undoes(returns[row - 1])  # no split is taken back the next day

@@ -40,10 +40,7 @@ class Jump:
 
     @classmethod
     def at(cls, bars: Bars, row: int, skipped: int) -> "Jump":
-        before = bars[max(0, row - _USUAL_DAYS) : row]
-        last = before.close[-1]
-        # A day's range is typically twice its move, which stands in where ranges are unknown or trades are few.
-        usual = max(_typical(np.log(before.high / before.low)), 2 * _typical(np.abs(np.diff(np.log(before.close)))))
+        last = bars.close[row - 1]
         return cls(
             bars.ticker,
             move=log(bars.close[row]) - log(last),
@@ -52,8 +49,8 @@ class Jump:
             stated=nan if bars.changes is None else float(bars.changes[row]),
             limit=float(bars.ticker.daily_limits(bars.dates[row : row + 1])[0]),
             after_pause=skipped > 0,
-            volume=float(bars.volume[row]) / (_typical(before.volume) or nan),
-            usual_range=usual,
+            volume=_relative_volume(bars, row),
+            usual_range=_usual_range(bars, row),
         )
 
     @property
@@ -97,10 +94,6 @@ class Jump:
             return self.size > log(4.5)
         # No stock doubles or halves on its usual volume, and no currency or index for one day.
         return self.size > log(1.8 if self.volume < _BUSY or not self.ticker.is_stock else 4.5)
-
-    def rules_out(self, reach: float) -> bool:
-        """Whether a high or low that far beyond the closes is false. Real ones come with heavy trade."""
-        return reach > log(4) or (reach > 8 * self.usual_range and not self.volume > _BUSY)
 
     def undoes(self, earlier_move: float) -> bool:
         return abs(self.move + earlier_move) < abs(earlier_move) / 4
@@ -156,6 +149,21 @@ class Jump:
         # The plainer the rest of the evidence, the more trade it takes to outweigh it.
         stir = 2 if isnan(self.range) else 3 if self.size < log(1.8) else 8
         return bool(self.volume > shares * stir)
+
+
+def is_false_extreme(bars: Bars, row: int, reach: float) -> bool:
+    """Whether a high or low that far beyond the closes is false. Real ones come with heavy trade."""
+    return reach > log(4) or (not _relative_volume(bars, row) > _BUSY and reach > 8 * _usual_range(bars, row))
+
+
+def _relative_volume(bars: Bars, row: int) -> float:
+    return float(bars.volume[row]) / (_typical(bars.volume[max(0, row - _USUAL_DAYS) : row]) or nan)
+
+
+def _usual_range(bars: Bars, row: int) -> float:
+    before = bars[max(0, row - _USUAL_DAYS) : row]
+    # A day's range is typically twice its move, which stands in where ranges are unknown or trades are few.
+    return max(_typical(np.log(before.high / before.low)), 2 * _typical(np.abs(np.diff(np.log(before.close)))))
 
 
 def _typical(values: Floats) -> float:

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 
 from nextclose.errors import NotTradingError, TooLittleHistoryError, UnreadableFileError
-from nextclose.market.bars import Bars, Notice
+from nextclose.market.bars import LOOKBACK, Bars, Notice
 from nextclose.market.calendars import Days
 from nextclose.market.cleaning import FROZEN_DAYS, MIN_DAYS, History, clean
 from nextclose.market.lateness import is_liquid, is_thin
@@ -25,7 +25,8 @@ class TradingStatus:
 def trading_status(prices: Prices, as_of: date | None = None) -> TradingStatus:
     """The series as it was known on the evening of `as_of`, or a refusal."""
     bars = prices.bars.until(as_of)
-    bars = bars[len(bars) - bars.lookback_rows() :]
+    if len(bars) > 1.2 * LOOKBACK:  # below that, finding what to cut costs more than it saves
+        bars = bars[-bars.lookback_rows() :]
     history = clean(bars)
     if prices.is_users_own:
         _refuse_faults(bars, history)

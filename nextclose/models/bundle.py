@@ -100,7 +100,9 @@ def load(folder: Path) -> Network:
 
         def call(windows: Any, keep_alive: Any = saved) -> Any:
             """Without the loaded object, the function would lose its variables."""
-            return serve(tf.constant(windows))
+            # Handing operations this small to other threads costs more than running them.
+            with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+                return serve(tf.constant(windows))
 
         warmed = call(np.ones((1, card.training.config.days_read, len(card.inputs)), np.float32))
     except Exception as error:  # TensorFlow and protobuf raise many kinds

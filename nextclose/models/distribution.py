@@ -1,7 +1,7 @@
 """A forecast's distribution: a quantile function for each step. Every figure is read from it, so they agree."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -31,7 +31,9 @@ class Distribution:
     highest: Floats
 
     def __getitem__(self, origin: int) -> "Distribution":
-        return replace(self, knots=self.knots[origin], lowest=self.lowest[origin], highest=self.highest[origin])
+        return Distribution(
+            self.levels, self.knots[origin], self.tail_freedom, self.lowest[origin], self.highest[origin]
+        )
 
     def quantiles(self, levels: Sequence[float]) -> Floats:
         """(..., steps, levels)."""

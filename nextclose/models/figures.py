@@ -47,9 +47,9 @@ def prob_up(distribution: Distribution, origins: Sequence[Origins]) -> Floats:
 
 
 def _share_unchanged(origins: Origins) -> Floats:
-    count, rows = np.cumsum(origins.history.returns == 0), origins.rows
-    share: Floats = (count[rows] - count[np.maximum(rows - _UNCHANGED_DAYS, 0)]) / np.minimum(rows, _UNCHANGED_DAYS)
-    return share
+    days = ((max(1, row + 1 - _UNCHANGED_DAYS), row + 1) for row in origins.rows.tolist())
+    returns = origins.history.returns
+    return np.array([np.count_nonzero(returns[start:stop] == 0) / (stop - start) for start, stop in days])
 
 
 def past_rows(origins: Origins, as_of: Days, made: Mapping[str, Floats], version: str) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from nextclose.app import logs
 from nextclose.app.api import forecasts, lookups, operations
 from nextclose.app.api.context import DownloadAllowance, WorkerState
 from nextclose.app.api.metrics import Metrics
-from nextclose.app.api.middleware import Guard, Observe, Replay
+from nextclose.app.api.middleware import Guard, Observe, Shortcut
 from nextclose.app.api.pages import serve_pages
 from nextclose.app.api.problems import handle_problems
 from nextclose.app.api.schemas import Problem
@@ -65,7 +65,7 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
             Middleware(Observe, metrics),
             *([cors] if settings.cors_origins else []),
             Middleware(Guard, [key.get_secret_value().encode() for key in settings.api_keys]),
-            Middleware(Replay, context),
+            Middleware(Shortcut, context),
             Middleware(GZipMiddleware, minimum_size=4096, compresslevel=1),
         ],
     )

@@ -11,6 +11,7 @@ from functools import lru_cache
 from urllib.parse import parse_qsl
 
 from pydantic import ValidationError
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from nextclose.app import logs
@@ -121,8 +122,8 @@ def _checked_each_time(send: Send) -> Send:
 
 
 @dataclass
-class Replay:
-    """Answers a repeated GET /v1/forecast without routing, which costs more than the answer does."""
+class Shortcut:
+    """Answers a valid GET /v1/forecast without routing, which costs as much as a forecast does."""
 
     app: ASGIApp
     context: WorkerState
@@ -131,20 +132,21 @@ class Replay:
         is_candidate = scope.get("path") == "/v1/forecast" and scope.get("method") == "GET"
         if is_candidate and len(scope["query_string"]) < 300 and (query := _parsed(scope["query_string"])):
             scope["nextclose.route"] = "/v1/forecast"
-            if reply := self.context.forecaster.remembered(query.ticker, query.options):
-                if_none_match = _header(scope, b"if-none-match").decode("latin-1")
-                response = forecast_response(reply, query, if_none_match, self.context.workspace.clock())
-                await response(scope, receive, send)
-                return
+            forecaster, options = self.context.forecaster, query.options
+            reply = forecaster.remembered(query.ticker, options)
+            reply = reply or await forecaster.one(query.ticker, options, self.context.permit(Request(scope)))
+            if_none_match = _header(scope, b"if-none-match").decode("latin-1")
+            await forecast_response(reply, query, if_none_match, self.context.workspace.clock())(scope, receive, send)
+            return
         await self.app(scope, receive, send)
 
 
 @lru_cache(maxsize=8192)
 def _parsed(query_string: bytes) -> ForecastQuery | None:
-    pairs = parse_qsl(query_string.decode("latin-1"), keep_blank_values=True)
+    fields = dict(parse_qsl(query_string.decode("latin-1"), keep_blank_values=True))
+    if "quantiles" in fields:
+        return None  # it may be repeated, and makes replies worth compressing
     try:
-        return ForecastQuery.model_validate(
-            dict(pairs) | {"quantiles": [v for name, v in pairs if name == "quantiles"]}
-        )
+        return ForecastQuery.model_validate(fields)
     except ValidationError:
         return None  # the route says why

@@ -1,7 +1,7 @@
 """The source behind NEXTCLOSE_SOURCE. A file is read again when it changes."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
@@ -37,8 +37,9 @@ class LocalSource:
         key = wanted.code if isinstance(wanted, Ticker) else wanted
         catalogue, seen = self._current(self._catalogue.newest_file(key))
         suspect = catalogue.newest_file(key)
-        dated, until = self._as_of_now(_look_up(catalogue, [key, spelled], stated), as_of)
-        return replace(dated, is_current=lambda: self._watch.files(suspect) is seen and self._clock() < until)
+        prices, now = _look_up(catalogue, [key, spelled], stated), self._clock()
+        until = prices.bars.ticker.market.at_exchange.next_final(now)
+        return _as_of_now(prices, now, as_of, lambda: self._watch.files(suspect) is seen and self._clock() < until)
 
     def members(self, universe: str, *, by_size: bool = False) -> list[Listed]:
         own = self._current()[0].listed
@@ -57,7 +58,7 @@ class LocalSource:
     def newest_days(self) -> dict[str, date]:
         newest: dict[str, date] = {}
         for prices in self._current()[0].likely_newest():
-            bars = self._as_of_now(prices, None)[0].bars
+            bars = prices.bars.until(prices.bars.ticker.market.at_exchange.last_final_day(self._clock()))
             if bars.priced.any():
                 name = bars.ticker.market.name
                 newest[name] = max(newest.get(name, date.min), bars[bars.priced].last_day)
@@ -77,15 +78,24 @@ class LocalSource:
                 self._catalogue, self._seen = Catalogue(self._files.values(), self._given, self.markets), seen
             return self._catalogue, seen
 
-    def _as_of_now(self, prices: Prices, as_of: date | None) -> tuple[Prices, datetime]:
-        """Without rows from after the clock's time, and stale if one is due. And the moment when that changes."""
-        now, market = self._clock(), prices.bars.ticker.market
-        closed = market.at_exchange.last_final_day(now)
-        bars, complete_to = prices.bars.until(closed), prices.complete_to and min(prices.complete_to, closed)
-        due = min(as_of or closed, closed)
-        if complete_to and complete_to < due and market.days_between(complete_to, due):
-            prices = replace(prices, stale=True, notices=(*prices.notices, stale_notice(bars.until(due), complete_to)))
-        return replace(prices, bars=bars, complete_to=complete_to), market.at_exchange.next_final(now)
+
+def _as_of_now(prices: Prices, now: datetime, as_of: date | None, is_current: Callable[[], bool]) -> Prices:
+    """Without rows from after the clock's time, and stale if one is due."""
+    market = prices.bars.ticker.market
+    closed = market.at_exchange.last_final_day(now)
+    bars, complete_to = prices.bars.until(closed), prices.complete_to and min(prices.complete_to, closed)
+    due, late = min(as_of or closed, closed), []
+    if complete_to and complete_to < due and market.days_between(complete_to, due):
+        late.append(stale_notice(bars.until(due), complete_to))
+    return Prices(
+        bars,
+        prices.source,
+        is_current,
+        complete_to,
+        prices.fetched_at,
+        stale=bool(late),
+        notices=(*prices.notices, *late),
+    )
 
 
 def _look_up(catalogue: Catalogue, keys: list[str], stated: str | None) -> Prices:

@@ -78,7 +78,8 @@ class ProviderSource:
 
         cached = read()
         if cached and (self._clock() < cached.fresh_until or _is_settled(cached, as_of)):
-            return resume(cached, None)
+            # Its download waited for the listing already, if the board mattered.
+            return resume(cached, None) if may_be_a_name else settle(cached, None)
         try:
             self._refuse_if_just_refused(wanted)
             future = pool.submit(wanted.code, partial(self._refresh, wanted), permit)
