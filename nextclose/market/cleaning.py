@@ -183,11 +183,10 @@ def _false_rows(bars: Bars, large: list[int], returns: Floats, skipped: Counts) 
 
 def _blank_false_extremes(bars: Bars) -> None:
     """A high or a low far from the closes on both sides of it, with no trade to show for it."""
-    reach = np.fmax(bars.high / bars.close, bars.close / bars.low)
-    for row in (reach[1:] > _ORDINARY_REACH).nonzero()[0] + 1:
-        closes = bars.close[row - 1 : row + 1]
-        beyond_both = np.fmax(bars.high[row] / closes.max(), closes.min() / bars.low[row])
-        if beyond_both > _ORDINARY_REACH and is_false_extreme(bars, int(row), np.log(beyond_both)):
+    before, close = bars.close[:-1], bars.close[1:]
+    reach = np.fmax(bars.high[1:] / np.maximum(before, close), np.minimum(before, close) / bars.low[1:])
+    for row in ((reach > _ORDINARY_REACH).nonzero()[0] + 1).tolist():
+        if is_false_extreme(bars, row, np.log(reach[row - 1])):
             bars.open[row] = bars.high[row] = bars.low[row] = np.nan
 
 
