@@ -100,11 +100,16 @@ def load(folder: Path) -> Network:
 
         def call(windows: Any, keep_alive: Any = saved) -> Any:
             """Without the loaded object, the function would lose its variables."""
-            # Handing operations this small to other threads costs more than running them.
-            with tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR"):
+            with tf.experimental.function_executor_type(executor):
                 return serve(tf.constant(windows))
 
-        warmed = call(np.ones((1, card.training.config.days_read, len(card.inputs)), np.float32))
+        ones = np.ones((1, card.training.config.days_read, len(card.inputs)), np.float32)
+        executor = "SINGLE_THREADED_EXECUTOR"  # handing operations this small to other threads costs more than they do
+        try:
+            warmed = call(ones)
+        except tf.errors.OpError:  # it cannot run a loop, or a graph on two devices
+            executor = "DEFAULT"
+            warmed = call(ones)
     except Exception as error:  # TensorFlow and protobuf raise many kinds
         raise _damaged(folder) from error
     if not np.isfinite(warmed).all():
