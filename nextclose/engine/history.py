@@ -102,7 +102,7 @@ class Replay:
                 f"{code} can be forecast on no day from {start} to {options.end or 'today'}: "
                 f"its traded days run from {cleaned.dates[0]} to {cleaned.dates[-1]}."
             )
-        return cls(registry, options, Origins(cleaned, np.searchsorted(cleaned.dates, days, side="right") - 1), days)
+        return cls(registry, options, Origins.as_of(cleaned, days), days)
 
     def rows(self, wanted: str | None) -> pd.DataFrame:
         """Each day is answered by the newest version that had not seen it."""

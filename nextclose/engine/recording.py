@@ -91,8 +91,7 @@ def _judge(record: TrackRecord, history: History, prices: Prices, now: datetime)
 def _garch_rows(origins: Sequence[Origin], history: History) -> Iterator[dict[str, Any]]:
     """From the prices up to each origin, in the units of its last close."""
     days = np.array([each.as_of for each in origins], dtype="datetime64[D]")
-    rows = np.searchsorted(history.dates, days, side="right") - 1
-    garch = predict(BASELINES["garch"], [Origins(history, rows)], max(max(each.outcomes) for each in origins))
+    garch = predict(BASELINES["garch"], [Origins.as_of(history, days)], max(max(each.outcomes) for each in origins))
     for origin, quantiles in zip(origins, garch.quantiles(LEVELS), strict=True):
         levels = significant(origin.last_close * np.exp(quantiles)).tolist()
         for step in origin.outcomes:

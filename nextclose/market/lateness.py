@@ -16,13 +16,17 @@ _LIQUID_VOLUME = 100_000
 _AWAITED_DAYS = 5  # for how many trading days a day missing in the middle may still be filled in
 
 
-def is_liquid(history: History) -> bool:
+def _is_liquid(history: History) -> bool:
     return bool(np.median(np.nan_to_num(history.bars.volume[-_RECENT:])) >= _LIQUID_VOLUME)
 
 
 def is_thin(history: History) -> bool:
     """Whether days without trade are usual for it."""
-    return int(np.count_nonzero(history.skipped[-_RECENT:])) >= 3 and not is_liquid(history)
+    return int(np.count_nonzero(history.skipped[-_RECENT:])) >= 3 and not _is_liquid(history)
+
+
+def never_misses_a_day(history: History) -> bool:
+    return not history.skipped[-_RECENT:].any() and _is_liquid(history)
 
 
 def complete_to(bars: Bars, due: date, peers_reach: Callable[[], date], withheld: bool = False) -> date:

@@ -9,7 +9,7 @@ from nextclose.errors import NotTradingError, TooLittleHistoryError, UnreadableF
 from nextclose.market.bars import LOOKBACK, Bars, Notice
 from nextclose.market.calendars import Days
 from nextclose.market.cleaning import FROZEN_DAYS, MIN_DAYS, History, clean
-from nextclose.market.lateness import is_liquid, is_thin
+from nextclose.market.lateness import is_thin, never_misses_a_day
 from nextclose.market.source import Prices
 
 _RECENT = 60
@@ -37,7 +37,7 @@ def trading_status(prices: Prices, as_of: date | None = None) -> TradingStatus:
         raise NotTradingError(f"{code} is halted on {bars.last_day}: it last traded on {last_trade}.")
     day = _last_day(bars, history, prices.complete_to and min(prices.complete_to, as_of or date.max))
     idle = bars.ticker.market.days_between(last_trade, day) if day > last_trade else 0
-    if idle and (idle >= FROZEN_DAYS or _is_frozen(history) or (idle > 1 and _never_misses_a_day(history))):
+    if idle and (idle >= FROZEN_DAYS or _is_frozen(history) or (idle > 1 and never_misses_a_day(history))):
         raise NotTradingError(
             f"{code} looks halted or delisted on {day}: its price has stood still since {last_trade} "
             "or before. Give an earlier day as as_of."
@@ -86,10 +86,6 @@ def _last_day(bars: Bars, history: History, due: date | None) -> date:
     ):
         return max(day, market.on_or_before(due))
     return day
-
-
-def _never_misses_a_day(history: History) -> bool:
-    return not history.skipped[-_RECENT:].any() and is_liquid(history)
 
 
 def _is_frozen(history: History) -> bool:

@@ -28,6 +28,11 @@ class Origins:
         return len(self.rows)
 
     @classmethod
+    def as_of(cls, history: History, days: Days) -> "Origins":
+        """For each day, the last row on or before it."""
+        return cls(history, np.searchsorted(history.dates, days, side="right") - 1)
+
+    @classmethod
     def latest(cls, history: History) -> "Origins":
         return cls(history, np.array([len(history) - 1]))
 
