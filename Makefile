@@ -24,7 +24,7 @@ bench: dev
 	$(BIN)/python -m benchmarks.speed
 
 starter: install
-	$(BIN)/python scripts/train_starter.py $(SHARED)/data/krx.parquet $(SHARED)/data/us.parquet
+	$(BIN)/python scripts/train_starter.py $(foreach table,krx us krx_more us_more other,$(SHARED)/data/$(table).parquet)
 
 # Versions that are locked already stay, unless pyproject.toml no longer allows them.
 lock:

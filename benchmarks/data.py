@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+from datetime import date
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from nextclose.training.corpus import Corpus
 
 SHARED = Path(__file__).parents[2] / "shared"
 TABLES = [SHARED / "data/krx.parquet", SHARED / "data/us.parquet"]
+ALL_TABLES = [*TABLES, *(SHARED / f"data/{name}.parquet" for name in ("krx_more", "us_more", "other"))]
 STEPS = 10  # of the shared benchmark
 BOTH_MARKETS = os.pathsep.join(map(str, TABLES))
 
@@ -30,9 +32,9 @@ def histories(paths=TABLES):
 
 
 def stored(name):
-    """A model of the home that NEXTCLOSE_HOME names, and its folder."""
+    """A model of the home that NEXTCLOSE_HOME names, or the starter of a year such as 2022, and its folder."""
     registry = Registry(Settings().home)
-    card = registry.choose(name)
+    card = registry.choose("starter", date(int(name), 12, 31)) if name.isdigit() else registry.choose(name)
     return registry.cache.load(card), registry.catalogue.folder(card)
 
 

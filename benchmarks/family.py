@@ -31,7 +31,7 @@ def cpu_seconds(changes, names, timed=40):
     lanes = 4 * config.batch_size // days if config.truncate else None
     shape = lanes or config.batch_size, days if every_day else 1
     windows = random.normal(size=(shape[0], days, len(names))).astype(np.float16)
-    batch = loop.Batch(windows, random.normal(size=(*shape, data.STEPS)), np.ones(shape), np.ones(shape[0], bool))
+    batch = loop.Batch(windows, random.normal(size=(*shape, config.steps)), np.ones(shape), np.ones(shape[0], bool))
     core = networks.core(config, QUANTILES, len(names), sequence_inputs(names), every_day=every_day, lanes=lanes)
     loop.fit(core, QUANTILES, config, repeat(batch), timed + 5, 1, advance=lambda *_: ticks.append(time.process_time()))
     return (ticks[-1] - ticks[4]) * BATCHES / timed
@@ -50,7 +50,7 @@ def main():
     for name, (quantiles, parameters) in runs.items():
         figures = benchmark.figures(quantiles)
         shown = {key: figures[key] for key in ("vs_garch", "se", "cover80")}
-        seconds = cpu_seconds(FAMILY[name], trial.names) if name in FAMILY else 0
+        seconds = cpu_seconds(FAMILY[name], trial.spec.learned) if name in FAMILY else 0
         rows.append({"model": name, **shown, "parameters": parameters, "seconds": round(seconds)})
     data.show(sorted(rows, key=lambda row: -row["vs_garch"]))
 

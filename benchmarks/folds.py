@@ -13,15 +13,13 @@ from nextclose.models.baselines import BASELINES
 from nextclose.models.config import configure
 from nextclose.models.distribution import pinball
 
-FOLDS = [(2008, 2009), (2017, 2019), (2020, 2022)]
+FOLDS = [(2017, 2019), (2020, 2022)]
 SEEDS = 2
 BATCHES = 1000
 VARIANTS = {
     "reference": {},
     "no market shuffle": {"market_shuffle": 0},
-    "no weight decay": {"weight_decay": 0},
-    "no refit": {"refit": False},
-    **{f"no {group} inputs": {"without": [group]} for group in ("volatility", "drift", "calendar", "earnings")},
+    **{f"no {group} inputs": {"without": [group]} for group in ("drift", "earnings", "character", "event")},
     "four members": {"members": 4},
 }
 

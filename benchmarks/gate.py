@@ -18,7 +18,7 @@ from nextclose.market.source import utc_now
 from nextclose.models.baselines import BASELINES
 from nextclose.models.config import Config, configure
 from nextclose.models.distribution import pinball
-from nextclose.models.inputs import input_names
+from nextclose.models.inputs import InputSpec
 from nextclose.training import corpus, gate, trainer
 from nextclose.training.dataset import Dataset
 from nextclose.training.progress import silent
@@ -27,11 +27,11 @@ from nextclose.training.significance import compare
 from nextclose.training.trained import Trained
 
 
-def on_shuffled_targets(series, card):
+def on_shuffled_inputs(series, card):
     """A network that can have learned nothing from its inputs, under the given card."""
     config = configure(members=1, epochs=1, refit=False)
-    dataset = Dataset.of(series, input_names(series[0]), config)
-    dataset.targets[dataset.everything] = np.random.default_rng(0).permutation(dataset.targets[dataset.everything])
+    dataset = Dataset.of(series, InputSpec.newest(series[0], config))
+    np.random.default_rng(0).shuffle(dataset.inputs.table)
     recipe = DefaultRecipe(dataset, config, None, silent)
     recipe.train()
     return Trained(recipe.network, card)
@@ -73,7 +73,7 @@ def main(name):
         "fine-tuned": trainer.train(past[::4], tuning, "any", parent=parent, rivals=None).model,
         "60 stocks": trainer.train(past[::11], configure(members=1, epochs=3), "any", rivals=None).model,
         "3 stocks": trainer.train(past[:3], Config(), "any", rivals=None).model,
-        "shuffled targets": on_shuffled_targets(past[::5], champion.card).model,
+        "shuffled inputs": on_shuffled_inputs(past[::5], champion.card).model,
     }
     days = {label: daily(model, origins) for label, model in models.items()}
     garch = days.pop("garch")

@@ -1,7 +1,7 @@
 """The schedule through 2022, with an injected clock. Usage: python -m benchmarks.replay MODEL
 
 MODEL, trained to an earlier year, stands in for the starter. A challenger that was trained on
-shuffled targets is slipped in at the start of each of the first three quarters.
+shuffled inputs is slipped in at the start of each of the first three quarters.
 """
 
 import shutil
@@ -13,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import data
-from benchmarks.gate import on_shuffled_targets
+from benchmarks.gate import on_shuffled_inputs
 from nextclose.app.schedule.jobs import Schedule
 from nextclose.engine.settings import Settings
 from nextclose.engine.workspace import Workspace
@@ -31,7 +31,7 @@ WATCHED = 12
 def main(name, scratch):
     (base, folder), series = data.stored(name), data.histories()
     starter = scratch / "models/starter" / copy_model(folder, scratch, "starter")
-    shuffled = on_shuffled_targets(corpus.until(series[::10], base.card.trained_until), base.card)
+    shuffled = on_shuffled_inputs(corpus.until(series[::10], base.card.trained_until), base.card)
     bundle.save(scratch / "shuffled", shuffled.network, shuffled.card)
     # A third of the stocks, from 2016, keep a year's trainings within a quarter of an hour.
     kept = [each.ticker.code for each in series[::3]]
@@ -42,7 +42,7 @@ def main(name, scratch):
 
     home, now, planted, sizes = scratch / "home", datetime(2022, 1, 3, 23, tzinfo=UTC), set(), []
     settings = Settings(home=home, source=str(scratch / "prices.parquet"), watchlist=list(watched))
-    with Workspace(settings, lambda: now, starter=starter) as workspace:
+    with Workspace(settings, lambda: now, starter=starter.parent) as workspace:
         schedule, versions = Schedule(workspace), {}
         while now.year == 2022:
             assert schedule.tick() == []

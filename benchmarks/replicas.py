@@ -15,8 +15,7 @@ import psutil
 from nextclose.engine.recording import refresh
 from nextclose.engine.settings import Settings
 from nextclose.engine.workspace import Workspace
-from nextclose.models.registry.catalogue import STARTER
-from tests.models import copy_model
+from tests.models import NEWEST_STARTER, copy_model
 from tests.prices import market_of
 from tests.servers import NEXTCLOSE, environment, eventually, serving
 from tests.standin import StandIn
@@ -56,7 +55,7 @@ def main(home):
         assert set(provider.requests.values()) == {1}
         print("100 requests for 5 cold tickers: 5 downloads, and one answer for each ticker.")
 
-        version = copy_model(STARTER, home, "next")
+        version = copy_model(NEWEST_STARTER, home, "next")
         subprocess.run([NEXTCLOSE, "models", "promote", "next", "--force"], env=environment(**settings), check=True)
         eventually(lambda: all(version in body for _, body in replies([first, second], "/v1/forecast")))
         with Workspace(Settings(watchlist=list(provider.prices), **settings)) as workspace:

@@ -13,10 +13,9 @@ import pandas as pd
 
 from benchmarks import data, load
 from nextclose.market.source import utc_now
-from nextclose.models.registry.catalogue import STARTER
 from nextclose.records import decisions
 from nextclose.records.database import Database
-from tests.models import copy_model
+from tests.models import NEWEST_STARTER, copy_model
 from tests.prices import walk
 from tests.servers import serving
 
@@ -46,7 +45,7 @@ def main(scratch, minutes):
         statuses, memory = Counter(), {}
         for minute in range(1, minutes + 1):
             end = time.monotonic() + 60
-            version = copy_model(STARTER, scratch, "promoted")
+            version = copy_model(NEWEST_STARTER, scratch, "promoted")
             decisions.record(database, decisions.Decision(version, "", utc_now(), True, "forced", []))
             statuses[
                 client.post("/v1/forecasts", json={"tickers": tickers, "horizon": minute % 10 + 1}).status_code

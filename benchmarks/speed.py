@@ -101,25 +101,26 @@ def serving_rows(scratch):
 def training_rows():
     """Both sides get the same time, the same network and the same validation windows."""
     import keras
+    import numpy as np
 
     from nextclose.models import networks
     from nextclose.models.config import Config
     from nextclose.models.features import sequence_inputs
-    from nextclose.models.inputs import input_names
+    from nextclose.models.inputs import InputSpec
     from nextclose.models.targets import QUANTILES
     from nextclose.training import loop
     from nextclose.training.batches import Batches
     from nextclose.training.dataset import Dataset
 
     series, config = data.histories()[::3], Config()
-    dataset, random = Dataset.of(series, input_names(series[0]), config), loop.seeded(0)
+    dataset, random = Dataset.of(series, InputSpec.newest(series[0], config)), loop.seeded(0)
     batches, rows = Batches(dataset, dataset.training, config, random), dataset.validation[::2]
     held_out = loop.Batch(
-        dataset.inputs.windows(rows), dataset.targets[rows, None], dataset.sample_weights(rows)[:, None]
+        dataset.inputs.windows(rows), dataset.outcomes.targets(rows[:, None]), dataset.sample_weights(rows)[:, None]
     )
+    read = dataset.spec.learned
     ours, theirs = (
-        networks.core(config, QUANTILES, len(dataset.names), sequence_inputs(dataset.names), every_day=False)
-        for _ in range(2)
+        networks.core(config, QUANTILES, len(read), sequence_inputs(read), every_day=False) for _ in range(2)
     )
 
     ticks = []
@@ -136,7 +137,10 @@ def training_rows():
 
     arrays = next(batches.drawn(300_000))
     theirs.compile("adam", lambda actual, said: keras.ops.mean(QUANTILES.loss(actual[:, :, None, :, None], said)))
-    theirs.fit(arrays.windows, arrays.targets, batch_size=32, epochs=9, verbose=0, callbacks=[Stopwatch()])
+    whole = np.isfinite(arrays.targets).all(axis=(1, 2))
+    theirs.fit(
+        arrays.windows[whole], arrays.targets[whole], batch_size=32, epochs=9, verbose=0, callbacks=[Stopwatch()]
+    )
     keras_rate = (len(ticks) - 10) * 32 / (ticks[-1] - ticks[9])
     yield row("training, windows a second", rate, keras_rate, rate / keras_rate, "at least 8")
     losses = [1e3 * loop.validator(core, QUANTILES, held_out)() for core in (ours, theirs)]

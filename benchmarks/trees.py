@@ -27,10 +27,11 @@ def main():
     for chosen, batch in zip(steps, batches, strict=False):
         rows.append(np.column_stack([batch.windows[:, -1], chosen]).astype(np.float32))
         targets.append(batch.targets[np.arange(len(chosen)), 0, chosen] / root_steps(data.STEPS)[chosen])
+    known = np.isfinite(np.concatenate(targets))
     learned = lightgbm.Dataset(
-        np.concatenate(rows),
-        np.concatenate(targets),
-        weight=root_steps(data.STEPS)[steps.ravel()],
+        np.concatenate(rows)[known],
+        np.concatenate(targets)[known],
+        weight=root_steps(data.STEPS)[steps.ravel()][known],
         params={"max_bin": 63, "verbose": -1},
     )
 

@@ -5,9 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from benchmarks.data import STEPS
 from nextclose.models.bundle import compiled
 from nextclose.models.config import Config
-from nextclose.models.inputs import Inputs, input_names
+from nextclose.models.inputs import Inputs, InputSpec
 from nextclose.models.networks import Statistics
 from nextclose.training import corpus
 from nextclose.training.dataset import Dataset
@@ -17,22 +18,25 @@ from nextclose.training.recipe import DefaultRecipe
 
 class Trial:
     def __init__(self, series, until, origins):
-        self.names = input_names(series[0])
-        self.dataset = Dataset.of(corpus.until(series, until), self.names, Config())
-        self.inputs = cache(lambda window: Inputs.of(origins, self.names, window))
+        self.spec = InputSpec.newest(series[0], Config())
+        self.dataset = Dataset.of(corpus.until(series, until), self.spec)
+        self.inputs = cache(lambda window: Inputs.of(origins, replace(self.spec, config=Config(window=window))))
 
     def epochs(self, batches):
         return batches * Config().batch_size / len(self.dataset.training)
 
     def run(self, config, without=()):
-        """The quantiles at the origins, and the network's size."""
-        kept = [place for place, name in enumerate(self.names) if name.partition(".")[0] not in without]
-        whole = self.dataset
+        """The quantiles of the benchmark's steps at the origins, and the network's size."""
+        whole, names = self.dataset, self.spec.names
+        kept = [place for place, name in enumerate(names) if name.partition(".")[0] not in without]
+        spec = InputSpec(tuple(names[place] for place in kept), config)
+        learned = kept[: len(spec.learned)]
+        table = whole.inputs.table[:, learned] if without else whole.inputs.table
         dataset = replace(
             whole,
-            names=tuple(self.names[place] for place in kept),
-            inputs=replace(whole.inputs, table=whole.inputs.table.take(kept, axis=1), window=config.days_read),
-            statistics=Statistics(whole.statistics.mean[kept], whole.statistics.deviation[kept]),
+            spec=spec,
+            inputs=replace(whole.inputs, table=np.ascontiguousarray(table), window=config.days_read),
+            statistics=Statistics(whole.statistics.mean[learned], whole.statistics.deviation[learned]),
         )
         recipe = DefaultRecipe(dataset, config, None, silent)
         recipe.train()
@@ -42,4 +46,4 @@ class Trial:
         parts = [
             call(inputs.windows(slice(start, start + 2000)).take(kept, axis=2)) for start in range(0, len(inputs), 2000)
         ]
-        return np.concatenate(parts) * inputs.scales[:, None, None], recipe.network.count_params()
+        return np.concatenate(parts)[:, :STEPS] * inputs.scales[:, None, None], recipe.network.count_params()

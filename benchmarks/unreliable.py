@@ -64,7 +64,7 @@ def main(name, scratch):
 
     starter = scratch / "models/starter" / copy_model(data.stored(name)[1], scratch, "starter")
     settings, counts = Settings(home=scratch / "home", watchlist=WATCHED), Counter()
-    with Workspace(settings, clock, Limits(in_flight=1, idle_seconds=60), starter) as workspace:
+    with Workspace(settings, clock, Limits(in_flight=1, idle_seconds=60), starter.parent) as workspace:
         schedule, record = Schedule(workspace), TrackRecord(workspace.database)
         # After each market's close, and again before each one's open.
         for now in (

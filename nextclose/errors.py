@@ -85,6 +85,12 @@ class TooLittleHistoryError(NextcloseError):
     code, status = "too_little_history", 422
 
 
+class MissingInputError(NextcloseError):
+    """The model reads a column that the prices lack."""
+
+    code, status = "missing_input", 422
+
+
 class BusyError(NextcloseError):
     """Too much work is waiting. Ask again after Retry-After seconds."""
 

@@ -23,7 +23,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 POSTGRES = os.environ.get("TEST_POSTGRES_URL")
-TINY = {"width": 4, "head_width": 8, "members": 1, "window": 3, "epochs": 0.3, "refit": False}
+TINY = {"width": 4, "head_width": 8, "members": 1, "window": 3, "steps": 10, "epochs": 0.3, "refit": False}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -62,7 +62,7 @@ def open_workspace(home, clock):
     with ExitStack() as stack:
 
         def opened(limits=None, **values):
-            options = {"starter": values.pop("starter")} if "starter" in values else {}
+            options = {"starter": values.pop("starter").parent} if "starter" in values else {}
             values["source"] = str(values.get("source", "fdr"))
             return stack.enter_context(
                 Workspace(Settings(**{"home": home, "wait_seconds": 60} | values), clock, limits, **options)

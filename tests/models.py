@@ -5,13 +5,17 @@ import shutil
 from datetime import UTC, datetime
 
 from nextclose.models.bundle import read_card
+from nextclose.models.registry.catalogue import STARTER, Catalogue
+
+RELEASED_STARTER = STARTER / "20241230-a9fd02"
+NEWEST_STARTER = STARTER / Catalogue(STARTER).starters[0].version
 
 
-def copy_model(folder, home, name, tickers=None, **changes):
+def copy_model(folder, home, name, tickers=None, parent=None, **changes):
     """Returns the copy's version."""
     card = read_card(folder).model_copy(update=changes)
     version = f"{card.trained_until:%Y%m%d}-{secrets.token_hex(3)}"
-    training = card.training.model_copy(update={"tickers": tickers or card.training.tickers})
+    training = card.training.model_copy(update={"tickers": tickers or card.training.tickers, "fine_tuned_from": parent})
     scores = tuple(
         score.model_copy(update={"model": name}) if score in card.own_scores else score for score in card.scores
     )

@@ -8,12 +8,15 @@ import pandas as pd
 import pytest
 
 from nextclose.engine.forecast import forecast_prices
+from nextclose.engine.mornings import Mornings
 from nextclose.engine.options import ForecastOptions
 from nextclose.market.bars import COLUMNS, Bars
 from nextclose.market.calendars import Markets
 from nextclose.market.cleaning import clean
 from nextclose.market.files.reader import read_table_file
+from nextclose.market.local.source import LocalSource
 from nextclose.market.tickers import parse
+from nextclose.models.registry import Line
 
 MARKETS = Markets()
 SHARED = Path(__file__).parents[2] / "shared"
@@ -34,7 +37,8 @@ def read_path(path):
 
 
 def forecast(model, prices, as_of=None):
-    return forecast_prices(model, prices, ForecastOptions(as_of=as_of))
+    mornings = Mornings(LocalSource([], MARKETS, Clock()), Clock(), 1)
+    return forecast_prices(mornings, Line([model.card], lambda card: model), prices, ForecastOptions(as_of=as_of))
 
 
 def walk(code="005930", days=400, end="2025-06-30", seed=0, start_price=50_000.0):

@@ -44,9 +44,13 @@ def test_kt_from_a_file(open_client, clock):
     made = client.post("/v1/forecast", json={"ticker": "030200"}).json()
     assert (made["as_of"], made["last_close"], made["model"]["name"]) == ("2024-11-22", 44500, "starter")
     assert [row["date"] for row in made["forecast"]] == list(pd.bdate_range("2024-11-25", "2024-12-06").strftime("%F"))
-    assert [notice["code"] for notice in made["notices"]] == ["stale_prices", "model_saw_later_days"]
-    for as_of in ("2015-06-01", "2025-06-02"):  # the second day is past the file's end, whose sequel the starter knows
-        assert client.post("/v1/forecast", json={"ticker": "030200", "as_of": as_of}).json()["code"] == "look_ahead"
+    assert [notice["code"] for notice in made["notices"]] == ["stale_prices"]
+    early, late = (
+        client.post("/v1/forecast", json={"ticker": "030200", "as_of": day}) for day in ("2015-06-01", "2025-06-02")
+    )
+    assert early.json()["code"] == "look_ahead"
+    # That day is past the file's end, whose sequel the newest starter knows.
+    assert late.json()["model"]["trained_until"] == made["model"]["trained_until"] == "2022-12-30"
 
 
 def test_every_way_of_asking_gives_the_same_forecast(client, folder):
@@ -92,7 +96,7 @@ def test_refusals_are_problem_replies(client):
     replies = {
         (422, "invalid_request"): [
             post(ticker="../005930"),
-            post(ticker="005930", horizon=11),
+            post(ticker="005930", horizon=11, model="20241230-a9fd02"),
             post(ticker="005930", asof="2025-01-02"),
             post(ticker="005930", as_of=20250102),
             post(),
@@ -108,8 +112,8 @@ def test_refusals_are_problem_replies(client):
         (404, "unknown_model"): [post(ticker="005930", model="../x"), client.get("/v1/models/none")],
         (404, "not_found"): [client.get("/v1/train")],
         (409, "look_ahead"): [
-            post(ticker="005930", as_of="2024-06-03"),
-            client.get("/v1/forecast?ticker=AAPL&as_of=2024-06-03"),
+            post(ticker="005930", as_of="2016-06-03"),
+            client.get("/v1/forecast?ticker=AAPL&as_of=2016-06-03"),
         ],
         (422, "too_little_history"): [post(ticker="111110"), post(ticker="005930", as_of="1999-01-04", model="naive")],
         (422, "unreadable_file"): [client.post("/v1/forecast/file", files={"file": ("a.csv", b"hello")})],
@@ -254,9 +258,17 @@ def test_a_name_means_its_newest_version_that_had_not_seen_the_day(client, tiny,
         older,
         older,
     ]
-    assert [version(model=newer, as_of="2025-03-28"), version(as_of="2024-09-02")] == ["look_ahead"] * 2
+    assert [version(model=newer, as_of="2025-03-28"), version(as_of="2016-09-02")] == ["look_ahead"] * 2
     listed = client.get("/v1/models").json()
-    assert [card["name"] for card in listed["models"]] == ["mine", "mine", "starter", "naive", "garch", "wma", "arima"]
+    assert [card["name"] for card in listed["models"]] == [
+        "mine",
+        "mine",
+        *["starter"] * 5,
+        "naive",
+        "garch",
+        "wma",
+        "arima",
+    ]
     assert version() == listed["default"] == client.get("/v1/models/starter").json()["version"]
 
 
@@ -284,7 +296,8 @@ def test_a_pinned_reply_may_be_kept_until_the_next_close(provider, open_client, 
     provider.prices["005930"] = walk()
     client = open_client()
     lifetimes = [
-        client.get(f"/v1/forecast?ticker=005930{more}").headers["Cache-Control"] for more in ("&model=naive", "")
+        client.get(f"/v1/forecast?ticker=005930{more}").headers["Cache-Control"]
+        for more in ("&model=naive", "&overnight=false")
     ]
     assert lifetimes == [f"private, max-age={int(13.5 * 3600)}", "private, max-age=2"]
 

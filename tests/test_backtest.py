@@ -102,7 +102,8 @@ def test_seen_days_are_refused_with_a_command_that_works(cli, home, tiny, source
     printed = cli(*shlex.split(refused.err.partition("This would work: nextclose")[2]))
     assert "Forecasts from 2024-06-28" in printed.out
     assert "mine against garch" in printed.out
-    assert "--arch lstm --from 2010-01-04" in cli("backtest", "SAMPLE:SP500", "--from", "2010-01-04").err
+    too_early = cli("backtest", "SAMPLE:SP500", "--from", "2010-01-04", "--to", "2012-01-04")
+    assert "--arch lstm --from 2010-01-04" in too_early.err
 
 
 def test_a_sweep_reports_and_resumes(cli, home, source, tiny_config, tmp_path):

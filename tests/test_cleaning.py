@@ -14,7 +14,7 @@ from nextclose.market.source import Prices
 from nextclose.market.trading_status import trading_status
 from nextclose.models import bundle
 from nextclose.models.baselines import BASELINES
-from nextclose.models.registry.catalogue import STARTER
+from tests.models import NEWEST_STARTER
 from tests.prices import bars_of, forecast, read_path, shared, walk
 
 PRICES = ["Open", "High", "Low", "Close"]
@@ -22,7 +22,7 @@ PRICES = ["Open", "High", "Low", "Close"]
 
 @pytest.fixture(scope="module")
 def starter():
-    return bundle.load(STARTER)
+    return bundle.load(NEWEST_STARTER)
 
 
 def of(frame, code="005930", **known):

@@ -34,8 +34,8 @@ def test_a_failure_after_loading_tensorflow_is_still_one_line(home, tmp_path):
     [
         (["forecast", "030200,005930", "--model", "naive"], {}, "is not a ticker"),
         (["forecast", "SAMPLE:SP500", "--horizon", 21], {}, "--horizon"),
-        (["forecast", "SAMPLE:SP500", "--horizon", 11], {}, "forecasts 10 days ahead"),
-        (["history", "SAMPLE:SP500", "--from", "2018-01-02"], {}, "look_ahead"),
+        (["forecast", "SAMPLE:SP500", "--horizon", 11, "--model", "20241230-a9fd02"], {}, "forecasts 10 days ahead"),
+        (["history", "SAMPLE:SP500", "--from", "2016-01-04"], {}, "look_ahead"),
         (["forecast", "SAMPLE:SP500", "--as-of", "soon"], {}, "--as-of"),
         (["forecast", "SAMPLE:SP500", "--model", "none"], {}, "unknown_model"),
         (["forecast", "absent.csv", "--model", "naive"], {}, "absent.csv: it cannot be opened"),

@@ -7,14 +7,15 @@ from nextclose.market.cleaning import clean
 from nextclose.market.source import Prices
 from nextclose.market.trading_status import trading_status
 from nextclose.models.baselines import BASELINES
+from nextclose.models.config import Config
 from nextclose.models.context import MEMORY
 from nextclose.models.figures import significant
-from nextclose.models.inputs import Inputs, input_names
+from nextclose.models.inputs import Inputs, InputSpec
 from nextclose.models.model import Origins
 from tests.prices import bars_of, history, walk
 
 LONG = history(days=1500)
-NAMES = input_names(LONG)
+SPEC = InputSpec.newest(LONG, Config())
 
 
 @pytest.mark.parametrize("code", ["005930", "BTC/USD"])
@@ -22,9 +23,9 @@ NAMES = input_names(LONG)
 def test_training_and_serving_see_the_same_window(code, row):
     """Training computes every day at once. Serving has neither the later days nor the distant past."""
     whole = history(code, days=1500)
-    training = Inputs.of([Origins(each, np.arange(1500)) for each in (history(seed=3, days=1500), whole)], NAMES, 10)
+    training = Inputs.of([Origins(each, np.arange(1500)) for each in (history(seed=3, days=1500), whole)], SPEC)
     tail = clean(whole.bars[max(0, row + 1 - MEMORY - 10) : row + 1])
-    serving = Inputs.of([Origins.latest(tail)], NAMES, 10)
+    serving = Inputs.of([Origins.latest(tail)], SPEC)
     np.testing.assert_allclose(training.windows(np.array([1500 + row])), serving.windows(slice(None)), atol=2e-4)
     assert training.scales[1500 + row] == pytest.approx(serving.scales[0], rel=1e-5)
 
@@ -32,15 +33,15 @@ def test_training_and_serving_see_the_same_window(code, row):
 def test_the_scale_longhand():
     squares = LONG.returns[::-1][:500] ** 2
     averages = [np.average(squares, weights=(1 - alpha) ** np.arange(500)) for alpha in (0.06, 0.015)]
-    assert Inputs.of([Origins.latest(LONG)], NAMES, 10).scales[0] == pytest.approx(np.sqrt(np.mean(averages)), rel=1e-5)
+    assert Inputs.of([Origins.latest(LONG)], SPEC).scales[0] == pytest.approx(np.sqrt(np.mean(averages)), rel=1e-5)
 
 
 def test_a_quarterly_event_is_seen_coming_on_its_day():
     frame = walk("AAPL", days=700)
     for day in np.datetime64("2025-07-03") - 91 * np.arange(1, 9):
         frame.loc[str(day) : str(day), ["High", "Volume"]] *= [1.15, 6]
-    day = Inputs.of([Origins.latest(clean(bars_of(frame, "AAPL")))], NAMES, 1).windows(slice(None))[0, 0]
-    two_days, three_days = (day[NAMES.index(f"earnings.quarterly_{step}")] for step in (2, 3))
+    day = Inputs.of([Origins.latest(clean(bars_of(frame, "AAPL")))], SPEC).windows(slice(None))[0, -1]
+    two_days, three_days = (day[SPEC.names.index(f"earnings.quarterly_{step}")] for step in (2, 3))
     assert three_days > 0.5 > 10 * two_days
 
 

@@ -114,7 +114,8 @@ def with_cell(column, value):
         ("AAPL", {"horizon": 0}, InvalidRequestError, "horizon"),
         ("AAPL", {"as_of": "yesterday"}, InvalidRequestError, "as_of"),
         ("AAPL", {"as_of": pd.NaT}, InvalidRequestError, "as_of"),
-        ("AAPL", {"as_of": "2024-12-02"}, LookAheadError, "has seen"),
+        ("AAPL", {"as_of": "2016-12-02"}, LookAheadError, "has seen"),
+        ("AAPL", {"overnight": "no"}, InvalidRequestError, "overnight"),
         ("AAPL", {"market": "KRX"}, InvalidRequestError, "own market"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -149,8 +150,8 @@ def test_a_row_of_history_is_what_as_of_gives(engine, tiny):
 
 def test_history_refuses_seen_days_and_too_many(engine, monkeypatch):
     with pytest.raises(LookAheadError):
-        engine.history("AAPL", start="2024-12-02")
-    assert engine.history("AAPL", step=3)["as_of"].min() == pd.Timestamp("2024-12-30")
+        engine.history("AAPL", start="2016-12-02")
+    assert engine.history("AAPL", step=3, model="20241230-a9fd02")["as_of"].min() == pd.Timestamp("2024-12-30")
     monkeypatch.setattr(past_forecasts, "MOST_FORECASTS", 100)
     with pytest.raises(TooLargeError, match="over 100 forecasts"):
         engine.history(["AAPL", "005930"], model="naive")

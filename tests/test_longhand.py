@@ -9,72 +9,115 @@ import pytest
 from scipy import stats
 
 from nextclose.bands import LEVELS
+from nextclose.market.cleaning import clean
 from nextclose.models import networks
 from nextclose.models.baselines import BASELINES
 from nextclose.models.card import Card
 from nextclose.models.config import configure
-from nextclose.models.inputs import input_names
+from nextclose.models.events import DIVIDEND_INPUTS
+from nextclose.models.inputs import InputSpec
 from nextclose.models.model import Origins
 from nextclose.training.augmentation import augmented_copies
 from nextclose.training.backtest.screening import screening
 from nextclose.training.batches import Batches
 from nextclose.training.dataset import Dataset
+from nextclose.training.market_moves import MarketMoves
 from nextclose.training.metrics import Metrics
 from nextclose.training.significance import standard_error
-from tests.prices import history
+from tests.prices import bars_of, history, walk
 
-NAMES = input_names(history())
 SCORES = stats.norm.ppf(LEVELS)
 
 
-@pytest.fixture(scope="module")
-def dataset():
-    series = [history(f"{seed:05d}0", seed=seed, days=150) for seed in range(25)]
-    return Dataset.of([*series, history("AAPL", days=150, seed=77)], NAMES, configure())
+def dataset_of(*series):
+    return Dataset.of(series, InputSpec.newest(series[0], configure()))
 
 
-def test_a_shuffled_target_swaps_its_days_market_move_for_another_days(dataset):
-    rows = dataset.training[dataset.markets[dataset.training] == 0]
-    reach = 4 * np.sqrt(np.arange(1, 11))
-    moves = pd.DataFrame(np.clip(dataset.targets[rows], -reach, reach)).groupby(dataset.dates[rows]).mean()
-    own_move = moves.loc[dataset.dates[rows]].to_numpy()
-    for share in (0.0, 0.4, 1.0):
-        batches = Batches(dataset, dataset.training, configure(market_shuffle=share), np.random.default_rng(0))
-        without_own = batches._targets(rows[:, None])[:, 0] - dataset.targets[rows] + own_move
-        distances = np.abs(without_own[:, None] - moves.to_numpy()).max(axis=2)
-        assert distances.min(axis=1).max() < 1e-4  # what is left is the whole move of one day
-        is_another = moves.index[distances.argmin(axis=1)] != dataset.dates[rows]
-        assert is_another.mean() == pytest.approx(share, abs=0.03)
-    alone = dataset.training[dataset.markets[dataset.training] == 1]  # too few stocks to have a market
-    np.testing.assert_array_equal(batches._targets(alone[:, None])[:, 0], dataset.targets[alone])
+def market_of_followers(code):
+    """Five series that are one and the same, and a sixth that does the opposite."""
+    frame = walk(code, days=250)
+    return dataset_of(*(clean(bars_of(each, code)) for each in [frame] * 5 + [1e9 / frame[["Close"]]]))
 
 
-def test_rows_weigh_by_their_scale_and_markets_by_the_root_of_their_size(dataset):
-    rows = dataset.training
-    weights, is_us = dataset.sample_weights(rows), dataset.markets[rows] == 1
-    assert weights.sum() == pytest.approx(1)
-    assert weights[is_us].sum() / weights[~is_us].sum() == pytest.approx(np.sqrt(is_us.sum() / (~is_us).sum()))
-    scales = dataset.inputs.scales[rows][is_us]
-    np.testing.assert_allclose(weights[is_us] / weights[is_us].sum(), scales / scales.sum())
+@pytest.mark.parametrize("share", [0.0, 0.5, 1.0])
+def test_a_target_swaps_its_days_market_move_for_another_days_by_its_own_beta(share):
+    dataset = market_of_followers("005930")
+    market = MarketMoves(dataset, dataset.training, share, np.random.default_rng(0))
+    originals = dataset.training[dataset.training < dataset.originals]
+    reach = 4 * np.sqrt(np.arange(1, 21))
+    clipped = pd.DataFrame(np.clip(dataset.outcomes.targets(originals), -reach, reach))
+    moves = clipped.groupby(dataset.dates[originals]).mean()
+    for series, sign in ((0, 1), (5, -1)):
+        rows = np.tile(originals[dataset.series[originals] == series], 10)
+        targets, own = dataset.outcomes.targets(rows), moves.loc[dataset.dates[rows]].to_numpy()
+        next_day = np.clip(targets[:, 0], -4, 4)
+        beta = (5 + next_day @ own[:, 0] / 10) / (5 + own[:, 0] @ own[:, 0] / 10)
+        assert sign * beta > 1.2  # the market's move is two thirds of each series' own
+        swapped_in = own + (market.swapped(rows) - targets) / beta
+        distances = np.abs(swapped_in[:, None, 9:] - moves.to_numpy()[:, 9:]).max(axis=2)
+        assert distances.min(axis=1).max() < 1e-4  # from the tenth step on, it is the whole move of one day
+        is_changed = np.abs(swapped_in - own) > 1e-9
+        assert is_changed.mean(axis=0)[[0, 2, 19]] == pytest.approx([0, share * np.log10(3), share], abs=0.04)
+
+
+def test_outside_krx_the_next_days_market_move_is_mirrored_and_a_lone_series_is_left_alone():
+    dataset = market_of_followers("AAPL")
+    rows = dataset.training[dataset.series[dataset.training] == 0]
+    before = dataset.outcomes.targets(rows)[:, 0]
+    after = MarketMoves(dataset, dataset.training, 1.0, np.random.default_rng(0)).swapped(rows)[:, 0]
+    is_changed = after != before
+    assert is_changed.mean() == pytest.approx(0.5, abs=0.1)
+    assert np.corrcoef(after[is_changed], before[is_changed])[0, 1] < -0.99
+    alone = dataset_of(history())
+    swapped = MarketMoves(alone, alone.training, 1.0, np.random.default_rng(0)).swapped(alone.training)
+    np.testing.assert_array_equal(swapped, alone.outcomes.targets(alone.training))
+
+
+def test_rows_weigh_by_their_scale_and_more_for_extreme_days_and_large_us_stocks():
+    wild, small = walk(days=200), walk("AAPL", days=200, seed=1, start_price=10)
+    wild.iloc[100:, :4] *= 0.72
+    large = walk("AAPL", days=200, seed=2, start_price=1000)
+    dataset = dataset_of(clean(bars_of(wild)), clean(bars_of(small, "AAPL")), clean(bars_of(large, "AAPL")))
+    rows = dataset.training[dataset.training < dataset.originals]
+    expected = np.clip(dataset.inputs.scales[rows], 0.02, 0.1) * np.where((rows == 100) | (rows >= 400), 3, 1)
+    np.testing.assert_allclose(dataset.sample_weights(rows), expected / expected.sum(), rtol=1e-6)
     drawn = next(Batches(dataset, rows, configure(market_shuffle=0), np.random.default_rng(0)).drawn(20_000))
-    from_us = np.isin(drawn.targets[:, 0, 0], dataset.targets[rows[is_us], 0]).mean()
-    assert from_us == pytest.approx(weights[is_us].sum(), abs=0.01)
+    from_large = np.isin(drawn.targets[:, 0, 0], dataset.outcomes.targets(rows[rows >= 400])[:, 0]).mean()
+    assert from_large == pytest.approx(expected[rows >= 400].sum() / expected.sum(), abs=0.01)
 
 
 def test_augmented_copies_are_what_they_claim_and_change_no_original():
-    original = history(days=1000)
+    original, fund = history(days=1000), clean(bars_of(walk("SPY", days=300).drop(columns="Volume"), "SPY"))
     before = original.bars.values.copy()
     copies = augmented_copies([original] * 2000, np.random.default_rng(0))
     np.testing.assert_array_equal(original.bars.values, before)
     snippets = [each for each in copies if len(each) == 90]
     currencies = [each for each in copies if not each.ticker.is_stock]
     closes_only = [each for each in copies if np.isnan(each.bars.high).all()]
-    no_volume = [each for each in copies if np.isnan(each.bars.volume).all()]
-    shares = [len(kind) / 2000 for kind in (snippets, currencies, closes_only, no_volume)]
-    assert shares == pytest.approx([1, 0.05, 0.06, 0.05 + 0.06 + 0.2], abs=0.025)
+    cash = [each for each in copies if np.nanstd(each.returns) < 0.001]
+    shares = [len(kind) / 700 for kind in (snippets, currencies, closes_only, cash)]
+    assert shares == pytest.approx([1, 0.05, 0.06, 0.04], rel=0.4)
     np.testing.assert_allclose(currencies[0].returns[1:], original.returns[1:] / 3)
-    for each in (snippets[0], currencies[0], closes_only[0]):
+
+    of_funds = augmented_copies([fund] * 40, np.random.default_rng(0))
+    inverse = next(each for each in of_funds if np.allclose(each.returns[1:], -2 * fund.returns[1:]))
+    assert (inverse.bars.high >= inverse.bars.low).all()
+    assert any(np.isfinite(each.bars.volume).all() and each.returns is fund.returns for each in of_funds)
+    for each in (snippets[0], currencies[0], closes_only[0], cash[0], inverse):
         np.testing.assert_allclose(each.returns, np.diff(np.log(each.bars.close), prepend=np.nan), atol=1e-12)
+
+
+def test_a_dividend_lowers_the_median_from_its_step_and_its_doubt_adds_as_a_square():
+    windows = keras.Input((1, 1))
+    core = keras.Model(
+        windows,
+        keras.ops.add(keras.ops.reshape(0 * windows, (-1, 1, 1, 1, 1)), np.tile(SCORES, (3, 1)).astype("float32")),
+    )
+    spec = InputSpec(("other", *DIVIDEND_INPUTS), configure(window=1))
+    served = networks.served(core, spec, networks.Statistics(np.zeros(1), np.ones(1)))
+    made = np.asarray(served(np.array([[[0, 2, 5, 0.75, 2.4]]], "float32")))[0]
+    after = -5 + SCORES * np.where(SCORES < 0, 1.25, 2.6)
+    np.testing.assert_allclose(made, [SCORES, after, after], atol=1e-5)
 
 
 def test_the_recursive_strategy_feeds_its_median_back_and_adds_distances_as_squares():
@@ -83,7 +126,9 @@ def test_the_recursive_strategy_feeds_its_median_back_and_adds_distances_as_squa
     windows = keras.Input((2, 4))
     median = keras.ops.matmul(windows[:, -1:], slopes[:, None].astype("float32"))
     core = keras.Model(windows, keras.ops.reshape(keras.ops.add(median, SCORES.astype("float32")), (-1, 1, 1, 1, 7)))
-    served = networks.served(core, configure(strategy="recursive"), networks.Statistics(mean, deviation), names)
+    served = networks.served(
+        core, InputSpec(names, configure(strategy="recursive", steps=10)), networks.Statistics(mean, deviation)
+    )
 
     day, total, expected = np.array([1.0, -2.0, 3.0, 4.0]), 0.0, []
     made = np.asarray(served(np.array([[day * 0, day]], "float32")))[0]

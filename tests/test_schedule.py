@@ -15,11 +15,10 @@ from nextclose.engine.promotion import MOST_WAITING
 from nextclose.errors import InvalidRequestError, TooLittleHistoryError
 from nextclose.models.baselines import BASELINES
 from nextclose.models.card import Card
-from nextclose.models.registry.catalogue import STARTER
 from nextclose.records import decisions, runs, tables
 from nextclose.training import gate
 from nextclose.training.promotion import Promotions
-from tests.models import copy_model
+from tests.models import NEWEST_STARTER, copy_model
 from tests.prices import history, long_table, market_of, walk
 from tests.servers import NEXTCLOSE, environment, eventually, running
 
@@ -250,7 +249,7 @@ def test_a_killed_run_takes_its_trainer_and_its_lock_with_it(open_workspace, sou
 
 def test_an_outage_fails_the_run_and_every_job_is_still_tried(provider, open_workspace, tiny_starter, home):
     for _ in range(MOST_WAITING):
-        copy_model(STARTER, home, "scheduled", trained_until=date(2025, 6, 2))
+        copy_model(NEWEST_STARTER, home, "scheduled", trained_until=date(2025, 6, 2))
     workspace = open_workspace(watchlist="KOSPI:5", starter=tiny_starter)
     (failure,) = Schedule(workspace).once()
     assert failure.startswith("forecasts: The provider listings is failing")

@@ -22,7 +22,7 @@ from nextclose.models.registry import Registry
 from nextclose.records import decisions
 from nextclose.records.database import DatabaseUnavailableError
 from nextclose.records.track_record import Selection, TrackRecord
-from tests.models import copy_model
+from tests.models import RELEASED_STARTER, copy_model
 from tests.prices import Clock, long_table, walk
 
 FRAMES = {"005930": walk(days=200, end="2025-08-29"), "030200": walk(days=200, end="2025-08-29", seed=1)}
@@ -36,7 +36,7 @@ class Evenings:
     def __init__(self, folder, starter, watchlist="005930,030200", **options):
         self.table, self.clock = long_table(folder / "prices.parquet", FRAMES), Clock()
         self.settings = Settings(home=folder / "home", source=str(self.table), watchlist=watchlist, **options)
-        self.workspace = Workspace(self.settings, self.clock, starter=starter)
+        self.workspace = Workspace(self.settings, self.clock, starter=starter.parent)
 
     def run(self, day, frames=FRAMES):
         long_table(self.table, {code: frame[frame.index <= day] for code, frame in frames.items()})
@@ -225,7 +225,7 @@ FAULTS = st.lists(
 def registry(tiny, tmp_path_factory):
     """Shared, because loading a network would be most of the time."""
     home = tmp_path_factory.mktemp("registry")
-    return Registry(home / "none", home / "models/starter" / copy_model(tiny, home, "starter"))
+    return Registry(home / "none", (home / "models/starter" / copy_model(tiny, home, "starter")).parent)
 
 
 @settings(max_examples=7)
@@ -244,7 +244,7 @@ def test_once_the_source_is_right_the_record_is_that_of_one_that_always_was(regi
 
     def replayed(faults):
         with tempfile.TemporaryDirectory() as folder:
-            evenings = Evenings(Path(folder), None)
+            evenings = Evenings(Path(folder), RELEASED_STARTER)
             evenings.workspace.registry = registry
             with evenings.workspace:
                 for evening in (*range(7), 15):

@@ -1,6 +1,5 @@
 import json
 from dataclasses import replace
-from datetime import date
 from itertools import islice, pairwise
 
 import keras
@@ -14,7 +13,7 @@ from nextclose.models import bundle, networks
 from nextclose.models.architectures import ARCHITECTURES
 from nextclose.models.config import configure
 from nextclose.models.features import sequence_inputs
-from nextclose.models.inputs import Inputs, input_names
+from nextclose.models.inputs import InputSpec
 from nextclose.models.model import Origins
 from nextclose.models.registry.catalogue import STARTER
 from nextclose.models.targets import POINT
@@ -24,11 +23,11 @@ from nextclose.training.dataset import Dataset
 from nextclose.training.progress import silent
 from nextclose.training.trainer import train
 from tests.conftest import TINY
-from tests.models import copy_model
+from tests.models import RELEASED_STARTER, copy_model
 from tests.prices import bars_of, history, long_table, market_of, read_path, shared, walk
 
 SERIES = history()
-NAMES = input_names(SERIES)
+NAMES = InputSpec.newest(SERIES, configure()).learned
 FAMILY = [
     *(
         {"arch": arch, "strategy": strategy}
@@ -85,7 +84,7 @@ def test_no_day_of_a_window_reads_a_later_one(arch):
 
 def test_a_state_carried_in_chunks_equals_the_served_one():
     config = configure(**TINY | {"truncate": 8})
-    dataset = Dataset.of([history(days=220)], NAMES, config)
+    dataset = Dataset.of([history(days=220)], InputSpec.newest(SERIES, config))
     carried, served = (
         networks.core(config, POINT, len(NAMES), sequence_inputs(NAMES), every_day=bool(lanes), lanes=lanes)
         for lanes in (1, None)
@@ -101,7 +100,7 @@ def test_a_state_carried_in_chunks_equals_the_served_one():
 
 def test_lanes_carry_their_state_only_along_one_series():
     config = configure(truncate=8)
-    dataset = Dataset.of([history(seed=seed) for seed in range(3)], NAMES, config)
+    dataset = Dataset.of([history(seed=seed) for seed in range(3)], InputSpec.newest(SERIES, config))
     dataset.inputs.table[1:, 0] = np.arange(1, len(dataset.inputs.table))  # each row holds its own number
     batches = list(islice(Batches(dataset, dataset.training, config, np.random.default_rng(0)).walked(4), 60))
     for before, batch in pairwise(batches):
@@ -130,12 +129,12 @@ def test_senseless_settings_are_refused_by_name(options, cause):
 def test_nothing_of_the_validation_part_reaches_training():
     config = configure(strategy="seq2seq")
     histories = [history(seed=seed) for seed in range(25)]
-    usual = Dataset.of(histories, NAMES, config)
+    usual = Dataset.of(histories, InputSpec.newest(SERIES, config))
     for each in histories:
         later = each.dates >= usual.validation_from
         each.returns[later] *= 3
         each.bars.values[4, later] *= 9
-    changed = Dataset.of(histories, NAMES, config)
+    changed = Dataset.of(histories, InputSpec.newest(SERIES, config))
     assert usual.period(usual.training).last < usual.period(usual.validation).first
     np.testing.assert_array_equal(usual.statistics.deviation, changed.statistics.deviation)
     first, second = (
@@ -213,13 +212,15 @@ def test_a_classic_model_is_served_for_its_own_ticker_alone(cli, tmp_path):
     assert "one ticker" in cli("train", "--recipe", "classic").err
 
 
-def test_the_starter_is_small_and_its_two_files_agree():
-    assert sum(path.stat().st_size for path in STARTER.rglob("*")) < 5_000_000
-    served = bundle.load(STARTER)
-    assert (served.card.trained_until, served.card.training.tickers) == (date(2024, 12, 30), 699)
-    inputs = Inputs.of([Origins.latest(SERIES)], served.card.training.inputs, 10)
-    editable = keras.saving.load_model(STARTER / "model.keras")(inputs.windows(slice(None)))
-    np.testing.assert_allclose(editable * inputs.scales[0], served.quantiles([Origins.latest(SERIES)], 10), atol=1e-6)
+def test_the_starters_are_small_and_their_two_files_agree():
+    assert sum(path.stat().st_size for path in STARTER.rglob("*")) < 12_000_000
+    assert [path.name[:4] for path in sorted(STARTER.iterdir())] == ["2016", "2019", "2022", "2024", "2024"]
+    for folder in STARTER.iterdir():
+        served, origins = bundle.load(folder), [Origins.latest(SERIES)]
+        assert served.card.steps == (10 if folder == RELEASED_STARTER else 20)
+        inputs = served.inputs(origins)
+        editable = keras.saving.load_model(folder / "model.keras")(inputs.windows(slice(None)))
+        np.testing.assert_allclose(editable * inputs.scales[0], served.quantiles(origins, served.card.steps), atol=1e-6)
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -47,6 +47,7 @@ def forecast_body(requested: str, forecast: Forecast, options: ForecastOptions) 
         "market": forecast.market,
         "currency": forecast.currency,
         "as_of": forecast.as_of,
+        "overnight": forecast.overnight,
         "last_close": forecast.last_close,
         "forecast": forecast.rows(options.horizon, options.quantiles),
         "model": {"name": card.name, "version": card.version, "trained_until": card.trained_until},
@@ -103,11 +104,11 @@ def flat_rows(body: bytes) -> list[dict[str, Any]]:
     first = {"ticker": forecast["ticker"], "as_of": forecast["as_of"]}
     notices = " ".join(notice["code"] for notice in forecast["notices"])
     shared = {"last_close": forecast["last_close"], "model": forecast["model"]["version"], "notices": notices}
-    rows = []
+    rows, us_day = [], forecast["overnight"] and forecast["overnight"]["date"]
     for row in forecast["forecast"]:
         # These come last, so that no earlier column moves with what is asked for.
         quantiles = {quantile_field(level): price for level, price in row.pop("quantiles", {}).items()}
-        last = {"volatility": row.pop("volatility"), **quantiles}
+        last = {"volatility": row.pop("volatility"), "overnight": us_day, **quantiles}
         rows.append(first | row | shared | last)
     return rows
 
@@ -120,7 +121,7 @@ def batch_csv(outcomes: Iterable[tuple[str, bytes | NextcloseError]], quantiles:
             rows.append({"ticker": printable(requested), "error": outcome.code})
         else:
             rows += flat_rows(outcome)
-    fields = ["ticker", "as_of", "step", "date", *FIGURES, "last_close", "model", "notices", "volatility"]
+    fields = ["ticker", "as_of", "step", "date", *FIGURES, "last_close", "model", "notices", "volatility", "overnight"]
     return as_csv(rows, [*fields, *map(quantile_field, quantiles), "error"])
 
 

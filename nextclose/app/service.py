@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,16 +16,18 @@ from cachetools import LRUCache
 from nextclose.app import replies
 from nextclose.app.batcher import Batcher
 from nextclose.engine.data import own_prices
-from nextclose.engine.forecast import choose_model, forecast_prices
+from nextclose.engine.forecast import forecast_asked, line_for
+from nextclose.engine.mornings import Asked, Mornings
 from nextclose.engine.options import ForecastOptions
 from nextclose.engine.workspace import Workspace
 from nextclose.errors import BusyError, NextcloseError
 from nextclose.market.bars import Bars
-from nextclose.market.source import Pending, Permit, Prices, always
-from nextclose.models.model import Model
+from nextclose.market.source import Pending, Permit, Prices, always, then
+from nextclose.models.registry import Line
 
-Step = Callable[[], Prices | Pending]
+Awaited = TypeVar("Awaited")
 Outcome = TypeVar("Outcome")
+Step = Callable[[], Awaited | Pending[Awaited]]
 
 _REPLY_BYTES_KEPT = 26_000_000  # about 12,000 replies of ten steps
 _BATCH = 40  # about 25 ms of work, which is how long a whole-market request can hold up a single one
@@ -35,7 +37,7 @@ _HEAVY_REQUESTS = 8
 @dataclass(frozen=True)
 class Reply:
     body: bytes
-    version: str
+    version: str  # that was first in line. An earlier one may have answered, for a series that ends early.
     is_current: Callable[[], bool]
     fresh_until: datetime | None
 
@@ -52,11 +54,14 @@ def digest(body: bytes) -> str:
     return hashlib.blake2b(body, digest_size=12).hexdigest()
 
 
+_Result = Reply | NextcloseError | Pending[Asked]
+
+
 @dataclass(frozen=True)
 class _Job:
     requested: str
-    step: Step
-    model: Model
+    step: Step[Asked]
+    line: Line
     options: ForecastOptions
 
 
@@ -64,9 +69,9 @@ class Forecaster:
     def __init__(self, workspace: Workspace, on_lookup: Callable[[bool, int], None] = lambda hit, count: None) -> None:
         self._workspace, self._on_lookup = workspace, on_lookup
         self._replies: LRUCache[tuple[str, ForecastOptions], Reply] = LRUCache(_REPLY_BYTES_KEPT, _size)
-        self._networks = Batcher(_work, _BATCH, most_waiting=512)
+        self._networks = Batcher(partial(_work, workspace.mornings), _BATCH, most_waiting=512)
         # GARCH and ARIMA fit each series, which takes a hundred times as long.
-        self._baselines = Batcher(_work, 4, most_waiting=64)
+        self._baselines = Batcher(partial(_work, workspace.mornings), 4, most_waiting=64)
         self._heavy = 0
 
     def remembered(self, ticker: str, options: ForecastOptions, version: str | None = None) -> Reply | None:
@@ -86,41 +91,33 @@ class Forecaster:
         self, tickers: Sequence[str], options: ForecastOptions, permit: Permit = always
     ) -> list[Reply | NextcloseError]:
         """Waits for downloads for as long as the settings say."""
-        deadline = self._deadline()
-        model = await self._model(options)
-        known = {ticker: self.remembered(ticker, options, model.card.version) for ticker in dict.fromkeys(tickers)}
+        deadline, line = self._deadline(), line_for(self._workspace.registry, options)
+        known = {ticker: self.remembered(ticker, options, line.first.version) for ticker in dict.fromkeys(tickers)}
         outcomes: dict[str, Reply | NextcloseError] = {ticker: reply for ticker, reply in known.items() if reply}
-        get = partial(self._workspace.source.get, as_of=options.as_of, permit=permit)
+        get = partial(self._workspace.source.with_columns(line.columns).get, as_of=options.as_of, permit=permit)
         if steps := {ticker: partial(get, ticker) for ticker, reply in known.items() if reply is None}:
             self._on_lookup(False, len(steps))
-            batcher = self._batcher(model)
-
-            async def compute(steps: dict[str, Step]) -> list[Reply | NextcloseError | Pending]:
-                results = await batcher.run([_Job(ticker, step, model, options) for ticker, step in steps.items()])
-                for ticker, result in zip(steps, results, strict=True):
-                    if isinstance(result, Reply):
-                        self._replies[ticker, options] = result
-                return results
-
             with self.heavy(len(steps) > _BATCH):
-                outcomes |= await _until_settled(dict(steps), compute, deadline)
+                outcomes |= await self._compute(steps, line, options, deadline, remember=True)
         return [outcomes[ticker] for ticker in tickers]
 
-    async def own(self, requested: str, read: Callable[[], Bars], source: str, options: ForecastOptions) -> Reply:
-        """A forecast from the caller's own prices, which are not kept."""
-        model = await self._model(options)
+    async def own(
+        self, requested: str, read: Callable[[tuple[str, ...]], Bars], source: str, options: ForecastOptions
+    ) -> Reply:
+        """A forecast from the caller's own prices, which are not kept. `read` is told the model's columns."""
+        line = line_for(self._workspace.registry, options)
         with self.heavy():
-            bars = await asyncio.to_thread(read)
-            prices = own_prices(bars, self._workspace.clock(), source)
-            (result,) = await self._batcher(model).run([_Job(requested, lambda: prices, model, options)])
-        assert not isinstance(result, Pending)
-        return _unless_refused(result)
+            prices = own_prices(await asyncio.to_thread(read, line.columns), self._workspace.clock(), source)
+            made = await self._compute({requested: lambda: prices}, line, options, self._deadline(), remember=False)
+        return _unless_refused(made[requested])
 
-    async def prices(self, ticker: str, as_of: date | None, permit: Permit = always) -> Prices:
-        async def take(steps: dict[str, Step]) -> list[Prices | Pending]:
+    async def prices(
+        self, ticker: str, as_of: date | None, permit: Permit = always, columns: tuple[str, ...] = ()
+    ) -> Prices:
+        async def take(steps: dict[str, Step[Prices]]) -> list[Prices | Pending[Prices]]:
             return [await asyncio.to_thread(steps[ticker])]
 
-        first = partial(self._workspace.source.get, ticker, as_of, whole=True, permit=permit)
+        first = partial(self._workspace.source.with_columns(columns).get, ticker, as_of, whole=True, permit=permit)
         return (await _until_settled({ticker: first}, take, self._deadline()))[ticker]
 
     @contextmanager
@@ -141,15 +138,26 @@ class Forecaster:
     def _deadline(self) -> float:
         return time.monotonic() + self._workspace.settings.wait_seconds
 
-    def _batcher(self, model: Model) -> Batcher[_Job, Reply | NextcloseError | Pending]:
-        batcher = self._baselines if model.card.kind == "baseline" else self._networks
+    async def _compute(
+        self, steps: Mapping[str, Step[Prices]], line: Line, options: ForecastOptions, deadline: float, remember: bool
+    ) -> dict[str, Reply | NextcloseError]:
+        cache = self._workspace.registry.cache
+        if not cache.at_hand(line.first):
+            await asyncio.to_thread(cache.load, line.first)
+        batcher = self._baselines if line.first.kind == "baseline" else self._networks
         batcher.admit()
-        return batcher
 
-    async def _model(self, options: ForecastOptions) -> Model:
-        registry = self._workspace.registry
-        card = choose_model(registry, options)
-        return registry.cache.at_hand(card) or await asyncio.to_thread(registry.cache.load, card)
+        def with_the_night(step: Step[Prices]) -> Asked | Pending[Asked]:
+            return then(step(), lambda prices: self._workspace.mornings.ask(prices, options, line.first))
+
+        async def take(steps: dict[str, Step[Asked]]) -> list[_Result]:
+            results = await batcher.run([_Job(ticker, step, line, options) for ticker, step in steps.items()])
+            for ticker, result in zip(steps, results, strict=True):
+                if remember and isinstance(result, Reply):
+                    self._replies[ticker, options] = result
+            return results
+
+        return await _until_settled({key: partial(with_the_night, step) for key, step in steps.items()}, take, deadline)
 
 
 async def wait_for(futures: Sequence[Future[None]], seconds: float) -> None:
@@ -161,7 +169,9 @@ async def wait_for(futures: Sequence[Future[None]], seconds: float) -> None:
 
 
 async def _until_settled(
-    steps: dict[str, Step], take: Callable[[dict[str, Step]], Awaitable[Sequence[Outcome | Pending]]], deadline: float
+    steps: dict[str, Step[Awaited]],
+    take: Callable[[dict[str, Step[Awaited]]], Awaitable[Sequence[Outcome | Pending[Awaited]]]],
+    deadline: float,
 ) -> dict[str, Outcome]:
     settled: dict[str, Outcome] = {}
     while steps:
@@ -177,44 +187,31 @@ async def _until_settled(
     return settled
 
 
-def _work(jobs: Sequence[_Job]) -> list[Reply | NextcloseError | Pending]:
+def _work(mornings: Mornings, jobs: Sequence[_Job]) -> list[_Result]:
     """Runs on a batcher's thread: one call of each model for all the jobs whose prices are at hand."""
     fetched = [_fetch(job) for job in jobs]
-    groups: dict[tuple[str, date | None], dict[int, Prices]] = {}
+    groups: dict[tuple[str, ForecastOptions], dict[int, Asked]] = {}
     for place, (job, found) in enumerate(zip(jobs, fetched, strict=True)):
-        if isinstance(found, Prices):
-            groups.setdefault((job.model.card.version, job.options.as_of), {})[place] = found
+        if isinstance(found, Asked):
+            # Quantiles are read from a finished forecast, so they part no jobs.
+            groups.setdefault((job.line.first.version, job.options._replace(quantiles=())), {})[place] = found
     answers: dict[int, Reply | NextcloseError] = {}
-    for group in groups.values():
-        answers |= zip(group, _answer([jobs[place] for place in group], list(group.values())), strict=True)
-    return [answers[place] if isinstance(found, Prices) else found for place, found in enumerate(fetched)]
+    for (version, options), group in groups.items():
+        outcomes = forecast_asked(mornings, jobs[next(iter(group))].line, list(group.values()), options)
+        for (place, asked), made in zip(group.items(), outcomes, strict=True):
+            if isinstance(made, NextcloseError):
+                answers[place] = made
+                continue
+            body = replies.forecast_body(jobs[place].requested, made, jobs[place].options)
+            answers[place] = Reply(body, version, mornings.is_current(asked), asked.fresh_until)
+    return [answers[place] if isinstance(found, Asked) else found for place, found in enumerate(fetched)]
 
 
-def _fetch(job: _Job) -> Prices | Pending | NextcloseError:
+def _fetch(job: _Job) -> Asked | Pending[Asked] | NextcloseError:
     try:
         return job.step()
     except NextcloseError as refusal:
         return refusal
-
-
-def _answer(jobs: Sequence[_Job], prices: Sequence[Prices]) -> list[Reply | NextcloseError]:
-    """Jobs of one model and day. The forecasts reach as far as any of them asks, and each takes its part."""
-    model, most = (
-        jobs[0].model,
-        {name: max(getattr(job.options, name) for job in jobs) for name in ("horizon", "history_days")},
-    )
-    outcomes = forecast_prices(model, prices, jobs[0].options._replace(**most))
-    return [
-        made
-        if isinstance(made, NextcloseError)
-        else Reply(
-            replies.forecast_body(job.requested, made, job.options),
-            model.card.version,
-            each.is_current,
-            each.fresh_until,
-        )
-        for job, each, made in zip(jobs, prices, outcomes, strict=True)
-    ]
 
 
 def _unless_refused(outcome: Reply | NextcloseError) -> Reply:

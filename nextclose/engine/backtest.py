@@ -1,9 +1,10 @@
 """Scoring models on past days that they have not seen. With refits, run it in a process that is nextclose's own."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +13,17 @@ from nextclose.engine.data import Data
 from nextclose.engine.workspace import Workspace
 from nextclose.errors import InvalidRequestError, LookAheadError, TooLittleHistoryError
 from nextclose.market.cleaning import History
-from nextclose.models.card import Card
 from nextclose.models.config import DEFAULT_HORIZON, Config, configure
-from nextclose.models.registry import Registry
+from nextclose.models.registry import Line
 from nextclose.training.backtest import runner
 from nextclose.training.backtest.plan import Listed, Plan, read_origins
 from nextclose.training.backtest.result import REFERENCES, BacktestResult
-from nextclose.training.backtest.tasks import Packed
+from nextclose.training.backtest.tasks import Packed, Task
 from nextclose.training.progress import Progress, silent
 
 DEFAULT = "default"  # the contender that stands for the default model
 _DEFAULT_SPAN = timedelta(days=410)  # surely longer than the default days and their outcomes
+_LONGEST_OUTCOME = timedelta(days=45)
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,9 @@ def sweep(archs: Sequence[str], windows: Sequence[int], file: Path | None, **set
     for arch, window in product(archs or (None,), windows or (None,)):
         config = configure(file, arch=arch, window=window, **settings)
         words = dict.fromkeys([config.default_name, config.arch, *([f"w{window}"] if window else [])])
-        found["-".join(words)] = config
+        # What the user's own columns are worth shows only beside the same network without them.
+        found["-".join(words)] = config.model_copy(update={"past": (), "known": ()})
+        found["+".join(["-".join(words), *config.columns])] = config
     return list(found.items())
 
 
@@ -72,18 +75,21 @@ def backtest(
     workspace.follow_promotions()
     registry, configs = workspace.registry, _checked_configs(options)
     names: list[str | None] = [*options.models, *REFERENCES] if options.models or configs else [None, *REFERENCES]
-    cards = {name or DEFAULT: _least_informed(registry, name, options.start) for name in names}
-    for card in cards.values():
-        card.refuse_beyond(options.horizon)
+    lines = {name or DEFAULT: registry.line(name) for name in names}
     listed = read_origins(options.origins) if options.origins else None
+    wanted = [line.columns for line in lines.values()] + [config.columns for _, config in configs]
+    columns = tuple(dict.fromkeys(chain(*wanted)))
     # Today's largest stocks are those that went on to grow.
-    corpus = load_corpus(workspace, data, None, _earliest_start(workspace, cards, options, listed), market, progress)
-    plan = _plan(corpus.histories, cards, options, listed)
-    packed = {name: Packed.of(card.version, registry.catalogue.folder(card)) for name, card in cards.items()}
-    tasks = [task for name, model in packed.items() for task in plan.scoring(name, model)]
+    chosen_on = _earliest_start(workspace, lines, options, listed)
+    corpus = load_corpus(workspace, data, None, chosen_on, market, progress, columns)
+    plan, tasks = _plan(corpus.histories, lines, options, listed), list[Task]()
+    for name, line in lines.items():
+        for card, own in line.answering(days := plan.days):
+            card.refuse_beyond(options.horizon)
+            tasks += plan.scoring(name, Packed.of(card.version, registry.catalogue.folder(card)), days[own])
     for (name, config), seed in product(configs, range(options.seeds)):
         seeded = config.model_copy(update={"seed": config.seed + seed})
-        tasks += plan.refitting(f"{name} refitted" if name in cards else name, seeded, options.refit_every)
+        tasks += plan.refitting(f"{name} refitted" if name in lines else name, seeded, options.refit_every)
     kept = runner.run(tasks, corpus.histories, workspace.settings.home / "backtests", options.scheduler, progress)
     return replace(BacktestResult.of(plan, tasks, kept), left_out=corpus.left_out)
 
@@ -100,41 +106,45 @@ def _checked_configs(options: BacktestOptions) -> list[tuple[str, Config]]:
     ]
 
 
-def _least_informed(registry: Registry, name: str | None, start: date | None) -> Card:
-    try:
-        return registry.choose(name, start)
-    except LookAheadError:
-        return registry.choose(name)  # refused once the prices show what would work
+def _starts(lines: dict[str, Line], listed: Listed | None) -> list[date]:
+    """The default starts, best first: where each version's unseen days begin. Listed origins are all wanted."""
+    earliest = max(line.first_unseen for line in lines.values())
+    seen = {card.trained_until for line in lines.values() for card in line.cards if card.trained_until}
+    starts = sorted((day for day in seen if day >= earliest), reverse=True)
+    return starts[-1:] if listed else starts
 
 
 def _earliest_start(
-    workspace: Workspace, cards: dict[str, Card], options: BacktestOptions, listed: Listed | None
+    workspace: Workspace, lines: dict[str, Line], options: BacktestOptions, listed: Listed | None
 ) -> date:
     """No later than the first day that the plan will have."""
-    seen = max((card.trained_until for card in cards.values() if card.trained_until), default=None)
+    starts, last_origin = _starts(lines, listed), workspace.day_before_the_end(options.end, _LONGEST_OUTCOME)
+    unseen = next((day for day in starts if day <= last_origin), min(starts, default=None))
     first_listed = min(days.min().item() for days in listed.values()) if listed else None
-    return options.start or seen or first_listed or workspace.day_before_the_end(options.end, _DEFAULT_SPAN)
+    return options.start or unseen or first_listed or workspace.day_before_the_end(options.end, _DEFAULT_SPAN)
 
 
 def _plan(
-    histories: Sequence[History], cards: dict[str, Card], options: BacktestOptions, listed: Listed | None
+    histories: Sequence[History], lines: dict[str, Line], options: BacktestOptions, listed: Listed | None
 ) -> Plan:
-    name, card = max(cards.items(), key=lambda entry: entry[1].trained_until or date.min)
-    seen, start = card.trained_until, options.start
-    if seen is None or (start and start >= seen):
+    name, line = max(lines.items(), key=lambda entry: entry[1].first_unseen)
+    seen, start = line.first_unseen, options.start
+    if seen == date.min or (start and start >= seen):
         return Plan.of(histories, start, options.end, options.horizon, listed)
+    unseen = None
+    for day in _starts(lines, listed):
+        with suppress(TooLittleHistoryError):
+            unseen = unseen or Plan.of(histories, day, options.end, options.horizon, listed)
+    if unseen and start is None:
+        return unseen
     cause = f"The model {name} has seen prices up to {seen}, so earlier days cannot test it."
-    try:
-        unseen = Plan.of(histories, seen, options.end, options.horizon, listed)
-        if start is None:
-            return unseen
+    if unseen:
         refusal = SeenDaysError(f"{cause} Start on {seen} or later.")
         refusal.unseen_from = seen
-    except TooLittleHistoryError:
-        assert card.training
-        refusal = SeenDaysError(
-            f"{cause} Give an arch, such as {card.training.config.arch!r}, to train as the test walks."
-        )
-        refusal.refit = card.training.config
+    else:
+        assert line.first.training
+        config = line.first.training.config
+        refusal = SeenDaysError(f"{cause} Give an arch, such as {config.arch!r}, to train as the test walks.")
+        refusal.refit = config
     refusal.cause = cause
     raise refusal

@@ -15,10 +15,11 @@ def load_corpus(
     chosen_on: date | None,
     market: str | None,
     progress: Progress,
+    columns: tuple[str, ...] = (),
 ) -> Corpus:
     """With no data: all of a local source, else the watchlist."""
     default = ["LOCAL"] if workspace.settings.paths else workspace.settings.watched
-    selection = select(workspace, default if data is None else data, chosen_on, market)
+    selection = select(workspace, default if data is None else data, chosen_on, market, columns)
     corpus = Corpus.of(selection.load(until, patient=True), len(selection.requested), until, progress)
     for text, refusal in corpus.left_out.items():
         # The caller named this one, and would not get the result that they asked for.

@@ -16,8 +16,9 @@ from nextclose.market import bulk
 from nextclose.market.bars import Bars
 from nextclose.market.calendars import Market
 from nextclose.market.files import reader
+from nextclose.market.files.headers import Columns
 from nextclose.market.lateness import stale_notice
-from nextclose.market.source import Prices
+from nextclose.market.source import Prices, Source
 
 Frame: TypeAlias = "pd.DataFrame | pd.Series[Any]"
 Name: TypeAlias = "str | os.PathLike[str]"
@@ -28,28 +29,36 @@ Data: TypeAlias = "Name | Iterable[Name] | Frame | Mapping[str, Frame]"
 class Selection:
     """Series by the words that asked for them. Those of a source are not loaded yet."""
 
-    workspace: Workspace
+    source: Source
     requested: list[str]  # in the caller's order
     named: set[str]  # those that are not only members of a universe or a table
     own: dict[str, Prices | NextcloseError]  # from files and frames
 
     def load(self, as_of: date | None, *, patient: bool = False, whole: bool = True) -> Iterator[bulk.Outcome]:
         """In the order of arrival. With `patient`, a provider's pause is waited out."""
-        source, tickers = self.workspace.source, [text for text in self.requested if text not in self.own]
+        source, tickers = self.source, [text for text in self.requested if text not in self.own]
         loaded = bulk.load(source, tickers, as_of) if patient else bulk.load_once(source, tickers, as_of, whole=whole)
         return chain(self.own.items(), loaded)
 
 
-def select(workspace: Workspace, data: Data, chosen_on: date | None = None, market: str | None = None) -> Selection:
-    """A universe's largest stocks are those of `chosen_on`, so that no later growth decides who is in."""
+def select(
+    workspace: Workspace, data: Data, chosen_on: date | None = None, market: str | None = None, columns: Columns = ()
+) -> Selection:
+    """A universe's largest stocks are those of `chosen_on`, so that no later growth decides who is in.
+
+    `columns` are those of the user's own that are to be read beside the prices.
+    """
+    source = workspace.source.with_columns(columns)
     stated, requested = workspace.markets[market] if market else None, []
     own: dict[str, Prices | NextcloseError] = {}
     for name, content in (parts := _parts(data)):
         if content is None and not _names_a_file(name):
-            requested += bulk.expand(workspace.source, [name], chosen_on)
+            requested += bulk.expand(source, [name], chosen_on)
             continue
         found = _own_prices(
-            _read(workspace, name, content, stated), workspace.clock(), "file" if content is None else "request"
+            _read(workspace, name, content, stated, columns),
+            workspace.clock(),
+            "file" if content is None else "request",
         )
         # Two tables may hold one ticker, and neither may hide the other.
         found = {f"{key} in {name}" if key in own and key != name else key: each for key, each in found.items()}
@@ -59,7 +68,7 @@ def select(workspace: Workspace, data: Data, chosen_on: date | None = None, mark
         raise InvalidRequestError("market describes files and DataFrames: a ticker has its own market.")
     if not requested:
         raise InvalidRequestError("No tickers were given.")
-    return Selection(workspace, list(dict.fromkeys(requested)), {name for name, _ in parts}, own)
+    return Selection(source, list(dict.fromkeys(requested)), {name for name, _ in parts}, own)
 
 
 def own_prices(bars: Bars, now: datetime, source: str) -> Prices:
@@ -85,13 +94,15 @@ def _names_a_file(text: str) -> bool:
     return text.lower().endswith((*reader.SUFFIXES, ".xls")) or os.path.isfile(text)
 
 
-def _read(workspace: Workspace, name: str, frame: "Frame | None", market: Market | None) -> reader.Series:
+def _read(
+    workspace: Workspace, name: str, frame: "Frame | None", market: Market | None, columns: Columns
+) -> reader.Series:
     """A lone series goes by the name that asked for it."""
     try:
         if frame is None:
-            found = reader.read_table_file(Path(name).expanduser(), workspace.markets, market)
+            found = reader.read_table_file(Path(name).expanduser(), workspace.markets, market, columns)
         else:
-            found = reader.read_frame(frame, name, workspace.markets, market)
+            found = reader.read_frame(frame, name, workspace.markets, market, columns)
     except NextcloseError as refusal:
         return {name or "DataFrame": refusal}
     return {name: next(iter(found.values()))} if name and len(found) == 1 else found

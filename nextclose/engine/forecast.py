@@ -1,93 +1,127 @@
-"""Forecasts of many series from one call of a model."""
+"""Forecasts of many series from one call of each model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import islice
 
 import numpy as np
 
 from nextclose.engine.data import Data, select
+from nextclose.engine.mornings import Asked, Mornings
 from nextclose.engine.options import ForecastOptions
-from nextclose.engine.results import Forecast, Forecasts
+from nextclose.engine.results import Forecast, Forecasts, Overnight
 from nextclose.engine.workspace import Workspace
 from nextclose.errors import InvalidRequestError, LookAheadError, NextcloseError
 from nextclose.market.bars import Notice
+from nextclose.market.overnight import Nights
 from nextclose.market.source import Prices
 from nextclose.market.trading_status import TradingStatus, trading_status
 from nextclose.models.card import Card
 from nextclose.models.figures import figures, tidy
 from nextclose.models.model import Model, Origins, predict
-from nextclose.models.registry import Registry
+from nextclose.models.morning import in_the_morning
+from nextclose.models.registry import Line, Registry
 
 _AT_ONCE = 256  # series whose cleaned prices are held together
 
 
 @dataclass(frozen=True)
 class Admitted:
-    """A series that a model may forecast."""
+    """A series, and the model that may forecast it."""
 
     prices: Prices
     status: TradingStatus
+    model: Model
     notices: tuple[Notice, ...]
+    nights: Nights | None = None  # for a morning forecast
 
 
 def forecast(workspace: Workspace, data: Data, options: ForecastOptions, market: str | None = None) -> Forecasts:
     workspace.follow_promotions()
-    card = choose_model(workspace.registry, options)
-    selection = select(workspace, data, options.as_of, market)
+    line = line_for(workspace.registry, options)
+    selection = select(workspace, data, options.as_of, market, line.columns)
     outcomes: dict[str, Forecast | NextcloseError] = {}
     arriving = selection.load(options.as_of, whole=False)
     while loaded := dict(islice(arriving, _AT_ONCE)):
         outcomes |= {text: each for text, each in loaded.items() if isinstance(each, NextcloseError)}
-        if found := {text: each for text, each in loaded.items() if isinstance(each, Prices)}:
-            made = forecast_prices(workspace.registry.cache.load(card), list(found.values()), options)
-            outcomes |= zip(found, made, strict=True)
+        found = {text: each for text, each in loaded.items() if isinstance(each, Prices)}
+        outcomes |= zip(found, forecast_prices(workspace.mornings, line, list(found.values()), options), strict=True)
     return Forecasts({text: outcomes[text] for text in selection.requested})
 
 
-def choose_model(registry: Registry, options: ForecastOptions) -> Card:
-    """One that had seen no day after `as_of`, and reaches the horizon."""
-    card = registry.choose(options.model, options.as_of)
-    card.refuse_beyond(options.horizon)
-    return card
+def line_for(registry: Registry, options: ForecastOptions) -> Line:
+    """The versions that had seen no day after `as_of`. The first must reach the horizon."""
+    line = registry.line(options.model, options.as_of)
+    line.first.refuse_beyond(options.horizon)
+    return line
 
 
 def forecast_prices(
-    model: Model, prices: Sequence[Prices], options: ForecastOptions
+    mornings: Mornings, line: Line, prices: Sequence[Prices], options: ForecastOptions
 ) -> list[Forecast | NextcloseError]:
-    """Each series' forecast or refusal."""
-    checked = [admit(model, each, options.as_of) for each in prices]
-    ready = [each for each in checked if isinstance(each, Admitted)]
-    made = iter(_forecasts(model, ready, options) if ready else ())
-    return [next(made) if isinstance(each, Admitted) else each for each in checked]
+    """Each series' forecast or refusal. May wait for New York's prices."""
+    return forecast_asked(
+        mornings, line, [mornings.ask_and_wait(each, options, line.first) for each in prices], options
+    )
 
 
-def admit(model: Model, prices: Prices, as_of: date | None) -> Admitted | NextcloseError:
+def forecast_asked(
+    mornings: Mornings, line: Line, asked: Sequence[Asked], options: ForecastOptions
+) -> list[Forecast | NextcloseError]:
+    outcomes: dict[int, Forecast | NextcloseError] = {}
+    groups: dict[tuple[str, bool], dict[int, Admitted]] = {}
+    for place, each in enumerate(asked):
+        if isinstance(ready := admit(line, each.prices, options), NextcloseError):
+            outcomes[place] = ready
+            continue
+        nights = mornings.nights(each, ready.status.day, options, ready.model.card)
+        if isinstance(nights, Notice):
+            ready = replace(ready, notices=(*ready.notices, nights))
+        elif nights:
+            ready = replace(ready, nights=nights)
+        groups.setdefault((ready.model.card.version, bool(ready.nights)), {})[place] = ready
+    for group in groups.values():
+        outcomes |= zip(group, _forecasts(list(group.values()), options), strict=True)
+    return [outcomes[place] for place in range(len(asked))]
+
+
+def admit(line: Line, prices: Prices, options: ForecastOptions) -> Admitted | NextcloseError:
     try:
-        status = trading_status(prices, as_of)
-        notices = [*status.notices, *model.admit(status.history)]
+        status = trading_status(prices, options.as_of)
+        card, notices = _version_for(line, status, options.as_of)
+        card.refuse_beyond(options.horizon)
+        model = line.load(card)
+        return Admitted(
+            prices, status, model, (*status.notices, *model.admit(status.history, options.horizon), *notices)
+        )
     except NextcloseError as refusal:
         return refusal.with_traceback(None)
-    seen = model.card.trained_until or date.min
-    # Only then does the calendar need asking, which most forecasts can be spared.
-    if max(seen, as_of or date.min) > status.day:
-        first_step = status.history.ticker.market.on_or_before(status.day, shift=1)
-        if seen >= first_step:
-            said = f"The prices end on {status.day}, and the model has seen days up to {seen}"
-            if as_of:
-                return LookAheadError(
-                    f"{said}: ask for the model garch or naive, or train one with --until {status.day}."
-                )
-            notices.append(Notice("model_saw_later_days", f"{said}. This is no test of its skill."))
-        if as_of and as_of >= first_step:
-            notices.append(Notice("earlier_day", f"There are no finished prices after {status.day}."))
-    return Admitted(prices, status, tuple(notices))
 
 
-def _forecasts(model: Model, ready: Sequence[Admitted], options: ForecastOptions) -> list[Forecast | NextcloseError]:
-    origins = [Origins.latest(each.status.history) for each in ready]
+def _version_for(line: Line, status: TradingStatus, as_of: date | None) -> tuple[Card, list[Notice]]:
+    """The first that has seen none of the days to be forecast. A series may end long before `as_of`, or today."""
+    if not line.first.has_seen_after(status.day) and (as_of or date.min) <= status.day:
+        return line.first, []  # most forecasts can be spared asking the calendar
+    first_step = status.history.ticker.market.on_or_before(status.day, shift=1)
+    notices = []
+    if as_of and as_of >= first_step:
+        notices.append(Notice("earlier_day", f"There are no finished prices after {status.day}."))
+    for card in line.cards:
+        if (card.trained_until or date.min) < first_step:
+            return card, notices
+    said = f"The prices end on {status.day}, and the model has seen days up to {line.first.trained_until}"
+    if as_of:
+        raise LookAheadError(f"{said}: ask for the model garch or naive, or train one with --until {status.day}.")
+    return line.first, [Notice("model_saw_later_days", f"{said}. This is no test of its skill.")]
+
+
+def _forecasts(ready: Sequence[Admitted], options: ForecastOptions) -> list[Forecast | NextcloseError]:
+    """Of series that share a model, all in the evening or all in the morning."""
+    model, origins = ready[0].model, [Origins.latest(each.status.history) for each in ready]
     distribution = predict(model, origins, options.horizon)
+    if nights := [each.nights for each in ready if each.nights]:
+        distribution = in_the_morning(distribution, [each.history for each in origins], nights)
     table = np.dstack(list(figures(distribution, origins).values()))
     made: list[Forecast | NextcloseError] = []
     for place, each in enumerate(ready):
@@ -102,6 +136,7 @@ def _forecasts(model: Model, ready: Sequence[Admitted], options: ForecastOptions
                 market=bars.ticker.market.name,
                 currency=bars.ticker.currency,
                 as_of=day,
+                overnight=Overnight.of(each.nights) if each.nights else None,
                 last_close=tidy(float(bars.close[-1])),
                 dates=bars.ticker.market.next_days(day, options.horizon),
                 distribution=distribution[place],

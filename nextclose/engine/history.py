@@ -3,7 +3,6 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,8 @@ from nextclose.models.config import DEFAULT_HORIZON
 from nextclose.models.distribution import pinball
 from nextclose.models.figures import figures, past_rows, prices, quantile_field
 from nextclose.models.model import Origins, predict
-from nextclose.models.registry import Registry
+from nextclose.models.own_inputs import has_values, require_values
+from nextclose.models.registry import Line, Registry
 
 MOST_FORECASTS = 500_000  # tickers times days, in one call
 _DEFAULT_SPAN = timedelta(days=365)
@@ -40,16 +40,19 @@ class HistoryOptions:
         if self.start and self.end and self.start > self.end:
             raise InvalidRequestError(f"The period starts on {self.start}, after its end on {self.end}.")
 
+    @property
+    def steps(self) -> int:
+        return self.step or self.horizon
+
 
 def history(
     workspace: Workspace, data: Data, options: HistoryOptions, market: str | None = None
 ) -> tuple[pd.DataFrame, dict[str, NextcloseError]]:
     """The rows, and why a series has none."""
     workspace.follow_promotions()
-    workspace.registry.choose(options.model, options.start).refuse_beyond(options.step or options.horizon)
-    selection = select(
-        workspace, data, options.start or workspace.day_before_the_end(options.end, _DEFAULT_SPAN), market
-    )
+    workspace.registry.choose(options.model, options.start).refuse_beyond(options.steps)
+    chosen_on = options.start or workspace.day_before_the_end(options.end, _DEFAULT_SPAN)
+    selection = select(workspace, data, chosen_on, market, workspace.registry.line(options.model).columns)
     replays, errors, count = {}, {}, 0
     for text, outcome in selection.load(options.end):
         try:
@@ -94,24 +97,24 @@ class Replay:
         if len(cleaned) < MIN_DAYS:
             raise TooLittleHistoryError(f"{code} has {len(cleaned)} traded days: a forecast needs {MIN_DAYS}.")
         end = min(options.end or date.max, max(series.bars.last_day, series.complete_to or date.min))
-        start = options.start or min(end, max(end - _DEFAULT_SPAN, registry.first_unseen(options.model)))
-        registry.cache.load(registry.choose(options.model, start)).admit(cleaned)
+        line = registry.line(options.model)
+        start = options.start or min(end, max(end - _DEFAULT_SPAN, line.first_unseen))
+        registry.choose(options.model, start)  # refuses days that every version has seen
         days = _days_forecast(series, cleaned, max(start, cleaned.dates[MIN_DAYS - 1].item()), end)
         if not len(days):
             raise TooLittleHistoryError(
                 f"{code} can be forecast on no day from {start} to {options.end or 'today'}: "
                 f"its traded days run from {cleaned.dates[0]} to {cleaned.dates[-1]}."
             )
+        days = _with_own_values(line, cleaned, days, options.steps)
         return cls(registry, options, Origins.as_of(cleaned, days), days)
 
     def rows(self, wanted: str | None) -> pd.DataFrame:
         """Each day is answered by the newest version that had not seen it."""
-        options, cards, parts = self.options, self.registry.candidates(wanted), []
-        chosen = [next(card for card in cards if not card.has_seen_after(day)) for day in self.days.tolist()]
-        for _, run in groupby(range(len(chosen)), key=lambda place: chosen[place].version):
-            places = list(run)
-            card, origins = chosen[places[0]], Origins(self.origins.history, self.origins.rows[places])
-            distribution = predict(self.registry.cache.load(card), [origins], options.step or options.horizon)
+        options, parts = self.options, []
+        for card, places in self.registry.line(wanted).answering(self.days):
+            origins = self.origins.where(places)
+            distribution = predict(self.registry.cache.load(card), [origins], options.steps)
             asked = np.moveaxis(prices(distribution, origins.closes, options.quantiles), -1, 0)
             made = figures(distribution, [origins]) | dict(
                 zip(map(quantile_field, options.quantiles), asked, strict=True)
@@ -136,6 +139,17 @@ def _days_forecast(series: Prices, cleaned: History, start: date, end: date) -> 
             is_forecast[place] = status.day == day and status.history.dates[-1] in cleaned.dates
     found: Days = days[is_forecast]
     return found
+
+
+def _with_own_values(line: Line, cleaned: History, days: Days, steps: int) -> Days:
+    """The days on which `as_of` would find the user's own columns filled in."""
+    is_filled = np.ones(len(days), dtype=bool)
+    for card, own in line.answering(days):
+        if card.training and card.columns:
+            is_filled[own] = has_values(cleaned, Origins.as_of(cleaned, days[own]).dates, card.training.config, steps)
+            if not is_filled.any():
+                require_values(cleaned.until(days[-1].item()), card.training.config, card.name, steps)
+    return days[is_filled]
 
 
 def _refuse_past(count: int, most: int) -> None:

@@ -23,8 +23,7 @@ Result = TypeVar("Result")
 
 def isolated(workspace: Workspace, use: Callable[..., Result], *arguments: Any, progress: Progress = silent) -> Result:
     """Calls `use(workspace, *arguments, progress=progress)` there, with the clock held at this moment."""
-    catalogue = workspace.registry.catalogue
-    job = workspace.settings, catalogue.folder(catalogue.starter), workspace.clock(), use, arguments
+    job = workspace.settings, workspace.registry.catalogue.starter_folder, workspace.clock(), use, arguments
     # -P keeps the working directory's files from standing in for modules.
     command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
     with suppress(BrokenPipeError), subprocess.Popen(command, stdin=pipe, stdout=pipe, env=own_environment()) as child:

@@ -19,7 +19,7 @@ from nextclose.engine.history import history as history_of
 from nextclose.engine.isolation import isolated
 from nextclose.engine.model_inputs import ModelInputs
 from nextclose.engine.model_inputs import model_inputs as inputs_of
-from nextclose.engine.options import Day, ForecastOptions, checked_day, checked_horizon, checked_levels
+from nextclose.engine.options import Day, ForecastOptions, checked_day, checked_flag, checked_horizon, checked_levels
 from nextclose.engine.prices import prices as prices_of
 from nextclose.engine.results import PLOTTED_DAYS, Forecasts
 from nextclose.engine.settings import Settings
@@ -59,14 +59,25 @@ class Engine:
         as_of: Day | None = None,
         model: str | None = None,
         market: str | None = None,
+        overnight: bool | None = None,
     ) -> Forecasts:
         """The distribution of each series' close on each of the next `horizon` trading days.
 
         `as_of` answers as on the evening of that day. `model` is a name, a version, or a baseline such
         as "garch". A series that cannot be forecast warns, and is in the result's `errors`. If none
         can, the first error is raised.
+
+        With `overnight`, a KRX series is forecast as on the next morning, after New York's close. That is
+        the default without `as_of`, once that close is final.
         """
-        options = ForecastOptions(checked_horizon(horizon), checked_day(as_of, "as_of"), model, (), PLOTTED_DAYS)
+        options = ForecastOptions(
+            checked_horizon(horizon),
+            checked_day(as_of, "as_of"),
+            model,
+            (),
+            PLOTTED_DAYS,
+            checked_flag(overnight, "overnight"),
+        )
         made = forecast_data(self._workspace, data, options, market)
         _report(made.errors, succeeded=bool(made))
         return made
@@ -121,7 +132,8 @@ class Engine:
     ) -> TrainingResult:
         """Trains a network in another process, and stores it. Ask for it with `model=name`.
 
-        `settings` are those of docs/models.md, such as `epochs`. `progress` is called with the stage,
+        `settings` are those of docs/models.md, such as `epochs`, or `past` and `known` for
+        columns of your own. `progress` is called with the stage,
         and how much of it is done of how much.
         """
         arguments = (

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from nextclose.engine.data import Data, select
 from nextclose.engine.forecast import Admitted, admit
+from nextclose.engine.options import ForecastOptions
 from nextclose.engine.workspace import Workspace
 from nextclose.errors import InvalidRequestError, NextcloseError
 from nextclose.models.model import Origins
@@ -28,23 +29,25 @@ def model_inputs(
 ) -> ModelInputs:
     """Any series that a forecast would refuse is refused, since the caller gets no list of errors."""
     workspace.follow_promotions()
-    card = workspace.registry.choose(wanted, as_of)
-    if not isinstance(model := workspace.registry.cache.load(card), Network):
-        raise InvalidRequestError(f"{card.name} is a baseline, and has no SavedModel.")
-    selection = select(workspace, data, as_of, market)
-    loaded = dict(selection.load(as_of, whole=False))
+    line = workspace.registry.line(wanted, as_of)
+    selection = select(workspace, data, as_of, market, line.columns)
+    loaded, options = dict(selection.load(as_of, whole=False)), ForecastOptions(as_of=as_of)
     ready: list[Admitted] = []
     for outcome in map(loaded.__getitem__, selection.requested):
-        checked = outcome if isinstance(outcome, NextcloseError) else admit(model, outcome, as_of)
+        checked = outcome if isinstance(outcome, NextcloseError) else admit(line, outcome, options)
         if isinstance(checked, NextcloseError):
             raise checked
         ready.append(checked)
+    if not isinstance(model := ready[0].model, Network):
+        raise InvalidRequestError(f"{model.card.name} is a baseline, and has no SavedModel.")
+    if len(versions := dict.fromkeys(each.model.card.version for each in ready)) > 1:
+        raise InvalidRequestError(f"These series end in the years of {' and '.join(versions)}: name one as the model.")
     origins = [Origins.latest(each.status.history) for each in ready]
     inputs = model.inputs(origins)
     closes = np.concatenate([each.closes for each in origins])
     arrays = {"windows": inputs.windows(slice(None)), "scale": inputs.scales, "last_close": closes}
     return ModelInputs(
-        workspace.registry.catalogue.folder(card) / "saved_model",
+        workspace.registry.catalogue.folder(model.card) / "saved_model",
         [each.history.ticker.code for each in origins],
         [each.status.day for each in ready],
         {name: values.astype(np.float32) for name, values in arrays.items()},

@@ -21,6 +21,11 @@ class ForecastOptions(NamedTuple):
     model: str | None = None
     quantiles: tuple[float, ...] = ()
     history_days: int = 0  # of cleaned prices to keep with the forecast
+    overnight: bool | None = None
+
+    @property
+    def wants_morning(self) -> bool:
+        return self.as_of is None if self.overnight is None else self.overnight
 
 
 def checked_horizon(horizon: int) -> int:
@@ -37,6 +42,12 @@ def checked_levels(levels: float | Iterable[float]) -> tuple[float, ...]:
         if not isinstance(level, Real) or not LOWEST_LEVEL <= level <= HIGHEST_LEVEL:
             raise InvalidRequestError(f"The quantile {level!r} is not a level from {LOWEST_LEVEL} to {HIGHEST_LEVEL}.")
     return tuple(dict.fromkeys(round(float(level), 12) for level in listed))
+
+
+def checked_flag(flag: bool | None, name: str) -> bool | None:
+    if flag is not None and not isinstance(flag, bool | np.bool_):
+        raise InvalidRequestError(f"{name} is {flag!r}: give True or False.")
+    return None if flag is None else bool(flag)
 
 
 def checked_day(day: Day | None, name: str) -> date | None:

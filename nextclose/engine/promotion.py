@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from datetime import date
+from itertools import chain
 
 from nextclose.engine.isolation import isolated
 from nextclose.engine.workspace import Workspace
@@ -17,7 +18,19 @@ from nextclose.training.progress import Progress
 from nextclose.training.promotion import Promotions
 
 MOST_WAITING = 3
-_TRAINING_SIZES = {"KRX": 400, "US": 120}
+_TRAINING_SIZES = {"KRX": 800, "US": 300}
+# Taught on stocks alone, a challenger forgets the other kinds of series.
+_OTHER_KINDS = {
+    "cash": ("BIL", "SHY"),
+    "bonds": ("AGG", "IEF", "TLT", "LQD", "HYG", "TIP", "148070"),
+    "commodities": ("GLD", "SLV", "USO", "DBC", "132030"),
+    "stocks": ("SPY", "QQQ", "IWM", "EEM", "EFA", "XLE", "XLF", "XLV", "VNQ", "069500", "229200", "133690"),
+    "leveraged": ("TQQQ", "SSO", "SOXL", "TNA", "TMF", "122630", "233740"),
+    "inverse": ("SH", "PSQ", "SQQQ", "TZA", "UVXY", "114800", "252670"),
+    "coins": ("BTC/USD", "ETH/USD", "XRP/USD", "LTC/USD", "DOGE/USD", "XLM/USD", "BNB/USD"),
+}
+# A few more years teach little, and a sample of the market adds its own noise. Halfway back to the starter is best.
+_RECIPE = {"learning_rate": 0.001, "epochs": 0.15, "market_shuffle": 0.2, "parent_share": 0.5}
 
 
 def promotions_of(workspace: Workspace, rules: gate.Rules = gate.RULES) -> Promotions:
@@ -39,9 +52,9 @@ def roll_back(workspace: Workspace) -> str:
 def judge_challengers(workspace: Workspace, rules: gate.Rules) -> Report:
     """Hold the run lock."""
     promotions, said, cause = promotions_of(workspace, rules), [], None
-    for card in promotions.waiting():
+    for card in [*promotions.new_starter(), *promotions.waiting()]:
         try:
-            decision = promotions.consider_challenger(card)
+            decision = promotions.consider_challenger(card) if card.name == SCHEDULED else promotions.consider(card)
         except gate.CannotJudgeError as refusal:
             said.append(f"{card.version} waits. {refusal}")
             cause = cause or refusal.cause
@@ -71,8 +84,11 @@ def _fine_tune_the_starter(workspace: Workspace, until: date, progress: Progress
     """Always from the starter: each week's small errors then cannot pile up."""
     from nextclose.training import trainer
 
-    catalogue, tickers = workspace.registry.catalogue, workspace.watchlist()[0]
-    parent, config = trainer.parent_of(catalogue.folder(catalogue.starter), configure(workspace.settings.train_config))
+    catalogue, tickers = workspace.registry.catalogue, [*workspace.watchlist()[0], *chain(*_OTHER_KINDS.values())]
+    parent, config = trainer.parent_of(
+        catalogue.folder(workspace.registry.choose("starter", until)),
+        configure(workspace.settings.train_config, _RECIPE),
+    )
     for market, size in _TRAINING_SIZES.items():
         # With no listing there is still the watchlist, and the gate is stricter with a narrow model.
         with suppress(SourceUnavailableError):

@@ -1,4 +1,4 @@
-"""After a close: refresh the watchlist, record its forecasts, and judge the earlier ones."""
+"""After a close, and for KRX again at dawn: refresh the watchlist, record its forecasts, and judge the earlier ones."""
 
 import logging
 from collections import Counter
@@ -27,6 +27,7 @@ from nextclose.records.track_record import Origin, TrackRecord
 
 _CORRECTED_WITHIN = timedelta(days=30)  # for how long a ticker that is no longer watched is still read
 _A_MARKET = 3  # fewer tickers may be late on their own
+_EVENING = ForecastOptions(overnight=False)
 _log = logging.getLogger(__name__)
 
 
@@ -47,12 +48,13 @@ def refresh(workspace: Workspace) -> Refreshed:
     in_hand = {text: prices[text] for text in watched if text in prices}
 
     workspace.follow_promotions(warm=True)
-    model = workspace.registry.cache.load(workspace.registry.choose())
-    answers = dict(zip(in_hand, forecast_prices(model, list(in_hand.values()), ForecastOptions()), strict=True))
+    evenings = forecast_prices(workspace.mornings, workspace.registry.line(), list(in_hand.values()), _EVENING)
+    answers = dict(zip(in_hand, evenings, strict=True))
     made = {text: each for text, each in answers.items() if isinstance(each, Forecast)}
     failed |= {text: each for text in watched if isinstance(each := answers.get(text, loaded[text]), NextcloseError)}
     now = workspace.clock()
     recorded = sum(_record(record, each, histories[each.ticker][0], now) for each in made.values())
+    mornings, lacks_mornings = _record_mornings(workspace, record, [prices[text] for text in made])
     judged = sum(_judge(record, history, each, now) for history, each in histories.values() if len(history))
 
     for text, refusal in failed.items():
@@ -60,17 +62,37 @@ def refresh(workspace: Workspace) -> Refreshed:
     late = {text: prices[text] for text in made if prices[text].stale}
     _fail_if_mostly_lacking([prices[text] for text in made], list(failed.values()), now)
     summary = f"{recorded} forecasts recorded, {judged} steps settled, {len(failed)} tickers left out"
+    summary += f", {mornings} mornings recorded" if mornings else ""
+    summary += ", no morning forecast for want of US prices" if lacks_mornings else ""
     markets = {each.bars.ticker.market for each in in_hand.values()}
-    incomplete = bool(late) or any(refusal.retry_after for refusal in failed.values())
+    incomplete = bool(late) or lacks_mornings or any(refusal.retry_after for refusal in failed.values())
     return Refreshed(f"{summary}, {len(late)} late" if late else summary, markets, incomplete)
 
 
-def _record(record: TrackRecord, made: Forecast, history: History, now: datetime) -> bool:
+def _rows_ahead(made: Forecast, market: Market, now: datetime) -> list[dict[str, Any]]:
     """Steps whose day has begun are not forecasts."""
-    market = history.ticker.market
     shared = {"market": market.name, "last_close": made.last_close, "model": made.model.version, "recorded_at": now}
     ahead = (row for row in made.rows(len(made.dates)) if now < market.begins(row["date"]))
-    rows = [shared | {field: row[field] for field in ("step", "date", *FIGURES)} for row in ahead]
+    return [shared | {field: row[field] for field in ("step", "date", *FIGURES)} for row in ahead]
+
+
+def _record_mornings(workspace: Workspace, record: TrackRecord, prices: Sequence[Prices]) -> tuple[int, bool]:
+    """How many were recorded, and whether late US prices are still worth waiting for."""
+    seoul, count, is_lacking = workspace.markets["KRX"], 0, False
+    if workspace.mornings.next_change(workspace.clock()):
+        return 0, False  # over a Korean holiday, New York closes more than once
+    korean = [each for each in prices if each.bars.ticker.market.name == seoul.name]
+    for made in forecast_prices(workspace.mornings, workspace.registry.line(), korean, ForecastOptions()):
+        now = workspace.clock()
+        if isinstance(made, Forecast) and made.overnight:
+            count += record.record_morning(made.ticker, made.as_of, _rows_ahead(made, seoul, now))
+        elif isinstance(made, Forecast) and now < seoul.begins(made.dates[0]):
+            is_lacking |= any(notice.code == "no_overnight" for notice in made.notices)
+    return count, is_lacking
+
+
+def _record(record: TrackRecord, made: Forecast, history: History, now: datetime) -> bool:
+    rows = _rows_ahead(made, history.ticker.market, now)
     last = history.bars[-ANCHOR_DAYS:]
     return record.record(
         made.ticker, made.as_of, rows, dict(zip(last.dates.tolist(), last.close.tolist(), strict=True))

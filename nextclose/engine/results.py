@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from html import escape
+from math import expm1
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import pandas as pd
 from nextclose.engine.options import checked_levels
 from nextclose.errors import NextcloseError
 from nextclose.market.bars import Bars, Floats, Notice
+from nextclose.market.overnight import Nights
 from nextclose.market.source import Provenance
 from nextclose.market.tickers import normalise
 from nextclose.models.card import Card
@@ -27,6 +29,18 @@ PLOTTED_DAYS = 60
 _SHOWN = 20
 
 
+@dataclass(frozen=True)
+class Overnight:
+    """What New York did after the KRX close that a morning forecast starts from."""
+
+    date: date  # the last US day that was used
+    move: float  # of the S&P 500's fund SPY: 0.01 is a rise of 1%
+
+    @classmethod
+    def of(cls, nights: Nights) -> "Overnight":
+        return cls(nights.us_day, round(expm1(nights.moves["SPY"][-1]), 6))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecast:
     """One series' distribution of closes for each of the next trading days."""
@@ -36,6 +50,7 @@ class Forecast:
     market: str
     currency: str | None
     as_of: date  # the last finished trading day that was used
+    overnight: Overnight | None  # None for an evening forecast
     last_close: float
     dates: list[date]
     distribution: Distribution
@@ -72,7 +87,8 @@ class Forecast:
     def heading(self) -> str:
         title = " ".join(filter(None, [self.ticker, self.name, f"({self.market})"]))
         close = " ".join(filter(None, [self.shown(self.last_close), self.currency]))
-        return f"{title} closed at {close} on {self.as_of}. Model: {self.model.name}."
+        night = self.overnight and f" Morning forecast, after {self.overnight.move:+.2%} in New York."
+        return f"{title} closed at {close} on {self.as_of}.{night or ''} Model: {self.model.name}."
 
     def shown(self, price: float) -> str:
         """With as many decimals as a price of this size needs."""

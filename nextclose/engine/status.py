@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 from nextclose.engine.workspace import Workspace
+from nextclose.market.calendars import Market
 
 
 @dataclass(frozen=True)
@@ -20,5 +21,11 @@ def market_statuses(workspace: Workspace) -> list[MarketStatus]:
     for market in map(workspace.source.timetable, workspace.markets):
         final, newest = market.last_final_day(now), newest_days.get(market.name)
         behind = market.days_between(newest, final) if newest else None
-        statuses.append(MarketStatus(market.name, final, newest, behind, market.next_final(now).astimezone(UTC)))
+        statuses.append(MarketStatus(market.name, final, newest, behind, next_change(workspace, market, now)))
     return statuses
+
+
+def next_change(workspace: Workspace, market: Market, now: datetime) -> datetime:
+    """When its next close is final. For KRX, New York's comes first and makes the morning forecast."""
+    at_dawn = workspace.mornings.next_change(now) if market.name == "KRX" else None
+    return (at_dawn or workspace.source.timetable(market).next_final(now)).astimezone(UTC)

@@ -8,11 +8,19 @@ from nextclose.records.track_record import Selection, TrackRecord
 
 
 def recorded(
-    workspace: Workspace, code: str | None, step: int | None, model: str | None, offset: int, limit: int
+    workspace: Workspace,
+    code: str | None,
+    step: int | None,
+    model: str | None,
+    overnight: bool,
+    offset: int,
+    limit: int,
 ) -> dict[str, Any]:
     """One page of rows, and summaries of all pages."""
     record = TrackRecord(workspace.database)
-    chosen = Selection(code, step, workspace.registry.catalogue.versions_of(model) if model else None)
+    chosen = Selection(
+        code, step, workspace.registry.catalogue.versions_of(model) if model else None, overnight=overnight
+    )
     rows, total = record.rows(chosen, offset, limit)
     summary, by_model = summarise(workspace.database, chosen)
     page = {"total": total, "next_offset": offset + limit if offset + limit < total else None}

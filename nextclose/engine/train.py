@@ -12,6 +12,7 @@ from nextclose.engine.workspace import Workspace
 from nextclose.errors import InvalidRequestError, LookAheadError, NextcloseError
 from nextclose.models.card import Card
 from nextclose.models.config import Config
+from nextclose.models.model import Model
 from nextclose.models.registry import Registry
 from nextclose.models.registry.catalogue import check_name
 from nextclose.training.progress import Progress, silent
@@ -85,11 +86,15 @@ def train(
         parent, config = trainer.parent_of(registry.catalogue.folder(_parent(registry, fine_tune, until)), config)
     networks.check(config)
     check_name(name := name or config.default_name)
-    corpus = load_corpus(workspace, data, until, until, market, progress)
-    rivals = {card.version: card for card in (registry.catalogue.starter, *([parent.card] if parent else []))}
-    loaded = list(map(registry.cache.load, rivals.values()))
+    corpus = load_corpus(workspace, data, until, until, market, progress, config.columns)
+
+    def rivals(first_day: date) -> list[Model]:
+        """The parent, and the newest starter that has not seen that day."""
+        starters = [card for card in registry.catalogue.starters if not card.has_seen_after(first_day)]
+        return [registry.cache.load(card) for card in (*starters[:1], *([parent.card] if parent else []))]
+
     trained = trainer.train(
-        corpus.histories, config, name, parent=parent, rivals=loaded, clock=workspace.clock, progress=progress
+        corpus.histories, config, name, parent=parent, rivals=rivals, clock=workspace.clock, progress=progress
     )
     trained.store(registry.catalogue)
     return TrainingResult(trained.card, trained.held_out, corpus.left_out, corpus.histories[0].ticker.code)

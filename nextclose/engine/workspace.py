@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+from nextclose.engine.mornings import Mornings
 from nextclose.engine.settings import Settings
 from nextclose.errors import NextcloseError
 from nextclose.market import bulk
@@ -36,6 +37,7 @@ class Workspace:
             self.source = LocalSource(settings.paths, self.markets, clock)
         else:
             self.source = ProviderSource(settings.home, self.markets, clock, limits, observer)
+        self.mornings = Mornings(self.source, clock, settings.wait_seconds)
 
     @cached_property
     def database(self) -> Database:

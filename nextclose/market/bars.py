@@ -21,6 +21,8 @@ LOOKBACK = 1400
 NoticeCode = Literal[
     "level_shift",
     "large_move",
+    "ex_dividend",
+    "no_overnight",
     "rows_left_out",
     "file_left_out",
     "close_is_open",
@@ -46,6 +48,14 @@ class Notice:
 
 
 @dataclass(frozen=True, eq=False)
+class Extra:
+    """A column of the user's own. It has its own days, since some values are known before there is a close."""
+
+    dates: Days
+    values: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Bars:
     """Rows in ascending order of date, one a day. NaN marks a value that the source lacks."""
 
@@ -57,6 +67,7 @@ class Bars:
     # For rows from a file: why a day's close could not be read, and where the last row stands.
     faults: Mapping[date, str] = field(default_factory=dict)
     last_line: tuple[date, str] | None = None
+    extras: Mapping[str, Extra] = field(default_factory=dict)  # those that a model has asked for
 
     def __len__(self) -> int:
         return len(self.dates)
@@ -65,7 +76,7 @@ class Bars:
         """A slice shares the values; a mask copies them."""
         values = self.values[:, rows] if isinstance(rows, slice) else self.values.compress(rows, axis=1)
         changes = None if self.changes is None else self.changes[rows]
-        return Bars(self.ticker, self.dates[rows], values, changes, self.faults, self.last_line)
+        return Bars(self.ticker, self.dates[rows], values, changes, self.faults, self.last_line, self.extras)
 
     @property
     def open(self) -> Floats:
@@ -96,6 +107,13 @@ class Bars:
     def last_day(self) -> date:
         day: date = self.dates[-1].item()
         return day
+
+    def extra(self, column: str, days: Days) -> Floats:
+        """NaN on a day that the column lacks."""
+        if (extra := self.extras.get(column)) is None or not len(extra.dates):
+            return np.full(days.shape, np.nan)
+        places = np.minimum(np.searchsorted(extra.dates, days), len(extra.dates) - 1)
+        return np.where(extra.dates[places] == days, extra.values[places], np.nan)
 
     def until(self, day: date | None) -> "Bars":
         if day is None or not len(self) or self.last_day <= day:

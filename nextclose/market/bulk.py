@@ -75,9 +75,9 @@ def load_once(
     source: Source, tickers: Sequence[str], as_of: date | None, whole: bool = True, permit: Permit = always
 ) -> Iterator[Outcome]:
     """The same, with one try for each."""
-    steps: list[tuple[str, Callable[[], Prices | Pending]]]
+    steps: list[tuple[str, Callable[[], Prices | Pending[Prices]]]]
     steps = [(text, partial(source.get, text, as_of, whole=whole, permit=permit)) for text in reversed(tickers)]
-    pending: list[tuple[str, Pending]] = []
+    pending: list[tuple[str, Pending[Prices]]] = []
     while steps or pending:
         if not steps or len(pending) >= _AT_ONCE:
             done, _ = wait([waiting.future for _, waiting in pending], return_when=FIRST_COMPLETED)

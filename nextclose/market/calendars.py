@@ -68,7 +68,9 @@ class Market:
 
     def next_final(self, now: datetime) -> datetime:
         """When the next close becomes final."""
-        day = self.on_or_before(self.last_final_day(now), shift=1)
+        return self.final_at(self.on_or_before(self.last_final_day(now), shift=1))
+
+    def final_at(self, day: date) -> datetime:
         return datetime.combine(day, time(), ZoneInfo(self.timezone)) + self.final_after
 
     def with_weekdays_of(self, days: Days) -> "Market":

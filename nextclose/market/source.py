@@ -1,15 +1,18 @@
 """What every source of prices offers."""
 
+import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 from nextclose.market.bars import Bars, Notice
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.currencies import with_real_closes
 
+Awaited = TypeVar("Awaited")
+Next = TypeVar("Next")
 Clock = Callable[[], datetime]
 Permit = Callable[[], None]  # called before a download is started; raises `BusyError` to forbid it
 
@@ -68,12 +71,37 @@ class Prices:
 
 
 @dataclass(frozen=True)
-class Pending:
+class Pending(Generic[Awaited]):
     """Prices on their way. Call `resume` once `future` is done, or `give_up` to stop waiting."""
 
     future: Future[None]
-    resume: "Callable[[], Prices | Pending]"
-    give_up: Callable[[], Prices]
+    resume: "Callable[[], Awaited | Pending[Awaited]]"
+    give_up: Callable[[], Awaited]
+
+
+def then(first: Awaited | Pending[Awaited], second: Callable[[Awaited], Next | Pending[Next]]) -> Next | Pending[Next]:
+    """`second`, of what `first` is or will be. Giving up on one gives up on both."""
+    if not isinstance(first, Pending):
+        return second(first)
+
+    def give_up() -> Next:
+        found = second(first.give_up())
+        return found.give_up() if isinstance(found, Pending) else found
+
+    def resume() -> Next | Pending[Next]:
+        later: Awaited | Pending[Awaited] = first.resume()
+        return then(later, second)
+
+    return Pending(first.future, resume, give_up)
+
+
+def waited_for(outcome: Awaited | Pending[Awaited], seconds: float) -> Awaited:
+    """Blocks for at most so long."""
+    deadline = time.monotonic() + seconds
+    while isinstance(outcome, Pending):
+        is_done = wait([outcome.future], max(0.0, deadline - time.monotonic())).done
+        outcome = outcome.resume() if is_done else outcome.give_up()
+    return outcome
 
 
 @dataclass(frozen=True)
@@ -87,11 +115,15 @@ class Listed:
 
 class Source(Protocol):
     markets: Markets
+    downloads: bool  # False for one of files
 
     def get(
         self, text: str, as_of: date | None = None, *, whole: bool = False, permit: Permit = always
-    ) -> Prices | Pending:
+    ) -> Prices | Pending[Prices]:
         """Never waits for the network. Without `whole` or `as_of`, only the last LOOKBACK traded days are sure."""
+
+    def with_columns(self, columns: tuple[str, ...]) -> "Source":
+        """The same, also reading these columns of the user's own where it has them."""
 
     def members(self, universe: str, *, by_size: bool = False) -> list[Listed]:
         """May wait for a listing. With `by_size`, one that has lost its market values is refused."""

@@ -11,6 +11,9 @@ from nextclose.models.config import Config
 FORMAT = 2
 TAIL_FREEDOM = 4.0  # docs/accuracy.md says how it was chosen
 Kind = Literal["network", "classic", "baseline"]
+# What a network's unit of daily deviation is made from. Its inputs and outputs are in that unit, so it keeps its rule.
+ScaleRule = Literal["returns", "returns_and_breaks"]
+SCALE_RULE: ScaleRule = "returns_and_breaks"
 
 
 class _Frozen(BaseModel):
@@ -48,6 +51,7 @@ class Checkpoint(_Frozen):
 class Training(_Frozen):
     config: Config
     inputs: tuple[str, ...]
+    scale_rule: ScaleRule = "returns"
     parameters: int
     tickers: int
     fingerprint: str = Field(description="SHA-256 of the prices that were read.")
@@ -80,6 +84,15 @@ class Card(_Frozen):
     def inputs(self) -> tuple[str, ...]:
         return self.training.inputs if self.training else ()
 
+    @computed_field(description="The user's own columns that it reads, beside the prices.")  # type: ignore[prop-decorator]
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.training.config.columns if self.training else ()
+
+    @property
+    def serves_any_series(self) -> bool:
+        return self.kind == "network" and not self.columns
+
     @property
     def own_scores(self) -> list[Score]:
         return [score for score in self.scores if score.model == self.name]
@@ -92,6 +105,8 @@ class Card(_Frozen):
         lines.append(
             f"Trained until {self.trained_until}: {training.parameters:,} parameters, {training.seconds:.0f} s."
         )
+        for kind, columns in (("up to the origin", training.config.past), ("ahead", training.config.known)):
+            lines += [f"It needs the column {column}, known {kind}." for column in columns]
         for part, period in training.periods.items():
             lines.append(f"  {part}: {period.first} to {period.last}, {period.days:,} days, {period.windows:,} windows")
         if errors := training.test_mse:
@@ -128,7 +143,7 @@ def from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "steps": 10,
         "levels": (0.025, 0.1, 0.25, 0.5, 0.75, 0.9, 0.975),
         "tail_freedom": TAIL_FREEDOM,
-        "training": training | {"inputs": inputs},
+        "training": training | {"inputs": inputs, "config": training["config"] | {"steps": 10}},
         # It counted the classic recipe's test part as seen.
         "trained_until": training["periods"]["validation"]["last"] if is_classic else stored["trained_until"],
     }

@@ -9,15 +9,24 @@ from nextclose.market.bars import COLUMNS, Floats, Notice
 from nextclose.market.cleaning import History
 from nextclose.models.context import Context
 from nextclose.models.features import Group
-from nextclose.models.inputs import Inputs
+from nextclose.models.inputs import Inputs, InputSpec
 from nextclose.models.model import Origins
 from nextclose.models.network import Network
 
 INPUTS = tuple(f"level.{column.lower()}" for column in COLUMNS)
 
 
+class _Levels(InputSpec):
+    def features(self, context: Context) -> tuple[Group, Floats]:
+        """The prices and the volume as they are, with no scale."""
+        values = context.last(context.values)
+        return dict(zip(INPUTS, values, strict=True)), np.ones_like(values[0])
+
+
 class ClassicNetwork(Network):
-    def admit(self, history: History) -> list[Notice]:
+    spec_kind = _Levels
+
+    def admit(self, history: History, steps: int) -> list[Notice]:
         only, learned = self._training.only_ticker, self._training.level_range
         if history.ticker.code != only:
             raise InvalidRequestError(
@@ -30,11 +39,5 @@ class ClassicNetwork(Network):
 
     def inputs(self, origins: Sequence[Origins]) -> Inputs:
         for each in origins:
-            self.admit(each.history)
+            self.admit(each.history, self.card.steps)
         return super().inputs(origins)
-
-    @staticmethod
-    def _features(context: Context) -> tuple[Group, Floats]:
-        """The prices and the volume as they are, with no scale."""
-        values = context.last(context.values)
-        return dict(zip(INPUTS, values, strict=True)), np.ones_like(values[0])

@@ -1,15 +1,19 @@
 """The settings of one training run. docs/models.md explains each."""
 
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from nextclose.errors import InvalidRequestError
+from nextclose.market.files.headers import column_key, roles
 
 DEFAULT_HORIZON, MAX_HORIZON = 10, 20  # what a request may ask for. A model's card says what it can give.
 STATE_DAYS = 250  # a network trained with truncation runs its state over this many days to answer
+MOST_COLUMNS = 10  # of each kind
+ColumnName = Annotated[str, Field(min_length=1, max_length=60)]
 
 
 class Config(BaseModel):
@@ -18,7 +22,7 @@ class Config(BaseModel):
     recipe: Literal["default", "classic"] = "default"
     arch: str = "lstm"
     strategy: Literal["direct", "seq2seq", "recursive"] = "direct"
-    steps: int = Field(DEFAULT_HORIZON, ge=DEFAULT_HORIZON, le=MAX_HORIZON)
+    steps: int = Field(MAX_HORIZON, ge=DEFAULT_HORIZON, le=MAX_HORIZON)
     window: int = Field(10, ge=1, le=250)
     truncate: int | None = Field(None, ge=2, le=250)
     width: int = Field(16, ge=1, le=1024)
@@ -34,9 +38,32 @@ class Config(BaseModel):
     weight_decay: float = Field(0.4, ge=0)
     batch_size: int = Field(1024, ge=1, le=65_536)
     epochs: float | None = Field(None, gt=0, le=10_000)
-    market_shuffle: float = Field(0.4, ge=0, le=1)
+    market_shuffle: float = Field(0.5, ge=0, le=1)
     refit: bool = True
+    parent_share: float = Field(0.0, ge=0, lt=1)
     seed: int = Field(0, ge=0, lt=2**31)
+    past: tuple[ColumnName, ...] = Field((), max_length=MOST_COLUMNS)
+    known: tuple[ColumnName, ...] = Field((), max_length=MOST_COLUMNS)
+
+    @field_validator("past", "known", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: object) -> object:
+        return [given] if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _columns_make_sense(self) -> Self:
+        if len(set(map(column_key, self.columns))) < len(self.columns):
+            raise ValueError("name each column once, as past or as known")
+        if prices := [column for column in self.known if roles([column]).keys() - {"Date"}]:
+            raise ValueError(f"{prices[0]} is not known ahead of its day")
+        if self.columns and self.is_for_one_ticker:
+            raise ValueError("the classic recipe reads prices and volume alone")
+        return self
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Of a user's table, beside the prices."""
+        return *self.past, *self.known
 
     @property
     def days_read(self) -> int:
@@ -55,6 +82,7 @@ class Config(BaseModel):
 CLASSIC: dict[str, Any] = {
     "arch": "simple_rnn",
     "strategy": "recursive",
+    "steps": 10,
     "width": 32,
     "head_width": 0,
     "members": 1,
@@ -69,8 +97,8 @@ CLASSIC: dict[str, Any] = {
 }
 
 
-def configure(file: Path | None = None, **options: Any) -> Config:
-    """The recipe's defaults, then the file's settings, then the options that are not None."""
+def configure(file: Path | None = None, defaults: Mapping[str, Any] | None = None, /, **options: Any) -> Config:
+    """The recipe's defaults or the given ones, then the file's settings, then the options that are not None."""
     try:
         given = tomllib.loads(file.read_text("utf-8-sig")) if file else {}
     except (OSError, ValueError) as error:
@@ -79,6 +107,6 @@ def configure(file: Path | None = None, **options: Any) -> Config:
     if given.get("truncate"):
         given.setdefault("strategy", "seq2seq")
     try:
-        return Config.model_validate((CLASSIC if given.get("recipe") == "classic" else {}) | given)
+        return Config.model_validate({**(CLASSIC if given.get("recipe") == "classic" else defaults or {}), **given})
     except ValidationError as error:
         raise InvalidRequestError.of(error.errors()) from error

@@ -6,6 +6,7 @@ ask for inputs by name, so a name keeps its meaning for good, and a new meaning 
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,31 +15,36 @@ from scipy.ndimage import maximum_filter1d
 
 from nextclose.market.bars import Floats
 from nextclose.market.calendars import weekdays
+from nextclose.models.card import ScaleRule
+from nextclose.models.config import MAX_HORIZON, Config
 from nextclose.models.context import Context, trailing_mean
 from nextclose.models.distribution import LEAST_SCALE
+from nextclose.models.events import Events, coming_dividends
+from nextclose.models.own_inputs import own_inputs
 from nextclose.models.seasonality import earnings_seasonality
 
 Group = dict[str, Floats]
 
 _SEQUENCE_GROUP = "day"  # read on every day of a window; the other groups only on its last
-_DAYS_AHEAD = 10  # how far the calendar's and the earnings' inputs look
 _RATES = {"fastest": 0.3, "fast": 0.1, "month": 0.05, "mid": 0.02, "slow": 0.01, "long": 0.003}
 
 
-def features(context: Context) -> tuple[Group, Floats]:
+def features(context: Context, config: Config, scale_rule: ScaleRule) -> tuple[Group, Floats]:
     """Inputs named `group.input`, and the scale, each (series, kept)."""
     with np.errstate(all="ignore"):
-        series = _Series(context)
+        series = _Series(context, scale_rule)
         groups = {
             _SEQUENCE_GROUP: series.day(),
             "base": series.base(),
             "volatility": series.volatility(),
             "drift": series.drift(),
             "calendar": series.calendar(),
-            "earnings": earnings_seasonality(context, series.volume, series.movement(), series.ahead),
+            "earnings": earnings_seasonality(context, series.volume, series.movement, series.ahead),
+            "character": series.character(),
+            "event": series.events.inputs(series.scale),
         }
-    named = {f"{group}.{name}": values for group, inputs in groups.items() for name, values in inputs.items()}
-    return named, series.scale
+        named = {f"{group}.{name}": values for group, inputs in groups.items() for name, values in inputs.items()}
+        return named | own_inputs(context, config, series.ahead) | coming_dividends(context, series.scale), series.scale
 
 
 def sequence_inputs(names: Sequence[str]) -> int:
@@ -49,7 +55,7 @@ def sequence_inputs(names: Sequence[str]) -> int:
 class _Series:
     """Log prices and their differences, (series, days), from which each group is made."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, scale_rule: ScaleRule) -> None:
         self.context, self.last = context, context.last
         opened, high, low, close, self.volume = np.log(context.values)
         self.returns, self.size = context.returns, np.abs(context.returns)
@@ -62,19 +68,25 @@ class _Series:
         self.level = self.unpadded(np.cumsum(np.where(np.isnan(self.returns), 0, self.returns), axis=1))
         self.squares = self.returns**2
         self.variances = context.averages(self.squares, 0.06, 0.015, 0.2, 0.003)
-        self.scale: Floats = np.fmax(np.sqrt(self.variances[:2].mean(axis=0)), LEAST_SCALE)
+        self.events = Events(context, close, self.range)
+        variance = self.variances[:2].mean(axis=0)
+        self.scale: Floats = (
+            np.fmax(np.sqrt(variance), 0.002)
+            if scale_rule == "returns"
+            else np.fmax(np.sqrt(variance + self.events.variance()), LEAST_SCALE)
+        )
         self.volumes = context.averages(self.volume, 0.3, 0.06, 0.015, 0.003)
         self.is_krx = np.array([[history.ticker.has_daily_limit] for history in context.histories])
         self.today = context.days[:, -context.kept :]
         self.ahead = self._days_ahead()
 
     def _days_ahead(self) -> NDArray[np.int64]:
-        ahead = np.empty((*self.today.shape, _DAYS_AHEAD), dtype=np.int64)
+        ahead = np.empty((*self.today.shape, MAX_HORIZON), dtype=np.int64)
         markets = [history.ticker.market for history in self.context.histories]
         for market in set(markets):
             chosen = [each == market for each in markets]
             days, places = np.unique(self.today[chosen], return_inverse=True)
-            ahead[chosen] = market.days_after(days.view("datetime64[D]"), _DAYS_AHEAD).view(np.int64)[places]
+            ahead[chosen] = market.days_after(days.view("datetime64[D]"), MAX_HORIZON).view(np.int64)[places]
         return ahead
 
     def unpadded(self, values: NDArray[Any]) -> Floats:
@@ -91,6 +103,7 @@ class _Series:
         averages = self.context.averages(values, *(_RATES[rate] for rate in rates))
         return {f"{name}_{rate}": average for rate, average in zip(rates, averages, strict=True)}
 
+    @cached_property
     def movement(self) -> Floats:
         full = np.abs(self.gap) + self.range / 2
         return np.where(np.isnan(full), 1.2 * self.size, full)
@@ -171,6 +184,24 @@ class _Series:
             "autocorrelation": np.arcsinh(self.context.averages(self_products, 0.01)[0] / self.scale**2),
         }
 
+    def character(self) -> Group:
+        """What tells kinds of series apart. Stocks grow wilder as they fall, and inverse funds as they rise."""
+        usual_size, movement = trailing_mean(self.size, 20), self.movement
+        shock = np.tanh(self.returns / (2 * usual_size))
+        stir = np.clip(np.log(movement / trailing_mean(movement, 40)), -2, 2)
+        volume_change = np.minimum(np.abs(np.diff(self.volume, axis=1, prepend=np.nan)), 3)
+        means = {
+            "leverage_same_day": 10 * shock * stir,
+            "leverage_week": 20 * trailing_mean(shock, 5) * stir,
+            "direction": 10 * shock,
+            "volume_noise": volume_change,
+        }
+        years = self.context.averages(np.concatenate(list(means.values())), 0.002)[0]
+        return {
+            **dict(zip(means, np.split(years, len(means)), strict=True)),
+            **self.averaged("direction", shock, "month"),
+        }
+
     def _highest(self, values: Floats, days: int) -> Floats:
         reached = np.fmax(values[:, -(self.context.kept + days) :], -20.0)  # fmax also replaces NaN
         return self.last(maximum_filter1d(reached, days, axis=1, origin=(days - 1) // 2, mode="nearest"))
@@ -178,6 +209,6 @@ class _Series:
     def calendar(self) -> Group:
         weekday = weekdays(self.today.view("datetime64[D]"))
         return {
-            **{f"days_to_{step}": np.log(self.ahead[..., step - 1] - self.today) for step in (1, 2, 5, 10)},
+            **{f"days_to_{step}": np.log(self.ahead[..., step - 1] - self.today) for step in (1, 2, 5, 10, 20)},
             **{name: (weekday == day) * 1.0 for name, day in (("mon", 0), ("wed", 2), ("thu", 3), ("fri", 4))},
         }

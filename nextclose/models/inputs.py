@@ -1,7 +1,7 @@
 """Features of many series in one flat array, from which windows are gathered by index."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,38 @@ from numpy.typing import DTypeLike, NDArray
 
 from nextclose.market.bars import Floats
 from nextclose.market.cleaning import History
+from nextclose.models.card import SCALE_RULE, ScaleRule
+from nextclose.models.config import Config
 from nextclose.models.context import Context
+from nextclose.models.events import DIVIDEND_INPUTS
 from nextclose.models.features import Group, features
 from nextclose.models.model import Origins, Rows
 
 _LONGEST_BLOCK = 256  # a long series is cut into blocks of this many days, each with its own past
 _BLOCKS_A_PASS = 64  # few enough for a pass to stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class InputSpec:
+    """What one network reads."""
+
+    names: tuple[str, ...]
+    config: Config
+    scale_rule: ScaleRule = SCALE_RULE
+
+    @classmethod
+    def newest(cls, history: History, config: Config) -> "InputSpec":
+        """With all of today's inputs. Any series shows them."""
+        named, _ = features(Context.stack([history], [len(history)], 1), config, SCALE_RULE)
+        return cls(tuple(named), config)
+
+    @property
+    def learned(self) -> tuple[str, ...]:
+        """The first inputs, which its layers read."""
+        return tuple(name for name in self.names if name not in DIVIDEND_INPUTS)
+
+    def features(self, context: Context) -> tuple[Group, Floats]:
+        return features(context, self.config, self.scale_rule)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +55,8 @@ class Inputs:
         return len(self.rows)
 
     @classmethod
-    def of(
-        cls,
-        origins: Sequence[Origins],
-        names: Sequence[str],
-        window: int,
-        dtype: DTypeLike = np.float32,
-        make: Callable[[Context], tuple[Group, Floats]] = features,
-    ) -> "Inputs":
+    def of(cls, origins: Sequence[Origins], spec: InputSpec, dtype: DTypeLike = np.float32) -> "Inputs":
+        names, window = spec.names, spec.config.days_read
         starts = np.array([max(0, each.rows[0] + 1 - window) for each in origins])
         stops = np.array([each.rows[-1] + 1 for each in origins])
         floors = 1 + np.cumsum(stops - starts) - (stops - starts)
@@ -51,7 +71,7 @@ class Inputs:
         scales = np.empty(len(table))
         for first in range(0, len(blocks), _BLOCKS_A_PASS):
             histories, ends, counts, table_ends = zip(*blocks[first : first + _BLOCKS_A_PASS], strict=True)
-            named, scale = make(Context.stack(histories, ends, kept))
+            named, scale = spec.features(Context.stack(histories, ends, kept))
             back = np.arange(-kept, 0)
             wanted = back >= -np.array(counts)[:, None]
             places = (np.array(table_ends)[:, None] + back)[wanted]
@@ -65,10 +85,14 @@ class Inputs:
     def windows(self, chosen: Rows | slice) -> NDArray[Any]:
         """The chosen origins' windows, (origins, window, inputs)."""
         rows = self.rows[chosen, None] + np.arange(1 - self.window, 1)
-        return self.table.take(np.where(rows >= self.floors[chosen, None], rows, 0), axis=0)
+        windows: NDArray[Any] = self.table[np.where(rows >= self.floors[chosen, None], rows, 0)]
+        return windows
 
+    def column(self, place: int) -> NDArray[Any]:
+        """One input of each origin's own day."""
+        column: NDArray[Any] = self.table[self.rows, place]
+        return column
 
-def input_names(history: History) -> tuple[str, ...]:
-    """Today's inputs. Any series shows them."""
-    named, _ = features(Context.stack([history], [len(history)], 1))
-    return tuple(named)
+    def first(self, count: int) -> "Inputs":
+        """Only so many inputs, on the same memory."""
+        return replace(self, table=self.table[:, :count])

@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from nextclose.market.bars import Flags, Floats, Notice
 from nextclose.market.calendars import Days
 from nextclose.market.cleaning import MIN_DAYS, History
+from nextclose.market.jumps import ROUNDING
 from nextclose.models.card import Card
 from nextclose.models.distribution import Distribution
 
 Rows = NDArray[np.intp]
 _WILDEST = 12.0  # with no daily limit, this log return only keeps a wild series' prices finite and above zero
+_SELL_OFF_DAYS = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +53,16 @@ class Origins:
     def closes(self) -> Floats:
         return self.history.bars.close[self.rows]
 
+    def daily_limits(self) -> Floats:
+        """The share by which the price may move on each day ahead. NaN where there is no limit."""
+        # Limits have only ever widened, so the one a month on covers every step.
+        limits = self.history.ticker.daily_limits(self.dates + 31)
+        if self.history.ticker.has_daily_limit:
+            # The last days before a delisting have none, which a trade past it shows.
+            moves = np.expm1(self.history.returns[np.maximum(self.rows[:, None] - np.arange(_SELL_OFF_DAYS), 0)])
+            limits[(np.abs(moves) > limits[:, None] + ROUNDING).any(axis=1)] = np.nan
+        return limits
+
     def outcome_dates(self, steps: int) -> Days:
         """The last day that each origin's outcome depends on."""
         return self.history.dates[self.rows + steps]
@@ -67,7 +79,7 @@ class Model(Protocol):
     @property
     def card(self) -> Card: ...
 
-    def admit(self, history: History) -> list[Notice]:
+    def admit(self, history: History, steps: int) -> list[Notice]:
         """Refuses a series that this model cannot forecast, and says what its reader should know of any other."""
 
     def quantiles(self, origins: Sequence[Origins], steps: int) -> Floats:
@@ -81,8 +93,7 @@ def predict(model: Model, origins: Sequence[Origins], steps: int) -> Distributio
     """A model's answer within what each exchange allows. Serving and scoring both come through here."""
     card = model.card
     card.refuse_beyond(steps)
-    # Limits have only ever widened, so the one a month on covers every step.
-    limits = np.concatenate([each.history.ticker.daily_limits(each.dates + 31) for each in origins])
+    limits = np.concatenate([each.daily_limits() for each in origins])
     days = np.arange(1, steps + 1)
     lowest = np.nan_to_num(np.log1p(-limits)[:, None] * days, nan=-_WILDEST)
     highest = np.nan_to_num(np.log1p(limits)[:, None] * days, nan=_WILDEST)

@@ -9,11 +9,15 @@ from dataclasses import dataclass
 import keras
 import numpy as np
 from keras import layers, ops
+from scipy.special import ndtri
 
+from nextclose.bands import LEVELS
 from nextclose.errors import InvalidRequestError
 from nextclose.market.bars import Floats
 from nextclose.models.architectures import ARCHITECTURES, Layout, Tensor, recurrent_layer
 from nextclose.models.config import Config
+from nextclose.models.events import DIVIDEND_INPUTS
+from nextclose.models.inputs import InputSpec
 from nextclose.models.targets import MEDIAN, Target
 
 CLIP = 6.0  # standardised inputs are cut off here
@@ -92,13 +96,35 @@ def next_window(windows: Tensor, replaced: list[int], value: Tensor) -> Tensor:
     return ops.concatenate([windows[:, 1:], day], axis=1)
 
 
-def served(trained: keras.Model, config: Config, statistics: Statistics, names: tuple[str, ...]) -> keras.Model:
+def served(trained: keras.Model, spec: InputSpec, statistics: Statistics) -> keras.Model:
     """From raw features, NaN where unknown, to (batch, steps, levels) in units of the scale."""
-    raw = keras.Input(trained.input_shape[1:], name="windows")
-    standardised = statistics.layer()(raw)
+    learned = spec.learned
+    raw = keras.Input((trained.input_shape[1], len(spec.names)), name="windows")
+    standardised = statistics.layer()(raw[..., : len(learned)])
     windows = ops.clip(ops.where(ops.isnan(standardised), 0.0, standardised), -CLIP, CLIP)
-    if config.strategy != "recursive":
-        return keras.Model(raw, answer(trained, windows))
+    if spec.config.strategy == "recursive":
+        quantiles = _day_by_day(trained, windows, spec.config, statistics, learned)
+    else:
+        quantiles = answer(trained, windows)
+    if len(learned) < len(spec.names):
+        quantiles = _with_dividend(quantiles, raw[:, -1:, len(learned) :])
+    return keras.Model(raw, quantiles)
+
+
+def _with_dividend(quantiles: Tensor, dividend: Tensor) -> Tensor:
+    """From its step on, the median falls by the drop, and the doubt about it adds to each distance as a square."""
+    step, drop, if_larger, if_smaller = (dividend[..., place : place + 1] for place in range(len(DIVIDEND_INPUTS)))
+    scores = ndtri(LEVELS).astype("float32")
+    is_past = ops.cast(ops.less_equal(step, np.arange(1, quantiles.shape[1] + 1, dtype="float32")[:, None]), "float32")
+    doubt = ops.multiply(if_larger, np.minimum(scores, 0)) + ops.multiply(if_smaller, np.maximum(scores, 0))
+    median = quantiles[..., MEDIAN : MEDIAN + 1]
+    distance = ops.sqrt(ops.square(quantiles - median) + is_past * ops.square(doubt))
+    return median - is_past * drop + ops.multiply(distance, np.sign(scores))
+
+
+def _day_by_day(
+    trained: keras.Model, windows: Tensor, config: Config, statistics: Statistics, names: tuple[str, ...]
+) -> Tensor:
     moves = [names.index(f"day.{name}") for name in ("return", "body")]
     gap = names.index("day.gap")
     days = []
@@ -116,4 +142,4 @@ def served(trained: keras.Model, config: Config, statistics: Statistics, names: 
     median = daily[..., MEDIAN : MEDIAN + 1]
     # Days are taken as independent: medians add, and distances from them add as squares.
     distance = ops.sqrt(ops.cumsum(ops.square(daily - median), axis=1))
-    return keras.Model(raw, ops.cumsum(median, axis=1) + ops.sign(daily - median) * distance)
+    return ops.cumsum(median, axis=1) + ops.sign(daily - median) * distance

@@ -12,7 +12,7 @@ from nextclose.models.context import Context, trailing_mean
 
 _QUARTER = 91
 _QUARTERS = 8
-_STEPS = (1, 2, 3, 5, 7, 10)
+_STEPS = (1, 2, 3, 5, 7, 10, 15, 20)
 
 
 def earnings_seasonality(

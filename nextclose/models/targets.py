@@ -8,6 +8,7 @@ from keras import ops
 from scipy.special import ndtri
 
 from nextclose.bands import LEVELS
+from nextclose.market.bars import Floats
 from nextclose.models.architectures import Tensor
 from nextclose.models.distribution import root_steps
 
@@ -22,6 +23,7 @@ class Target:
     initializer: str
     shape: Callable[[Tensor], Tensor]  # from free numbers, (..., steps, numbers), to outputs
     loss: Callable[[Tensor, Tensor], Tensor]  # of each miss, actual less output
+    step_weights: Callable[[int], Floats]  # in the loss, for so many steps
 
 
 def _ordered_quantiles(free: Tensor) -> Tensor:
@@ -44,5 +46,11 @@ def _pinball(actual: Tensor, quantiles: Tensor) -> Tensor:
     return miss * (np.array(LEVELS, "float32") - ops.cast(miss < 0, "float32"))
 
 
-QUANTILES = Target(len(LEVELS), "zeros", _ordered_quantiles, _pinball)
-POINT = Target(1, "glorot_uniform", lambda free: free, lambda actual, point: ops.square(actual - point))
+def _nearer_first(steps: int) -> Floats:
+    """Most of what can be learned shows on the next days. Far steps overlap, and mostly teach their dates."""
+    weights: Floats = root_steps(steps) ** -3
+    return weights / (weights * root_steps(steps)).mean()  # type: ignore[no-any-return]
+
+
+QUANTILES = Target(len(LEVELS), "zeros", _ordered_quantiles, _pinball, _nearer_first)
+POINT = Target(1, "glorot_uniform", lambda free: free, lambda actual, point: ops.square(actual - point), np.ones)

@@ -9,7 +9,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from nextclose.errors import InvalidRequestError, SourceUnavailableError
 
-REVISION = "0002"
+REVISION = "0003"
 SQLITE_FILE = "nextclose.db"
 _MIGRATION_LOCK = 7_100_001
 

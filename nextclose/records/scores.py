@@ -1,19 +1,22 @@
 """The track record summed up: settled rows only, beside GARCH on the same rows."""
 
+from functools import cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Table, case, func, select
 
 from nextclose.bands import BANDS, PRICE_LEVELS
 from nextclose.records.database import Database
-from nextclose.records.tables import baselines, forecasts, outcomes
-from nextclose.records.track_record import JOINED, Selection
+from nextclose.records.tables import baselines, outcomes
+from nextclose.records.track_record import Selection, joined
+
+_FIGURES = (*(f"cover{band}" for band in BANDS), "mape", "pinball")
 
 
-def _percentages(table: Table) -> dict[str, ColumnElement[Any]]:
+def _percentages(table: Table, made: Table) -> dict[str, ColumnElement[Any]]:
     """Each row's figures. They are null where the table has no row."""
     actual = outcomes.c.actual
-    misses = {level: (actual - table.c[name]) / forecasts.c.last_close for name, level in PRICE_LEVELS.items()}
+    misses = {level: (actual - table.c[name]) / made.c.last_close for name, level in PRICE_LEVELS.items()}
     losses = [miss * case((miss > 0, level), else_=level - 1) for level, miss in misses.items()]
     inside = {band: actual.between(table.c[f"lo_{band}"], table.c[f"hi_{band}"]) for band in BANDS}
     return {
@@ -23,34 +26,35 @@ def _percentages(table: Table) -> dict[str, ColumnElement[Any]]:
     }
 
 
-_OWN = _percentages(forecasts) | {
-    "mape_last_close": 100 * func.abs(forecasts.c.last_close - outcomes.c.actual) / outcomes.c.actual
-}
-_GARCH = _percentages(baselines)
-_SUMS = {
-    "settled": func.count(),
-    **{name: func.sum(figure) for name, figure in _OWN.items()},
-    "garch settled": func.count(baselines.c.step),
-    **{f"garch {name}": func.sum(figure) for name, figure in _GARCH.items()},
-    "pinball beside garch": func.sum(case((baselines.c.step.is_not(None), _OWN["pinball"]))),
-}
+@cache
+def _sums(made: Table) -> dict[str, ColumnElement[Any]]:
+    still = 100 * func.abs(made.c.last_close - outcomes.c.actual) / outcomes.c.actual
+    own, garch = _percentages(made, made) | {"mape_last_close": still}, _percentages(baselines, made)
+    return {
+        "settled": func.count(),
+        **{name: func.sum(figure) for name, figure in own.items()},
+        "garch settled": func.count(baselines.c.step),
+        **{f"garch {name}": func.sum(figure) for name, figure in garch.items()},
+        "pinball beside garch": func.sum(case((baselines.c.step.is_not(None), own["pinball"]))),
+    }
 
 
 def summarise(database: Database, chosen: Selection) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """Of all the chosen rows, and of each model's, in the order in which they served."""
-    query = select(forecasts.c.model, *_SUMS.values()).select_from(JOINED)
+    made, wanted = chosen.table, _sums(chosen.table)
+    query = select(made.c.model, *wanted.values()).select_from(joined(made))
     query = query.where(outcomes.c.status == "settled", *chosen.conditions)
     with database.begin() as connection:
-        found = connection.execute(query.group_by(forecasts.c.model).order_by(func.min(forecasts.c.as_of)))
-        sums = {model: dict(zip(_SUMS, (float(each or 0) for each in row), strict=True)) for model, *row in found}
-    overall = {name: sum(each[name] for each in sums.values()) for name in _SUMS}
+        found = connection.execute(query.group_by(made.c.model).order_by(func.min(made.c.as_of)))
+        sums = {model: dict(zip(wanted, (float(each or 0) for each in row), strict=True)) for model, *row in found}
+    overall = {name: sum(each[name] for each in sums.values()) for name in wanted}
     return _summary(overall), [{"model": model, **_summary(each)} for model, each in sums.items()]
 
 
 def _summary(sums: dict[str, float]) -> dict[str, Any]:
-    def means(names: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    def means(names: tuple[str, ...], prefix: str = "") -> dict[str, Any]:
         count = int(sums[f"{prefix}settled"])
         return {"settled": count} | {name: round(sums[prefix + name] / count, 3) if count else None for name in names}
 
     gain = round(100 * (1 - sums["pinball beside garch"] / sums["garch pinball"]), 3) if sums["garch pinball"] else None
-    return means(_OWN) | {"vs_garch": gain, "garch": means(_GARCH, "garch ")}
+    return means((*_FIGURES, "mape_last_close")) | {"vs_garch": gain, "garch": means(_FIGURES, "garch ")}

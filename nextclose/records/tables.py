@@ -63,19 +63,25 @@ runs = Table(
     Column("blocked_by", Text),
 )
 
-forecasts = Table(
-    "forecasts",
-    metadata,
-    Column("ticker", Text, primary_key=True),
-    Column("as_of", Date, primary_key=True, index=True),
-    Column("step", Integer, primary_key=True),
-    Column("market", Text, nullable=False),
-    Column("date", Date, nullable=False),
-    Column("last_close", Double, nullable=False),
-    *(Column(figure, Double, nullable=False) for figure in FIGURES),
-    Column("model", Text, nullable=False),
-    Column("recorded_at", Moment, nullable=False),
-)
+
+def _forecasts(name: str) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("ticker", Text, primary_key=True),
+        Column("as_of", Date, primary_key=True, index=True),
+        Column("step", Integer, primary_key=True),
+        Column("market", Text, nullable=False),
+        Column("date", Date, nullable=False),
+        Column("last_close", Double, nullable=False),
+        *(Column(figure, Double, nullable=False) for figure in FIGURES),
+        Column("model", Text, nullable=False),
+        Column("recorded_at", Moment, nullable=False),
+    )
+
+
+forecasts = _forecasts("forecasts")  # the evening's
+mornings = _forecasts("mornings")  # each shares the outcome and the baseline of its evening's row
 
 # The last closes that a forecast was made from, by day. They tell a later split from a correction.
 anchors = Table(

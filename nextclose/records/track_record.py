@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, FromClause, func, or_, select
+from sqlalchemy import ColumnElement, FromClause, Table, and_, func, or_, select
 
 from nextclose.bands import FIGURES
 from nextclose.records.database import Database
-from nextclose.records.tables import anchors, baselines, forecasts, outcomes
+from nextclose.records.tables import anchors, baselines, forecasts, mornings, outcomes
 
 ROW_FIELDS = (
     "as_of",
@@ -55,26 +56,35 @@ class Selection(NamedTuple):
     step: int | None = None
     versions: Sequence[str] | None = None
     since: date | None = None
+    overnight: bool = False
+
+    @property
+    def table(self) -> Table:
+        return mornings if self.overnight else forecasts
 
     @property
     def conditions(self) -> list[ColumnElement[bool]]:
-        wanted = {"ticker": self.ticker, "step": self.step}
+        wanted, made = {"ticker": self.ticker, "step": self.step}, self.table.c
         return [
-            *(forecasts.c[name] == value for name, value in wanted.items() if value is not None),
-            *([] if self.versions is None else [forecasts.c.model.in_(self.versions)]),
-            *([forecasts.c.as_of >= self.since] if self.since else []),
+            *(made[name] == value for name, value in wanted.items() if value is not None),
+            *([] if self.versions is None else [made.model.in_(self.versions)]),
+            *([made.as_of >= self.since] if self.since else []),
         ]
 
 
-def _same_forecast(table: FromClause) -> ColumnElement[bool]:
-    same = (table.c.ticker == forecasts.c.ticker) & (table.c.as_of == forecasts.c.as_of)
-    return same & (table.c.step == forecasts.c.step) if "step" in table.c else same
+@cache
+def joined(made: Table) -> FromClause:
+    """Each forecast's row, beside the outcome that stands and GARCH's row."""
+
+    def is_of_it(table: FromClause) -> ColumnElement[bool]:
+        return and_(*(table.c[name] == made.c[name] for name in ("ticker", "as_of", "step")))
+
+    any_outcome = outcomes.alias()
+    latest = select(func.max(any_outcome.c.id)).where(is_of_it(any_outcome)).correlate(made).scalar_subquery()
+    return made.outerjoin(outcomes, outcomes.c.id == latest).outerjoin(baselines, is_of_it(baselines))
 
 
-_any = outcomes.alias()
-_latest = select(func.max(_any.c.id)).where(_same_forecast(_any)).correlate(forecasts).scalar_subquery()
-# Each forecast's row, beside the outcome that stands and GARCH's row.
-JOINED = forecasts.outerjoin(outcomes, outcomes.c.id == _latest).outerjoin(baselines, _same_forecast(baselines))
+_EVENINGS = joined(forecasts)
 _STATUS = func.coalesce(outcomes.c.status, PENDING.status)
 
 
@@ -92,17 +102,28 @@ class TrackRecord:
             connection.execute(anchors.insert(), {**key, "closes": {str(day): close for day, close in closes.items()}})
         return True
 
+    def record_morning(self, ticker: str, as_of: date, rows: Sequence[Mapping[str, Any]]) -> bool:
+        """The first stands. It is scored by its evening's outcomes, so it needs that forecast, from the same close."""
+        key = {"ticker": ticker, "as_of": as_of}
+        with self.database.begin() as connection:
+            closes = dict(connection.execute(select(forecasts.c.step, forecasts.c.last_close).filter_by(**key)).all())
+            rows = [{**key, **row} for row in rows if closes.get(row["step"]) == row["last_close"]]
+            if not rows or connection.execute(select(mornings.c.step).filter_by(**key)).first():
+                return False
+            connection.execute(mornings.insert(), rows)
+        return True
+
     def open_tickers(self, since: date) -> list[str]:
         """Those with a step that waits or is recent enough to be corrected, or that was never given a baseline."""
         is_open = or_(_STATUS.in_([PENDING.status]), forecasts.c.date >= since, baselines.c.step.is_(None))
         with self.database.begin() as connection:
-            return list(connection.scalars(select(forecasts.c.ticker).select_from(JOINED).where(is_open).distinct()))
+            return list(connection.scalars(select(forecasts.c.ticker).select_from(_EVENINGS).where(is_open).distinct()))
 
     def origins(self, ticker: str) -> list[Origin]:
         """Oldest first."""
         made = forecasts.c.as_of, forecasts.c.last_close, forecasts.c.recorded_at
         query = select(*made, baselines.c.step, forecasts.c.step, _STATUS, outcomes.c.outcome_date, outcomes.c.actual)
-        query = query.select_from(JOINED).where(forecasts.c.ticker == ticker).order_by(forecasts.c.as_of)
+        query = query.select_from(_EVENINGS).where(forecasts.c.ticker == ticker).order_by(forecasts.c.as_of)
         found: dict[date, Origin] = {}
         with self.database.begin() as connection:
             stored = dict(connection.execute(select(anchors.c.as_of, anchors.c.closes).filter_by(ticker=ticker)).all())
@@ -129,13 +150,13 @@ class TrackRecord:
 
     def rows(self, chosen: Selection, offset: int, limit: int) -> tuple[list[dict[str, Any]], int]:
         """One page, newest forecast first, and the number of rows on all pages."""
+        made = chosen.table
         columns = [
-            _STATUS if name == "status" else (forecasts if name in forecasts.c else outcomes).c[name]
-            for name in ROW_FIELDS
+            _STATUS if name == "status" else (made if name in made.c else outcomes).c[name] for name in ROW_FIELDS
         ]
-        order = forecasts.c.as_of.desc(), forecasts.c.ticker, forecasts.c.step
-        page = select(*columns).select_from(JOINED).where(*chosen.conditions).order_by(*order)
-        count = select(func.count()).select_from(forecasts).where(*chosen.conditions)
+        order = made.c.as_of.desc(), made.c.ticker, made.c.step
+        page = select(*columns).select_from(joined(made)).where(*chosen.conditions).order_by(*order)
+        count = select(func.count()).select_from(made).where(*chosen.conditions)
         with self.database.begin() as connection:
             found = connection.execute(page.offset(offset).limit(limit))
             rows = [dict(zip(ROW_FIELDS, row, strict=True)) for row in found]

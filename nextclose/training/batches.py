@@ -10,6 +10,7 @@ from nextclose.models.config import Config
 from nextclose.models.model import Rows
 from nextclose.training.dataset import Dataset
 from nextclose.training.loop import Batch
+from nextclose.training.market_moves import MarketMoves
 
 _CHUNKS_A_LANE = 12
 
@@ -19,21 +20,18 @@ class Batches:
 
     def __init__(self, dataset: Dataset, rows: Rows, config: Config, random: np.random.Generator) -> None:
         self._dataset, self._rows, self._config, self._random = dataset, rows, config, random
-        self._sample_weights = np.zeros(len(dataset.dates))
+        self._sample_weights = np.zeros(len(dataset.dates), dtype=np.float32)
         self._sample_weights[rows] = dataset.sample_weights(rows)
-        self._keys, self._moves = dataset.market_moves(rows)
-        markets = dataset.markets[rows]
-        self._by_market = rows[np.argsort(markets, kind="stable")]
-        self._sizes = np.bincount(markets, minlength=dataset.markets.max() + 1)
+        self._market = MarketMoves(dataset, rows, config.market_shuffle, random)
 
     def drawn(self, size: int) -> Iterator[Batch]:
-        cumulative = self._sample_weights[self._rows].cumsum()
+        cumulative = self._sample_weights[self._rows].cumsum(dtype=float)
         days = self._config.window if self._config.strategy == "seq2seq" else 1
         while True:
             chosen = self._rows[np.searchsorted(cumulative, self._random.random(size) * cumulative[-1])]
             places = self._places(chosen, days)
             weights = (places >= 0) & (self._sample_weights[places] > 0)
-            yield Batch(self._dataset.inputs.windows(chosen), self._targets(places), weights)
+            yield Batch(self._dataset.inputs.windows(chosen), self._market.swapped(places), weights)
 
     def walked(self, lanes: int) -> Iterator[Batch]:
         """Each lane reads chunk after chunk of a series, and then the next series."""
@@ -50,7 +48,7 @@ class Batches:
                 places = self._places(chosen, days)
                 weights = (places >= 0) * self._sample_weights[places] * len(self._rows)
                 continues = (chosen == ends[:, turn - 1] + days) & (chosen - days >= inputs.floors[chosen] - 1)
-                yield Batch(inputs.windows(chosen), self._targets(places), weights, continues & (turn > 0))
+                yield Batch(inputs.windows(chosen), self._market.swapped(places), weights, continues & (turn > 0))
 
     def lanes(self, size: int) -> int:
         days = self._config.truncate or 1
@@ -60,17 +58,3 @@ class Batches:
         """The rows of each window's last days, or -1 before its series began."""
         places = chosen[:, None] + np.arange(1 - days, 1)
         return np.where(places >= self._dataset.inputs.floors[chosen, None] - 1, places, -1)
-
-    def _targets(self, places: Rows) -> np.ndarray:
-        """Targets, a share of them with the market's move of another day in place of their own.
-
-        Millions of windows hold only a few thousand days. Left alone, a network recognises the day
-        and recalls what the whole market did next, which is worth less than nothing in later years.
-        """
-        markets = self._dataset.markets[places]
-        drawn = (self._random.random(places.shape) * self._sizes[markets]).astype(int)
-        others = self._by_market[np.minimum((self._sizes.cumsum() - self._sizes)[markets] + drawn, len(self._rows) - 1)]
-        swapped = self._random.random((*places.shape, 1)) < self._config.market_shuffle
-        change = self._moves[self._keys[others]] - self._moves[self._keys[places]]
-        targets: np.ndarray = self._dataset.targets[places] + swapped * change
-        return targets

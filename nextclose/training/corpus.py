@@ -65,4 +65,6 @@ def fingerprint(histories: Sequence[History]) -> str:
         digest.update(f"{ticker.code} {ticker.market}".encode())
         for values in (history.dates, history.bars.values, history.returns, ticker.daily_limits(history.dates[-1:])):
             digest.update(values.tobytes())
+        for column, extra in history.bars.extras.items():
+            digest.update(column.encode() + extra.dates.tobytes() + extra.values.tobytes())
     return digest.hexdigest()

@@ -13,61 +13,81 @@ from nextclose.market.bars import Floats
 from nextclose.market.calendars import Days
 from nextclose.market.cleaning import History
 from nextclose.models.card import Period
-from nextclose.models.config import Config
-from nextclose.models.distribution import root_steps
-from nextclose.models.inputs import Inputs
+from nextclose.models.context import trailing_mean
+from nextclose.models.events import DIVIDEND_INPUTS
+from nextclose.models.inputs import Inputs, InputSpec
 from nextclose.models.model import Origins, Rows
 from nextclose.models.networks import CLIP, Statistics
 from nextclose.training.augmentation import augmented_copies
+from nextclose.training.outcomes import Outcomes
 
 _VALIDATION_SHARE = 0.1
-_VALIDATION_DAYS = (30, 250)
+_VALIDATION_DAYS = (40, 250)
 _FEWEST_WINDOWS = 100
-_SERIES_FOR_A_MARKET = 20
 _CHUNK = 50_000
-_WEIGHTIEST_SCALE = 0.08  # wilder series count no more, or a few would rule the loss
+_WEIGHED_SCALES = (0.02, 0.1)  # calmer series must still be learned, and a few wilder ones must not rule the loss
+_EVENT_WEIGHT = 3.0  # with much more, the network learns those few days by heart
+_EXTREME_MOVES = np.log([1.3, 1.6])  # each that a day passes multiplies its weight
+_LARGE_DOLLARS_A_DAY, _LARGE_WEIGHT, _LIQUIDITY_DAYS = 50e6, 3.0, 60
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Arrays over all rows. Row `i` is origin `i` of `inputs`."""
 
-    names: tuple[str, ...]
-    inputs: Inputs  # standardised, with zeros for what is unknown
+    spec: InputSpec
+    inputs: Inputs  # those that the core reads: standardised, with zeros for what is unknown
     statistics: Statistics
+    outcomes: Outcomes
     dates: Days
-    outcome_dates: Days  # NaT where a row has no whole outcome
-    targets: NDArray[np.float32]  # (rows, steps), in units of the row's scale
-    markets: NDArray[np.int8]
+    outcome_dates: Days  # of the last step that is known. NaT where none is.
+    weights: NDArray[np.float32]
+    series: NDArray[np.int32]
+    markets: NDArray[np.int8]  # places in `market_names`
+    market_names: list[str]
+    originals: int  # how many rows come before those of altered copies
     validation_from: np.datetime64
 
     @classmethod
-    def of(
-        cls, histories: Sequence[History], names: tuple[str, ...], config: Config, statistics: Statistics | None = None
-    ) -> "Dataset":
+    def of(cls, histories: Sequence[History], spec: InputSpec, inherited: Statistics | None = None) -> "Dataset":
+        """`inherited` are a parent's statistics, of as many of the first inputs as it reads."""
+        config = spec.config
         series = [*histories, *augmented_copies(histories, np.random.default_rng(config.seed))]
+        lengths = [len(history) for history in series]
         dates = np.concatenate([history.dates for history in series])
-        outcome_dates = np.full(len(dates), np.datetime64("NaT"), dtype=dates.dtype)
-        targets = np.zeros((len(dates), config.steps), dtype=np.float32)
-        lengths = np.array([len(history) for history in series])
-        for history, first in zip(series, lengths.cumsum() - lengths, strict=True):
-            known = Origins.with_outcomes(history, config.steps)
-            outcome_dates[first + known.rows], targets[first + known.rows] = (
-                known.outcome_dates(config.steps),
-                known.outcomes(config.steps),
-            )
+        known_steps = np.concatenate([Outcomes.known_steps_of(history, config.steps) for history in series])
+        outcome_dates = np.where(known_steps > 0, dates[np.arange(len(dates)) + known_steps], np.datetime64("NaT"))
         validation_from = _split(dates, outcome_dates)
-        every_row = [Origins(history, np.arange(len(history))) for history in series]
-        inputs = Inputs.of(every_row, names, config.days_read, np.float16)
-        targets /= inputs.scales[:, None]
-        statistics = statistics or _statistics(inputs.table, inputs.rows[outcome_dates < validation_from])
+
+        inputs = Inputs.of([Origins(history, np.arange(len(history))) for history in series], spec, np.float16)
+        dividends = [inputs.column(spec.names.index(name)) for name in DIVIDEND_INPUTS[:2] if name in spec.names]
+        outcomes = Outcomes.of(series, config.steps, known_steps, inputs.scales, *dividends)
+        inputs = inputs.first(len(spec.learned))
+        statistics = _statistics(inputs.table, inputs.rows[outcome_dates < validation_from], inherited)
         _standardise(inputs.table, statistics)
-        markets = pd.factorize(np.array([history.ticker.market.name for history in series]))[0].astype(np.int8)
-        return cls(names, inputs, statistics, dates, outcome_dates, targets, markets.repeat(lengths), validation_from)
+
+        # Forecasts are judged on plain returns, so a scaled loss counts by its scale.
+        weights = np.clip(inputs.scales, *_WEIGHED_SCALES).astype(np.float32)
+        weights *= np.concatenate([_rarity(history) * _liquidity(history) for history in series])
+        markets, market_names = pd.factorize(np.array([history.ticker.market.name for history in series]))
+        return cls(
+            spec,
+            inputs,
+            statistics,
+            outcomes,
+            dates,
+            outcome_dates,
+            weights,
+            np.arange(len(series), dtype=np.int32).repeat(lengths),
+            markets.astype(np.int8).repeat(lengths),
+            market_names.tolist(),
+            sum(lengths[: len(histories)]),
+            validation_from,
+        )
 
     @property
     def training(self) -> Rows:
-        """Origins whose last step comes before validation's first day."""
+        """Origins whose last known step comes before validation's first day."""
         return np.flatnonzero(self.outcome_dates < self.validation_from)
 
     @property
@@ -79,35 +99,32 @@ class Dataset:
         return np.flatnonzero(~np.isnat(self.outcome_dates))
 
     def period(self, rows: Rows) -> Period:
-        days = np.union1d(self.dates[rows], self.outcome_dates[rows])
-        return Period(first=days[0].item(), last=days[-1].item(), days=len(days), windows=len(rows))
+        days = np.union1d(pd.unique(self.dates[rows].view(int)), pd.unique(self.outcome_dates[rows].view(int)))
+        first, last = days[[0, -1]].view("datetime64[D]").tolist()
+        return Period(first=first, last=last, days=len(days), windows=len(rows))
 
     def sample_weights(self, rows: Rows) -> Floats:
-        """Each row's share of the loss.
-
-        Forecasts are judged on plain returns, so a scaled loss counts by its scale. Markets count by
-        the root of their size, so that a small calm one is not drowned.
-        """
-        scales, markets = np.minimum(self.inputs.scales[rows], _WEIGHTIEST_SCALE), self.markets[rows]
-        weights = scales * (np.sqrt(np.bincount(markets)) / np.maximum(np.bincount(markets, scales), 1e-9))[markets]
+        """Each row's share of the loss."""
+        weights = self.weights[rows].astype(float)
         return weights / weights.sum()  # type: ignore[no-any-return]
 
-    def market_moves(self, rows: Rows) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
-        """For all rows, a key of market and day; for each key, the mean target of `rows`, or zeros if they are few."""
-        days = (self.dates - self.dates.min()).astype(np.int32)
-        keys = self.markets.astype(np.int32) * (days.max() + 1) + days
-        counts = np.bincount(keys[rows], minlength=keys.max() + 1)
-        sums = [
-            np.bincount(keys[rows], np.clip(self.targets[rows, step], -4 * root, 4 * root), len(counts))
-            for step, root in enumerate(root_steps(self.targets.shape[1]))
-        ]
-        return keys, (np.transpose(sums) / np.where(counts >= _SERIES_FOR_A_MARKET, counts, np.inf)[:, None]).astype(
-            np.float32
-        )
+
+def _rarity(history: History) -> Floats:
+    """More weight for breaks and extreme moves. The days after them are few, and nothing else teaches them."""
+    sizes = np.nan_to_num(np.abs(history.returns), nan=_EXTREME_MOVES[0])
+    return np.float_power(_EVENT_WEIGHT, np.searchsorted(_EXTREME_MOVES, sizes, side="right"))
+
+
+def _liquidity(history: History) -> Floats:
+    """More weight for the days on which a US stock is a large one. Most listings are small, and few ask for those."""
+    if history.ticker.market.name != "US":
+        return np.ones(len(history))
+    traded = trailing_mean(np.log(history.bars.close * history.bars.volume)[None], _LIQUIDITY_DAYS)[0]
+    return np.where(traded > np.log(_LARGE_DOLLARS_A_DAY), _LARGE_WEIGHT, 1.0)
 
 
 def _split(dates: Days, outcome_dates: Days) -> np.datetime64:
-    days = np.unique(dates)
+    days = np.sort(pd.unique(dates.view(int))).view(dates.dtype)
     count = int(np.clip(_VALIDATION_SHARE * len(days), *_VALIDATION_DAYS))
     validation_from: np.datetime64 = days[max(0, len(days) - count)]
     training = int((outcome_dates < validation_from).sum())
@@ -115,15 +132,18 @@ def _split(dates: Days, outcome_dates: Days) -> np.datetime64:
     if training < _FEWEST_WINDOWS or not validation:
         raise TooLittleHistoryError(
             f"These prices give {training} windows to train on and {validation} to validate on. Training needs "
-            f"{_FEWEST_WINDOWS} and some: add tickers, or give about 160 unbroken trading days of one."
+            f"{_FEWEST_WINDOWS} and some: add tickers, or give about 180 unbroken trading days of one."
         )
     return validation_from
 
 
-def _statistics(table: NDArray[Any], rows: Rows) -> Statistics:
+def _statistics(table: NDArray[Any], rows: Rows, inherited: Statistics | None) -> Statistics:
     sample = np.ma.masked_invalid(table[rows[:: max(1, len(rows) // 100_000)]].astype(np.float64))
     # The floor keeps a flag that hardly varied in training from exploding when it does.
-    return Statistics(sample.mean(axis=0).filled(0.0), np.maximum(sample.std(axis=0).filled(1.0), 0.1))
+    mean, deviation = sample.mean(axis=0).filled(0.0), np.maximum(sample.std(axis=0).filled(1.0), 0.1)
+    if inherited:
+        mean[: len(inherited.mean)], deviation[: len(inherited.mean)] = inherited.mean, inherited.deviation
+    return Statistics(mean, deviation)
 
 
 def _standardise(table: NDArray[Any], statistics: Statistics) -> None:

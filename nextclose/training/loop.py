@@ -26,7 +26,7 @@ _CLEARLY_BETTER = 0.99  # one validation period is too noisy to choose on less
 @dataclass(frozen=True)
 class Batch:
     windows: NDArray[Any]  # (batch, days, inputs)
-    targets: NDArray[Any]  # (batch, days or 1, steps)
+    targets: NDArray[Any]  # (batch, days or 1, steps), NaN where unknown
     weights: NDArray[Any]  # (batch, days or 1)
     continues: NDArray[np.bool_] | None = None  # for each lane, whether its state carries over
 
@@ -89,7 +89,8 @@ def validator(core: keras.Model, target: Target, batch: Batch) -> Callable[[], f
     @tf.function(reduce_retracing=True, autograph=False)  # type: ignore[untyped-decorator]
     def losses(windows: Any, targets: Any) -> Any:
         outputs = tf.reduce_mean(core(tf.cast(windows, tf.float32))[:, -1], axis=1)
-        return tf.reduce_mean(target.loss(targets[:, -1, : outputs.shape[1], None], outputs), axis=(1, 2))
+        actual, weights = _weighed(target, targets[:, -1, : outputs.shape[1]])
+        return tf.reduce_mean(tf.reduce_mean(target.loss(actual[..., None], outputs), axis=2) * weights, axis=1)
 
     def validate() -> float:
         parts = [slice(start, start + 2048) for start in range(0, len(batch.windows), 2048)]
@@ -97,6 +98,13 @@ def validator(core: keras.Model, target: Target, batch: Batch) -> Callable[[], f
         return float(np.average(each, weights=batch.weights[:, -1]))
 
     return validate
+
+
+def _weighed(target: Target, targets: Any) -> tuple[Any, Any]:
+    """The targets with zeros for those that are unknown, and the weight of each."""
+    is_unknown = tf.math.is_nan(targets)
+    weights = target.step_weights(targets.shape[-1]).astype(np.float32)
+    return tf.where(is_unknown, 0.0, targets), tf.where(is_unknown, 0.0, weights)
 
 
 def _optimizer(config: Config, steps: int) -> keras.Optimizer:
@@ -117,8 +125,9 @@ def _step(core: keras.Model, target: Target, optimizer: keras.Optimizer) -> Call
         with tf.GradientTape() as tape:
             outputs = core(tf.cast(windows, tf.float32), training=True)
             # Each member answers for itself, so that they stay unlike.
-            losses = target.loss(targets[:, :, None, : outputs.shape[3], None], outputs)
-            loss = tf.reduce_mean(tf.reduce_mean(losses, axis=(2, 3, 4)) * weights)
+            actual, step_weights = _weighed(target, targets[:, :, None, : outputs.shape[3]])
+            losses = tf.reduce_mean(target.loss(actual[..., None], outputs), axis=4)
+            loss = tf.reduce_mean(losses * (step_weights * weights[:, :, None, None]))
         optimizer.apply(tape.gradient(loss, core.trainable_variables), core.trainable_variables)
         return loss
 

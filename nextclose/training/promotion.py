@@ -34,8 +34,10 @@ class Promotions:
     def consider(self, card: Card, force: bool = False) -> Decision:
         """Judges a version and stores the decision. Raises `CannotJudgeError` if it is too early."""
         champion = self.champion()
-        if card.kind != "network":
-            raise InvalidRequestError(f"{card.name} cannot be the default: only a network for all tickers can.")
+        if not card.serves_any_series:
+            raise InvalidRequestError(
+                f"{card.name} cannot be the default: only a network for all tickers, that reads prices alone, can."
+            )
         if card.version == champion.version:
             raise InvalidRequestError(f"{card.version} is already the default.")
         challenger = self.registry.cache.load(card)  # a version that does not load is never promoted
@@ -56,6 +58,8 @@ class Promotions:
         """The schedule's own. What was learned by the day of a rollback may share the fault that caused it."""
         if not card.has_seen_after(day := self._last_rollback()):
             return self.reject(card, f"it has learned nothing since the rollback of {day}")
+        if self._is_outdated(card) and not self._is_outdated(self.champion()):
+            return self.reject(card, "it descends from a starter that an upgrade has replaced")
         return self.consider(card)
 
     def reject(self, card: Card, reason: str) -> Decision:
@@ -82,8 +86,11 @@ class Promotions:
 
     def waiting(self) -> list[Card]:
         """The schedule's challengers that have not been judged, oldest first."""
-        judged = {decision.version for decision in decisions.history(self.database)}
-        return [card for card in reversed(self.registry.catalogue.stored(SCHEDULED)) if card.version not in judged]
+        return self._unjudged(self.registry.catalogue.stored(SCHEDULED)[::-1])
+
+    def new_starter(self) -> list[Card]:
+        """After an upgrade, the starter challenges a champion that descends from an older one, which would hide it."""
+        return self._unjudged(self.registry.catalogue.starters[:1]) if self._is_outdated(self.champion()) else []
 
     def prune(self) -> None:
         kept = {*decisions.promoted(self.database)[:ROLLBACK_DEPTH], *(card.version for card in self.waiting())}
@@ -92,6 +99,17 @@ class Promotions:
             if card.version not in kept:
                 decisions.end(self.database, card.version, self.clock())
                 storage.remove(self.registry.catalogue.folder(card))
+
+    def _unjudged(self, cards: list[Card]) -> list[Card]:
+        judged = {decision.version for decision in decisions.history(self.database)}
+        return [card for card in cards if card.version not in judged]
+
+    def _is_outdated(self, card: Card) -> bool:
+        """Whether it descends from a starter that a retrained one of the same year has replaced."""
+        known = {each.version: each for each in self.registry.catalogue.cards()}
+        while card.training and card.training.fine_tuned_from in known:
+            card = known[card.training.fine_tuned_from]
+        return card.name == "starter" and self.registry.choose("starter", card.trained_until).version != card.version
 
     def _last_rollback(self) -> date:
         return max((moment.date() for moment in decisions.rollbacks(self.database).values()), default=date.min)

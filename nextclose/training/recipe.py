@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import keras
+import numpy as np
 
+from nextclose.errors import MissingInputError
 from nextclose.market.cleaning import History
 from nextclose.models import networks
 from nextclose.models.card import Checkpoint, Kind
 from nextclose.models.config import Config
 from nextclose.models.features import sequence_inputs
-from nextclose.models.inputs import input_names
+from nextclose.models.inputs import InputSpec
 from nextclose.models.model import Rows
 from nextclose.models.targets import QUANTILES
 from nextclose.training import loop
@@ -21,7 +24,7 @@ from nextclose.training.dataset import Dataset
 from nextclose.training.progress import Progress
 from nextclose.training.trained import Trained
 
-_MOST_STEPS = 4000
+_MOST_STEPS = 2000  # with more, it learns the dates
 _MOST_EPOCHS = 8
 _FEWEST_STEPS_AN_EPOCH = 40
 _REFIT_SHARE = 0.4
@@ -36,24 +39,27 @@ class DefaultRecipe:
     @classmethod
     def of(cls, histories: Sequence[History], config: Config, parent: Trained | None, progress: Progress) -> Self:
         progress("Computing features", 0, 1)
+        spec = InputSpec.newest(histories[0], config)
+        _require_columns(histories, config)
         if parent:
-            dataset = Dataset.of(histories, parent.card.inputs, config, networks.Statistics.of(parent.network))
+            dataset = Dataset.of(histories, _with_parents_inputs(spec, parent), networks.Statistics.of(parent.network))
         else:
-            dataset = Dataset.of(histories, input_names(histories[0]), config)
+            dataset = Dataset.of(histories, spec)
         progress("Computing features", 1, 1)
         return cls(dataset, config, parent and parent.network, progress)
 
     def __init__(self, dataset: Dataset, config: Config, parent: keras.Model | None, progress: Progress) -> None:
         self._config, self._progress = config, progress
         self._random = loop.seeded(config.seed)
-        self.dataset, self.inputs = dataset, dataset.names
+        self.dataset, self.inputs = dataset, dataset.spec.names
         self._core = self._build(every_day=False)
         if parent:
-            self._core.set_weights(parent.get_layer("core").get_weights())
-        self.network = networks.served(self._core, config, self.dataset.statistics, self.inputs)
+            _inherit_weights(parent.get_layer("core"), self._core)
+        self._inherited = self._core.get_weights() if parent else None
+        self.network = networks.served(self._core, dataset.spec, dataset.statistics)
         self.last_day_seen, self.judged_from = dataset.dates.max().item(), dataset.validation_from
         self.periods = {name: self.dataset.period(getattr(self.dataset, name)) for name in ("training", "validation")}
-        self.details: dict[str, Any] = {}
+        self.details: dict[str, Any] = {"scale_rule": dataset.spec.scale_rule}
         windows = self.periods["training"].windows
         self._size = min(config.batch_size, max(32, windows // _FEWEST_STEPS_AN_EPOCH))
         self._steps_an_epoch = windows / self._size
@@ -66,20 +72,25 @@ class DefaultRecipe:
         most = _VALIDATED_VALUES // (self._config.days_read * len(self.inputs))
         rows = self._random.choice(rows, min(len(rows), most), replace=False)
         held_out = loop.Batch(
-            dataset.inputs.windows(rows), dataset.targets[rows, None], dataset.sample_weights(rows)[:, None]
+            dataset.inputs.windows(rows), dataset.outcomes.targets(rows[:, None]), dataset.sample_weights(rows)[:, None]
         )
         return self._fit("Training", dataset.training, self._config, self._steps, held_out)
 
     def finish(self) -> None:
-        if not self._config.refit:
-            return
-        gentler = self._config.model_copy(update={"learning_rate": self._config.learning_rate / 3})
-        self._fit("Refitting on all days", self.dataset.everything, gentler, math.ceil(self._steps * _REFIT_SHARE))
-        self.periods["refit"] = self.dataset.period(self.dataset.everything)
+        config = self._config
+        if config.refit:
+            gentler = config.model_copy(update={"learning_rate": config.learning_rate / 3})
+            self._fit("Refitting on all days", self.dataset.everything, gentler, math.ceil(self._steps * _REFIT_SHARE))
+            self.periods["refit"] = self.dataset.period(self.dataset.everything)
+        if self._inherited and (share := config.parent_share):
+            pairs = zip(self._inherited, self._core.get_weights(), strict=True)
+            self._core.set_weights([share * inherited + (1 - share) * learned for inherited, learned in pairs])
 
     def _build(self, every_day: bool, lanes: int | None = None) -> keras.Model:
-        in_sequence = sequence_inputs(self.inputs)
-        return networks.core(self._config, QUANTILES, len(self.inputs), in_sequence, every_day=every_day, lanes=lanes)
+        read = self.dataset.spec.learned
+        return networks.core(
+            self._config, QUANTILES, len(read), sequence_inputs(read), every_day=every_day, lanes=lanes
+        )
 
     def _fit(
         self, stage: str, rows: Rows, config: Config, steps: int, held_out: loop.Batch | None = None
@@ -109,6 +120,34 @@ class DefaultRecipe:
         )
         _copy_weights(training_model, self._core)
         return curve
+
+
+def _require_columns(histories: Sequence[History], config: Config) -> None:
+    for column in config.columns:
+        values = np.concatenate([history.bars.extra(column, history.dates) for history in histories])
+        if not len(values := values[np.isfinite(values)]):
+            raise MissingInputError(f"No series has numbers in a column {column}: give a table that has it.")
+        if values.min() == values.max():
+            raise MissingInputError(
+                f"The column {column} holds {values[0]:g} and nothing else: a blank is unknown, "
+                "so write 0 where a flag is not set."
+            )
+
+
+def _with_parents_inputs(newest: InputSpec, parent: Trained) -> InputSpec:
+    """The parent's inputs, with those of any further columns after the ones that it learned."""
+    assert parent.card.training
+    old = InputSpec(parent.card.inputs, newest.config, parent.card.training.scale_rule)
+    added = [name for name in newest.names if name.startswith(("past.", "known.")) and name not in old.names]
+    return replace(old, names=(*old.learned, *added, *old.names[len(old.learned) :]))
+
+
+def _inherit_weights(parent: keras.Model, child: keras.Model) -> None:
+    """Further inputs are a kernel's last rows, and start at zero, so the child starts with the parent's answers."""
+    for inherited, variable in zip(parent.get_weights(), child.weights, strict=True):
+        variable.assign(
+            np.pad(inherited, [(0, new - old) for old, new in zip(inherited.shape, variable.shape, strict=True)])
+        )
 
 
 def _copy_weights(origin: keras.Model, destination: keras.Model) -> None:

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -53,6 +53,8 @@ def parent_of(folder: Path, config: Config) -> tuple[Trained, Config]:
             f"Fine-tuning keeps the {' and '.join(sorted(clashes))} of {card.name}: leave that setting out."
         )
     settings = card.training.config.model_dump(include={"dropout"}) | _FINE_TUNING | inherited | given
+    for kind in ("past", "known"):  # it keeps its columns, and may learn more
+        settings[kind] = tuple(dict.fromkeys([*getattr(card.training.config, kind), *getattr(config, kind)]))
     return Trained(bundle.load_weights(folder), card), Config.model_validate(settings)
 
 
@@ -62,11 +64,11 @@ def train(
     name: str,
     *,
     parent: Trained | None = None,
-    rivals: Sequence[Model] | None = (),
+    rivals: Callable[[date], Sequence[Model]] | None = lambda first: (),
     clock: Clock = utc_now,
     progress: Progress = silent,
 ) -> Trained:
-    """`rivals` are scored beside the network and the baselines. With None, nothing is scored."""
+    """`rivals` gives, for the first day that is scored, the models to score beside it. With None, nothing is scored."""
     networks.check(config)
     started = time.monotonic()
     recipe = RECIPES[config.recipe].of(histories, config, parent, progress)
@@ -92,7 +94,7 @@ def train(
     card = Card(
         name=name,
         version=f"{seen:%Y%m%d}-{secrets.token_hex(3)}",
-        description=f"{config.arch}, {config.strategy}, {config.recipe} recipe, {len(histories)} tickers",
+        description=f"{config.arch}, {config.strategy}, {config.recipe} recipe, {len(histories)} series",
         kind=recipe.kind,
         steps=config.steps,
         levels=LEVELS,
@@ -102,8 +104,8 @@ def train(
         training=training,
     )
     trained = Trained(recipe.network, card)
-    if judged:
-        model, others = trained.model, [*(rivals or ()), BASELINES["garch"], BASELINES["naive"]]
+    if rivals and training.scored:
+        model, others = trained.model, [*rivals(training.scored.first), BASELINES["garch"], BASELINES["naive"]]
         card = card.model_copy(update={"scores": validation.scores(model, others, judged, progress)})
         trained = replace(trained, held_out=validation.next_days(model, judged))
     recipe.finish()

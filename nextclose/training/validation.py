@@ -14,6 +14,7 @@ from nextclose.training.metrics import Metrics
 from nextclose.training.progress import Progress
 
 _TICKERS_A_MARKET = 150  # GARCH is fitted to each
+_TICKERS_FOR_A_SCORE = 5
 _TICKERS_DRAWN = 3
 
 
@@ -23,7 +24,10 @@ def held_out(histories: Sequence[History], first: np.datetime64, steps: int) -> 
         known = Origins.with_outcomes(history, steps)
         if len(later := known.where(known.dates >= first)):
             by_market.setdefault(history.ticker.market.name, []).append(later)
-    return [each for group in by_market.values() for each in group[:: math.ceil(len(group) / _TICKERS_A_MARKET)]]
+    # Beside real markets, the scores of a lone index or currency would pass for those of its kind.
+    fewest = _TICKERS_FOR_A_SCORE if sum(map(len, by_market.values())) > _TICKERS_A_MARKET else 1
+    groups = [group for group in by_market.values() if len(group) >= fewest]
+    return [each for group in groups for each in group[:: math.ceil(len(group) / _TICKERS_A_MARKET)]]
 
 
 def period(origins: Sequence[Origins], steps: int) -> Period:

@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.live.conftest import KEY, MARKUP
+from tests.models import RELEASED_STARTER
 from tests.prices import walk
 from tests.servers import eventually, running
 
@@ -87,14 +88,14 @@ def test_the_headline_chart_table_and_record(visit, server):
 
 
 def test_a_past_day_that_the_model_has_seen_offers_a_baseline_and_models_compare(visit):
-    page = visit("/?ticker=005930", refused=[409])
+    page = visit(f"/?ticker=005930&model={RELEASED_STARTER.name}", refused=[409])
     page.get_by_label("Forecast from").fill("2024-06-03")
     expect(page.get_by_role("alert")).to_contain_text("already seen")
     page.get_by_role("button", name="GARCH").click()
     expect(page.locator("#rows")).to_contain_text("What happened")
     page.get_by_label("Compare with").select_option("naive")
     expect(page.locator("#fan .key")).to_contain_text("naive")
-    assert page.url.endswith("as_of=2024-06-03&model=garch&compare=naive")
+    assert {"as_of=2024-06-03", "model=garch", "compare=naive"} <= set(page.url.split("&"))
 
 
 def test_a_dropped_file_and_names_that_stay_text(visit):

@@ -18,6 +18,7 @@ from nextclose.errors import (
     BusyError,
     InvalidRequestError,
     LookAheadError,
+    MissingInputError,
     NextcloseError,
     NotTradingError,
     RequestTimeoutError,
@@ -30,6 +31,7 @@ from nextclose.errors import (
 )
 from nextclose.market.bars import Bars
 from nextclose.market.calendars import Markets
+from nextclose.market.files.headers import column_key
 from nextclose.market.files.reader import read_file, read_frame
 from nextclose.market.tickers import parse, split_market
 
@@ -41,6 +43,7 @@ _OF_ANY_PRICES = (
     NotTradingError,
     LookAheadError,
     TooLittleHistoryError,
+    MissingInputError,
     UnreadableFileError,
     BusyError,
     RequestTimeoutError,
@@ -104,7 +107,8 @@ async def get_forecast_history(
     """What `as_of` gives for each day of a period, beside what happened, and scored beside GARCH."""
     options, registry = asked.options, context.workspace.registry
     registry.choose(options.model, options.start)  # refused before any download
-    prices = await context.forecaster.prices(asked.ticker, None, context.permit(request))
+    columns = registry.line(options.model).columns
+    prices = await context.forecaster.prices(asked.ticker, None, context.permit(request), columns)
 
     def respond() -> Response:
         rows, summary = scored_history(
@@ -134,7 +138,7 @@ async def create_file_forecast(
     market = markets[asked.market] if asked.market else None
     reply = await context.forecaster.own(
         name,
-        lambda: read_file(asked.file.file.read(), name, markets, market),
+        lambda columns: read_file(asked.file.file.read(), name, markets, market, columns),
         "file",
         asked.options._replace(history_days=asked.history),
     )
@@ -148,12 +152,17 @@ def _refuse_a_query(request: Request, asked: BaseModel) -> None:
         raise InvalidRequestError(f"A POST takes no query, and this one has {name!r}. The body's fields are {fields}.")
 
 
-def _own_bars(asked: schemas.ForecastRequest, markets: Markets) -> Bars:
+def _own_bars(asked: schemas.ForecastRequest, markets: Markets, columns: tuple[str, ...]) -> Bars:
     parse(asked.ticker, markets)  # refuses what is neither a ticker nor a name
-    rows = [bar.model_dump(exclude_none=True) for bar in asked.bars or []]
+    wanted = set(map(column_key, columns))
+    rows = [
+        {name: value for name, value in bar.columns.items() if column_key(name) in wanted}
+        | bar.model_dump(exclude_none=True, exclude={"columns"})
+        for bar in asked.bars or []
+    ]
     prefix, label = split_market(asked.ticker)
     stated = asked.market or prefix
-    (bars,) = read_frame(pd.DataFrame(rows), label, markets, markets[stated] if stated else None).values()
+    (bars,) = read_frame(pd.DataFrame(rows), label, markets, markets[stated] if stated else None, columns).values()
     if isinstance(bars, NextcloseError):
         raise bars
     return bars

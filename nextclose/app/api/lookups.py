@@ -101,7 +101,7 @@ async def get_track_record(
         code = ticker.code
 
     def respond() -> Response:
-        page = recorded(workspace, code, asked.step, asked.model, asked.offset, asked.limit)
+        page = recorded(workspace, code, asked.step, asked.model, asked.overnight, asked.offset, asked.limit)
         held = request.headers.get("if-none-match", ""), 0
         if asked.format == "csv":
             return table([{field: row[field] for field in ROW_FIELDS} for row in page["rows"]], ROW_FIELDS, *held)

@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from fastapi import UploadFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
@@ -12,7 +12,7 @@ from nextclose.engine.options import HIGHEST_LEVEL, LOWEST_LEVEL, MOST_LEVELS, F
 from nextclose.errors import NextcloseError
 from nextclose.market.bars import LOOKBACK, NoticeCode
 from nextclose.models.card import Card
-from nextclose.models.config import DEFAULT_HORIZON, MAX_HORIZON
+from nextclose.models.config import DEFAULT_HORIZON, MAX_HORIZON, MOST_COLUMNS
 
 MAX_TICKERS = 5000
 MAX_BARS = 20_000
@@ -86,12 +86,16 @@ class _Options(_Request):
     as_of: Day | None = Field(None, description="Answer as if today were the evening of this day.")
     model: str | None = Field(None, max_length=60, description="A name, a version, or a baseline such as garch.")
     quantiles: Levels
+    overnight: bool | None = Field(
+        None,
+        description="For KRX: as of the next morning, after New York's close. "
+        "Default: false with `as_of`, and otherwise true once that close is final.",
+    )
 
     @property
     def options(self) -> ForecastOptions:
-        return ForecastOptions(
-            self.horizon, self.as_of, self.model, checked_levels(self.quantiles) if self.quantiles else ()
-        )
+        levels = checked_levels(self.quantiles) if self.quantiles else ()
+        return ForecastOptions(self.horizon, self.as_of, self.model, levels, overnight=self.overnight)
 
 
 class Bar(_Request):
@@ -99,10 +103,21 @@ class Bar(_Request):
     open: Amount | None = None
     high: Amount | None = None
     low: Amount | None = None
-    close: Annotated[FiniteFloat, Field(gt=0), BeforeValidator(_not_a_flag)]
+    close: Annotated[FiniteFloat, Field(gt=0), BeforeValidator(_not_a_flag)] | None = Field(
+        None, description="Needed, except on a day ahead that only gives `columns`."
+    )
     volume: Amount | None = None
     adj_close: Amount | None = Field(None, description="With `change`, evidence of whether a jump was a split.")
     change: FiniteFloat | None = Field(None, description="From the day before, net of splits, in any unit.")
+    columns: dict[str, FiniteFloat] = Field(
+        default_factory=dict, max_length=2 * MOST_COLUMNS, description="Your own, for a model whose card names them."
+    )
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.close is None and not self.columns:
+            raise ValueError("close is required")
+        return self
 
     @classmethod
     def _spelled(cls, name: str) -> str:
@@ -164,6 +179,7 @@ class TrackRecordQuery(_Request):
     ticker: str | None = Field(None, description="Default: every ticker.", examples=["030200"])
     model: str | None = Field(None, max_length=60, description="Only the forecasts of this version, or of this name.")
     step: int | None = Field(None, ge=1, le=MAX_HORIZON)
+    overnight: bool = Field(False, description="The morning forecasts of KRX, in place of the evening's.")
     offset: int = Field(0, ge=0, le=10_000_000)
     limit: int = Field(500, ge=1, le=5000)
     format: Format = "json"
@@ -223,8 +239,14 @@ class _Series(BaseModel):
     notices: list[Notice]
 
 
+class Overnight(BaseModel):
+    date: dt.date = Field(description="The last US day that was used.")
+    move: float = Field(description="Of the S&P 500's fund SPY, since Seoul's close. 0.01 is a rise of 1%.")
+
+
 class Forecast(_Series):
     as_of: dt.date = Field(description="The last finished trading day that was used.")
+    overnight: Overnight | None = Field(description="Null for an evening forecast.")
     last_close: float
     forecast: list[Step]
     model: ModelUsed
@@ -335,7 +357,9 @@ class MarketStatus(BaseModel):
     last_final_day: dt.date
     newest_day: dt.date | None = Field(description="Of the prices in hand, or null if there are none.")
     days_behind: int | None = Field(description="Trading days from `newest_day` to `last_final_day`.")
-    next_change: dt.datetime = Field(description="When the next close is final. Late prices may come before.")
+    next_change: dt.datetime = Field(
+        description="When the next close is final, which for KRX may be New York's. Late prices may come before."
+    )
 
 
 class MarketStatuses(BaseModel):

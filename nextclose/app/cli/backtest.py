@@ -29,6 +29,8 @@ def backtest(
     strategy: train.Strategy = None,
     recipe: train.Recipe = None,
     epochs: train.Epochs = None,
+    past: train.Past = None,
+    known: train.Known = None,
     config_file: train.ConfigFile = None,
     refit_every: Annotated[int, typer.Option(min=1, metavar="DAYS", help="Trading days between refits.")] = 250,
     seeds: Annotated[int, typer.Option(min=1, max=100, help="Train each configuration this many times.")] = 1,
@@ -43,7 +45,8 @@ def backtest(
     from nextclose.engine import backtest as engine
     from nextclose.training.backtest.result import SHOWN
 
-    refitted = engine.sweep(arch or (), window or (), config_file, strategy=strategy, recipe=recipe, epochs=epochs)
+    settings = {"strategy": strategy, "recipe": recipe, "epochs": epochs, "past": past, "known": known}
+    refitted = engine.sweep(arch or (), window or (), config_file, **settings)
     period = console.day(first), console.day(last)
     options = engine.BacktestOptions(model or (), refitted, *period, horizon, refit_every, seeds, origins, scheduler)
     with console.open_workspace() as workspace, console.progress() as progress:
@@ -74,6 +77,7 @@ def _remedy(refusal: "SeenDaysError", options: "BacktestOptions") -> list[str]:
     if config := refusal.refit:
         recipe = None if config.recipe == "default" else config.recipe
         flags += [("--recipe", recipe), ("--arch", config.arch), ("--from", options.start)]
+        flags += [*(("--past", column) for column in config.past), *(("--known", column) for column in config.known)]
     else:
         flags += [*(("--model", name) for name in options.models), ("--from", refusal.unseen_from)]
     return [str(word) for flag in flags if flag[1] for word in flag]

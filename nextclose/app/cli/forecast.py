@@ -24,6 +24,14 @@ def forecast(
     market: console.MarketName = None,
     horizon: console.Horizon = DEFAULT_HORIZON,
     quantiles: console.Quantiles = None,
+    overnight: Annotated[
+        bool | None,
+        typer.Option(
+            "--overnight/--no-overnight",
+            help="KRX: as on the next morning, after New York's close. Default: once that is final, unless --as-of.",
+            show_default=False,
+        ),
+    ] = None,
     output: Annotated[Format, typer.Option("--format")] = Format.table,
     plot: Annotated[Path | None, typer.Option(help="Draw a fan chart to this .png, .svg or .pdf file.")] = None,
 ) -> int:
@@ -36,7 +44,7 @@ def forecast(
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InvalidRequestError("--plot draws to a .png, .svg or .pdf file.")
     options = ForecastOptions(
-        horizon, console.day(as_of), model, checked_levels(quantiles or ()), PLOTTED_DAYS * bool(plot)
+        horizon, console.day(as_of), model, checked_levels(quantiles or ()), PLOTTED_DAYS * bool(plot), overnight
     )
     with console.open_workspace() as workspace:
         made = engine.forecast(workspace, wanted, options, market)

@@ -13,6 +13,13 @@ ConfigFile = Annotated[Path | None, typer.Option("--config", help="A TOML file o
 Recipe = Annotated[str | None, typer.Option(help="classic: the tutorial's pipeline, on one ticker's price levels.")]
 Strategy = Annotated[str | None, typer.Option(help="direct (default), seq2seq or recursive.")]
 Epochs = Annotated[float | None, typer.Option(help="Passes over the windows. Default: by the size of the data.")]
+Past = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="Learn from a column of yours that is known up to the origin."),
+]
+Known = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="Learn from a column of yours that is known ahead.")
+]
 ARCH_HELP = "lstm (default), gru, simple_rnn, transformer and others: see docs/models.md."
 
 
@@ -32,6 +39,8 @@ def train(
     fine_tune: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Start from this model, such as starter.")
     ] = None,
+    past: Past = None,
+    known: Known = None,
     config_file: ConfigFile = None,
     market: console.MarketName = None,
     report: Annotated[
@@ -43,17 +52,16 @@ def train(
     from nextclose.models.config import configure
 
     settings = {"arch": arch, "strategy": strategy, "window": window, "truncate": truncate}
-    config = configure(config_file, **settings, epochs=epochs, seed=seed, recipe=recipe)
+    config = configure(config_file, **settings, epochs=epochs, seed=seed, recipe=recipe, past=past, known=known)
     with console.open_workspace() as workspace, console.progress() as progress:
         trained = engine.train(workspace, wanted or None, config, name, console.day(until), fine_tune, market, progress)
     console.warn_left_out(trained.left_out)
     print_card(trained.card)
     print(*trained.cautions(), sep="\n")
     name = trained.name
-    print(
-        f'\nTry it with `nextclose forecast {trained.example} --model {name}`, or send "model": "{name}" to a server.'
-    )
-    if trained.card.kind == "network":
+    example = "FILE" if trained.card.columns else trained.example
+    print(f'\nTry it with `nextclose forecast {example} --model {name}`, or send "model": "{name}" to a server.')
+    if trained.card.serves_any_series:
         print(f"`nextclose models promote {name}` asks the gate to make it the default.")
     if report:
         from nextclose.app.report.page import write_training_report

@@ -12,7 +12,7 @@ from functools import partial
 from nextclose import storage
 from nextclose.app.schedule import cron
 from nextclose.engine import promotion, recording
-from nextclose.engine.status import market_statuses
+from nextclose.engine.status import market_statuses, next_change
 from nextclose.engine.workspace import Workspace
 from nextclose.errors import InvalidRequestError, NextcloseError
 from nextclose.records import runs
@@ -87,9 +87,9 @@ class Schedule:
         self._next_refresh = now + _RETRY_AFTER
         refreshed = recording.refresh(self._workspace)
         if not refreshed.incomplete:
-            next_closes = (self._workspace.source.timetable(market).next_final(now) for market in refreshed.markets)
+            changes = (next_change(self._workspace, market, now) for market in refreshed.markets)
             # At least daily, so that a long holiday does not look like a dead schedule.
-            self._next_refresh = min(now + timedelta(days=1), *next_closes)
+            self._next_refresh = min(now + timedelta(days=1), *changes)
         return Report(refreshed.summary)
 
 

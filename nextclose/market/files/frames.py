@@ -7,22 +7,24 @@ import pandas as pd
 from nextclose.errors import UnreadableFileError
 from nextclose.market.files import headers
 from nextclose.market.files.dates import direction
+from nextclose.market.files.headers import Columns
 from nextclose.market.files.layout import SAMPLE_ROWS, Table, are_fields, long_from_wide
 
 
-def table_of(data: "pd.DataFrame | pd.Series[Any]", is_named: bool = False) -> Table:
+def table_of(data: "pd.DataFrame | pd.Series[Any]", columns: Columns = (), is_named: bool = False) -> Table:
     """Rows are numbered as `iloc` has them. A lone column's heading is its ticker, unless the caller names it."""
     frame = data.to_frame("Close" if data.name is None else data.name) if isinstance(data, pd.Series) else data
     if frame.empty:
         raise UnreadableFileError("it has no rows.")
     if isinstance(frame.columns, pd.MultiIndex):
-        return _by_field_and_ticker(frame)
+        return _by_field_and_ticker(frame, columns)
     frame = _index_as_columns(frame.set_axis([str(name) for name in frame.columns], axis=1))
     headings, dates = list(frame.columns), _date_place(frame)
     places = {role: place for role, place in headers.roles(headings).items() if role != "Date" and place != dates}
     if "Close" in places:
         headers.require_one_close(headings, places["Close"])
         places |= {} if dates is None else {"Date": dates}
+        places |= headers.own_places(headings, columns)
         chosen = frame.iloc[:, list(places.values())].set_axis(list(places), axis=1)
         return Table(chosen, {role: headings[place] for role, place in places.items()})
     values = frame.drop(columns=[] if dates is None else [headings[dates]])
@@ -63,7 +65,7 @@ def _date_place(frame: pd.DataFrame) -> int | None:
     return next((place for place in range(frame.shape[1]) if _holds_dates(frame.iloc[:, place])), None)
 
 
-def _by_field_and_ticker(frame: pd.DataFrame) -> Table:
+def _by_field_and_ticker(frame: pd.DataFrame, columns: Columns) -> Table:
     """As yfinance gives several tickers, with either level on top."""
     levels = [[str(name) for name in frame.columns.unique(level)] for level in range(frame.columns.nlevels)]
     fields = next((level for level, names in enumerate(levels) if "Close" in headers.roles(names)), None)
@@ -74,6 +76,6 @@ def _by_field_and_ticker(frame: pd.DataFrame) -> Table:
         raise UnreadableFileError("it needs a DatetimeIndex.")
     wide = {
         role: pd.DataFrame(frame.xs(frame.columns.unique(fields)[place], axis=1, level=fields)).reindex(columns=tickers)
-        for role, place in headers.roles(levels[fields]).items()
+        for role, place in (headers.roles(levels[fields]) | headers.own_places(levels[fields], columns)).items()
     }
     return Table(long_from_wide(flat.iloc[:, dates], wide))

@@ -7,6 +7,8 @@ from functools import lru_cache
 
 from nextclose.errors import UnreadableFileError
 
+Columns = tuple[str, ...]
+OWN = "own:"  # leads the role of a column of the user's own
 # Closes in the languages that write 1.234,5.
 _CLOSE_WITH_COMMAS = (
     "schluss schlusskurs fechamento clôture chiusura zamknięcie kapanış "
@@ -63,6 +65,20 @@ def roles(headings: Sequence[str]) -> dict[str, int]:
         named = {"Date": "ds", "Close": "y", "Ticker": "unique_id"}
         found |= {role: headings.index(name) for role, name in named.items() if name in headings}
     return found
+
+
+def column_key(heading: str) -> str:
+    """One spelling for a column of the user's own. Its case, spaces and signs do not count, and its digits do."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", heading).casefold()))
+
+
+def own_places(headings: Sequence[str], columns: Columns) -> dict[str, int]:
+    """The position of each of the user's own columns that is there, under a role of its own."""
+    keys = [column_key(heading) for heading in headings] if columns else []
+    for column in columns:
+        if keys.count(column_key(column)) > 1:
+            raise UnreadableFileError(f"several columns are headed like {column!r}: keep one.")
+    return {OWN + column: keys.index(column_key(column)) for column in columns if column_key(column) in keys}
 
 
 def require_one_close(headings: Sequence[str], close: int) -> None:

@@ -12,6 +12,7 @@ from nextclose.errors import NextcloseError, TooLargeError, UnreadableFileError
 from nextclose.market.bars import Bars
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.files.frames import table_of
+from nextclose.market.files.headers import Columns
 from nextclose.market.files.identity import day_in, named, unstamped
 from nextclose.market.files.rows import Rows, rows_of
 from nextclose.market.files.series import piece_of, series
@@ -23,20 +24,20 @@ UNNAMED = "UNNAMED"  # too long to be taken for a US symbol
 Series = dict[str, Bars | NextcloseError]  # by label
 
 
-def read_file(content: bytes, name: str, markets: Markets, market: Market | None = None) -> Bars:
-    """One ticker's daily prices, within the stated limits."""
+def read_file(content: bytes, name: str, markets: Markets, market: Market | None = None, columns: Columns = ()) -> Bars:
+    """One ticker's daily prices, within the stated limits. `columns` are the user's own that are wanted too."""
     with naming(name):
-        rows = rows_of(read_table(content, limited=True), name[:100], label_of(name, markets), markets, market)
+        rows = rows_of(read_table(content, columns, limited=True), name[:100], label_of(name, markets), markets, market)
         if len(rows.labels) > 1:
             raise _several_tickers(rows, "send one, or serve the table with NEXTCLOSE_SOURCE.")
     return series([piece_of(rows, 0)], markets, market)
 
 
-def read_table_file(path: Path, markets: Markets, market: Market | None = None) -> Series:
+def read_table_file(path: Path, markets: Markets, market: Market | None = None, columns: Columns = ()) -> Series:
     """One ticker's or many, within the stated limits unless it is Parquet."""
     limited, label = path.suffix.lower() != ".parquet", label_of(path.name, markets)
     with naming(path.name):
-        table = read_table(content_of(path, MAX_FILE_BYTES + 1 if limited else -1), limited=limited)
+        table = read_table(content_of(path, MAX_FILE_BYTES + 1 if limited else -1), columns, limited=limited)
         rows = rows_of(table, path.name[:100], label, markets, market)
         if len(rows.labels) > 1 and named(label, markets).code in (named(each, markets).code for each in rows.labels):
             raise _several_tickers(rows, "it is named for one of them, so remove the others or rename it.")
@@ -44,11 +45,17 @@ def read_table_file(path: Path, markets: Markets, market: Market | None = None) 
 
 
 def read_frame(
-    frame: "pd.DataFrame | pd.Series[Any]", name: str, markets: Markets, market: Market | None = None
+    frame: "pd.DataFrame | pd.Series[Any]",
+    name: str,
+    markets: Markets,
+    market: Market | None = None,
+    columns: Columns = (),
 ) -> Series:
     """`name` is the ticker of a frame that does not say, or empty."""
     with naming(place := name or "DataFrame"):
-        rows = rows_of(table_of(frame, is_named=bool(name)), place, normalise(name) or UNNAMED, markets, market)
+        rows = rows_of(
+            table_of(frame, columns, is_named=bool(name)), place, normalise(name) or UNNAMED, markets, market
+        )
     return _each_series(rows, markets, market)
 
 
@@ -67,10 +74,10 @@ def _several_tickers(rows: Rows, advice: str) -> UnreadableFileError:
     return UnreadableFileError(f"it holds several tickers ({rows.labels[0]}, {rows.labels[1]}, ...): {advice}")
 
 
-def read_source_file(path: Path, markets: Markets) -> Rows:
+def read_source_file(path: Path, markets: Markets, columns: Columns = ()) -> Rows:
     """Every series of a file of any size."""
     with naming(path.name):
-        table = read_table(content_of(path), limited=False)
+        table = read_table(content_of(path), columns, limited=False)
         # A vendor's table of one day may have that day in its name alone.
         if "Date" not in table.columns and "Ticker" in table.columns and (day := day_in(path.name)):
             table = replace(table, columns=table.columns.assign(Date=day))

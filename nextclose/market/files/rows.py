@@ -5,13 +5,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from nextclose.errors import UnreadableFileError
-from nextclose.market.bars import COLUMNS, Flags, Floats
+from nextclose.market.bars import COLUMNS, Extra, Flags, Floats
 from nextclose.market.calendars import Days, Market, Markets
 from nextclose.market.files import headers
 from nextclose.market.files.calendar_fit import exchange_days
@@ -22,6 +23,7 @@ from nextclose.market.files.numbers import Numbers, has_value, parse_numbers
 
 Places = NDArray[np.intp]
 _CLOSE, _VOLUME = COLUMNS.index("Close"), COLUMNS.index("Volume")
+_FLAGS = dict.fromkeys(["true", "yes", "y"], "1") | dict.fromkeys(["false", "no", "n"], "0")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,7 @@ class Rows:
     last_lines: "pd.Index[int]"  # of each label's newest row. Its name is `row` where they are no lines.
     faults: dict[int, dict[date, str]]  # by label: the days whose close cannot be read, and why
     about: dict[str, NDArray[np.object_]]  # each label's name and board, where the table has them
+    extras: dict[str, list[Extra]]  # the user's own columns, by name and label
 
     @property
     def last_days(self) -> Days:
@@ -55,9 +58,16 @@ def rows_of(table: Table, file: str, label: str, markets: Markets, stated: Marke
     codes, labels = _labels(table, frame, label)
     days = _days(moments, codes, labels, markets, stated)
     wanted = frame.columns.intersection([*COLUMNS, "Adjusted", "Change"])
-    numbers = parse_numbers(frame[wanted], table.usual_decimal)
+    own = {role: _as_numbers(frame[role]) for role in frame.columns if role.startswith(headers.OWN)}
+    numbers = parse_numbers(frame[wanted].assign(**own), table.usual_decimal)
     close = numbers["Close"].values.copy()
     order, disagreeing = _one_a_day(codes, days, close, numbers["Volume"].values if "Volume" in numbers else close)
+    extras = {
+        role.removeprefix(headers.OWN): _by_label(codes[order], len(labels), days[order], numbers[role].values[order])
+        for role in own
+    }
+    if extras:
+        order = order[~_are_days_ahead(codes[order], ~np.isnan(close[order]) | numbers["Close"].unread[order])]
 
     faults: dict[int, dict[date, str]] = defaultdict(dict)
     for row, cause in _faults(table, frame, numbers["Close"], disagreeing, days).items():
@@ -72,7 +82,28 @@ def rows_of(table: Table, file: str, label: str, markets: Markets, stated: Marke
     about = {role: frame[role].iloc[newest].to_numpy(object) for role in frame.columns.intersection(["Name", "Board"])}
     stated_by = {role: numbers[role].values[order] for role in wanted.difference(list(COLUMNS))}
     changes = _changes(np.abs(values[_CLOSE]), stated_by, starts)
-    return Rows(file, labels, starts, days[order], values, changes, frame.index[newest], dict(faults), about)
+    return Rows(file, labels, starts, days[order], values, changes, frame.index[newest], dict(faults), about, extras)
+
+
+def _as_numbers(cells: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Flags are written in words too."""
+    if pd.api.types.is_numeric_dtype(cells):
+        return cells.astype(float)
+    text = cells.astype("str")
+    return text.str.lower().map(_FLAGS).fillna(text)
+
+
+def _by_label(codes: Places, count: int, days: Days, values: Floats) -> list[Extra]:
+    known = np.isfinite(values)
+    starts = np.searchsorted(codes[known], np.arange(1, count))
+    return list(map(Extra, np.split(days[known], starts), np.split(values[known], starts)))
+
+
+def _are_days_ahead(codes: Places, has_close: Flags) -> Flags:
+    """The rows after a ticker's last close, which are only there to give what is known ahead."""
+    last_closes = np.full(codes.max() + 1, len(codes))
+    last_closes[codes[has_close]] = np.flatnonzero(has_close)  # of repeated places, the last is kept
+    return np.arange(len(codes)) > last_closes[codes]
 
 
 def _dated(table: Table) -> tuple[pd.DataFrame, Moments]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from nextclose.errors import UnreadableFileError
-from nextclose.market.bars import COLUMNS, PRICES, Bars, Flags, Floats
+from nextclose.market.bars import COLUMNS, PRICES, Bars, Extra, Flags, Floats
 from nextclose.market.calendars import Days, Market, Markets
 from nextclose.market.files.identity import identify, named
 from nextclose.market.files.rows import Places, Rows
@@ -56,7 +56,20 @@ def series(pieces: Sequence[Piece], markets: Markets, stated: Market | None = No
         rows.dates[span.stop - 1].item(),
         f"{rows.file}: {rows.last_lines.name or 'line'} {rows.last_lines[label]}",
     )
-    return replace(bars, ticker=ticker, faults=faults, last_line=last_line).described(**pieces[-1].about)
+    whole = replace(bars, ticker=ticker, faults=faults, last_line=last_line, extras=_extras(pieces))
+    return whole.described(**pieces[-1].about)
+
+
+def _extras(pieces: Sequence[Piece]) -> dict[str, Extra]:
+    parts: dict[str, list[Extra]] = {}
+    for rows, label, _ in reversed(pieces):
+        for column, by_label in rows.extras.items():
+            parts.setdefault(column, []).append(by_label[label])
+    joined = {}
+    for column, newest_first in parts.items():
+        dates, places = np.unique(np.concatenate([part.dates for part in newest_first]), return_index=True)
+        joined[column] = Extra(dates, np.concatenate([part.values for part in newest_first])[places])
+    return joined
 
 
 def _joined(pieces: Sequence[Piece], markets: Markets) -> Bars:

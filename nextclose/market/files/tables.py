@@ -16,6 +16,7 @@ from charset_normalizer import from_bytes
 from nextclose.errors import NextcloseError, TooLargeError, UnreadableFileError
 from nextclose.market.files import headers, layout
 from nextclose.market.files.frames import table_of
+from nextclose.market.files.headers import Columns
 from nextclose.market.files.layout import Table
 
 MAX_FILE_BYTES = 20_000_000
@@ -35,19 +36,19 @@ Finder = Callable[[layout.Head], layout.Layout | None]
 _FINDERS: tuple[Finder, ...] = layout.by_headings, layout.by_tickers, layout.by_values
 
 
-def read_table(content: bytes, *, limited: bool) -> Table:
+def read_table(content: bytes, columns: Columns, *, limited: bool) -> Table:
     """`limited` applies the limits for one series; an operator's own long table has none."""
     if limited and len(content) > MAX_FILE_BYTES:
         raise TooLargeError(f"the file is over {MAX_FILE_BYTES:,} bytes: send fewer rows or columns.")
     if content.startswith(b"PAR1"):
         if limited:  # what a Parquet file unpacks to cannot be known beforehand
             raise UnreadableFileError("Parquet is read only from a local file named .parquet: send CSV or a workbook.")
-        return _parquet(content)
+        return _parquet(content, columns)
     if content.startswith(b"PK\x03\x04"):
-        return _workbook(content, limited)
+        return _workbook(content, columns, limited)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise UnreadableFileError("this is an old .xls or a locked workbook: save it as .xlsx or CSV.")
-    return _text(content, limited)
+    return _text(content, columns, limited)
 
 
 def decode(content: bytes) -> str:
@@ -62,21 +63,21 @@ def split_lines(text: str) -> Iterator[tuple[str, Iterator[list[str]]]]:
         yield separator, csv.reader(io.StringIO(text, newline=None), delimiter=separator, skipinitialspace=True)
 
 
-def _text(content: bytes, limited: bool) -> Table:
+def _text(content: bytes, columns: Columns, limited: bool) -> Table:
     text = decode(content)
     if not text.strip():
         raise UnreadableFileError("the file is empty.")
     try:
         for find in _FINDERS:
             for separator, lines in split_lines(text):
-                if table := _laid_out(lines, find, limited, may_be_cut=text[-1] not in "\r\n"):
+                if table := _laid_out(lines, find, columns, limited, may_be_cut=text[-1] not in "\r\n"):
                     return replace(table, separator=separator)
     except csv.Error as error:
         raise UnreadableFileError(f"the text is not a table ({error}): check its quotation marks.") from error
     raise UnreadableFileError(_NO_HEADER)
 
 
-def _workbook(content: bytes, limited: bool) -> Table:
+def _workbook(content: bytes, columns: Columns, limited: bool) -> Table:
     import openpyxl  # slow to import, and rarely needed
 
     with _as_a_workbook():
@@ -88,7 +89,11 @@ def _workbook(content: bytes, limited: bool) -> Table:
             for sheet in sheets:
                 sheet.reset_dimensions()  # some sites write a wrong size
                 if table := _laid_out(
-                    sheet.iter_rows(max_col=_MAX_COLUMNS, values_only=True), find, limited, most_columns=_MAX_COLUMNS
+                    sheet.iter_rows(max_col=_MAX_COLUMNS, values_only=True),
+                    find,
+                    columns,
+                    limited,
+                    most_columns=_MAX_COLUMNS,
                 ):
                     tables[sheet.title] = table
                 if len(tables) > 1:
@@ -128,15 +133,17 @@ def parquet_roles(names: Sequence[str]) -> dict[str, int]:
     return headers.roles([name.replace("__index_level_0__", "Date") for name in names])
 
 
-def _parquet(content: bytes) -> Table:
+def _parquet(content: bytes, columns: Columns) -> Table:
     try:
         schema = pq.read_schema(pa.BufferReader(content))
         names, found = schema.names, parquet_roles(schema.names)
         if not {"Date", "Close"} <= found.keys():
-            return table_of(pd.read_parquet(io.BytesIO(content)))
+            return table_of(pd.read_parquet(io.BytesIO(content)), columns)
+        found |= headers.own_places(names, columns)
         # As dictionaries, a ticker that is repeated on every row is held once.
         file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=names)
-        wanted = file.read([names[place] for place in found.values()]).rename_columns(list(found))
+        headings = [names[place] for place in found.values()]
+        wanted = file.read(list(dict.fromkeys(headings))).select(headings).rename_columns(list(found))
         frame = wanted.to_pandas(ignore_metadata=True, date_as_object=False, split_blocks=True)
     except (pa.ArrowException, OSError, KeyError) as error:
         raise UnreadableFileError("the Parquet file is damaged: save it again.") from error
@@ -153,7 +160,7 @@ def _text_of(cell: object) -> str:
 
 
 def _laid_out(
-    lines: Lines, find: Finder, limited: bool, may_be_cut: bool = False, most_columns: int = 0
+    lines: Lines, find: Finder, columns: Columns, limited: bool, may_be_cut: bool = False, most_columns: int = 0
 ) -> Table | None:
     lines = iter(lines)
     first = list(islice(lines, layout.HEADER_WITHIN + layout.SAMPLE_ROWS))
@@ -162,6 +169,9 @@ def _laid_out(
         return None
     if found.is_wide and found.width >= min(widest, most_columns or widest):
         raise TooLargeError(f"it has over {found.width - 2:,} tickers side by side: save it as Parquet.")
+    if found.skipped and not found.is_wide:
+        own = headers.own_places([_text_of(cell) for cell in first[found.skipped - 1][:widest]], columns)
+        found = replace(found, places=found.places | own)
     places, numbers, last_width = list(found.places.values()), [], found.width
     records: list[list[str]] = []
     for line, cells in enumerate(chain(first[found.skipped :], lines), start=found.skipped + 1):

@@ -29,6 +29,7 @@ class File:
     path: Path
     seen: Signature
     markets: Markets
+    columns: tuple[str, ...]
     _closed_by: dict[str, date] = field(default_factory=dict)
 
     @cached_property
@@ -49,7 +50,7 @@ class File:
     @cached_property
     def rows(self) -> Rows | UnreadableFileError:
         try:
-            return read_source_file(self.path, self.markets)
+            return read_source_file(self.path, self.markets, self.columns)
         except UnreadableFileError as refusal:
             return refusal.with_traceback(None)
 

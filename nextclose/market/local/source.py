@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
+from functools import lru_cache, partial
 from pathlib import Path
 
 from nextclose.errors import InvalidRequestError, NextcloseError, UnknownTickerError
@@ -18,11 +19,15 @@ from nextclose.market.tickers import Ticker, parse, split_market
 
 
 class LocalSource:
-    def __init__(self, paths: Sequence[Path], markets: Markets, clock: Clock) -> None:
+    downloads = False
+
+    def __init__(self, paths: Sequence[Path], markets: Markets, clock: Clock, columns: tuple[str, ...] = ()) -> None:
         for path in paths:
             if not path.exists():
                 raise InvalidRequestError(f"NEXTCLOSE_SOURCE names {path}, which does not exist.")
-        self.markets, self._clock = markets, clock
+        self.markets, self._clock, self._columns = markets, clock, columns
+        # Each holds the tables once more, so only those who ask for columns pay for them.
+        self._wider = lru_cache(maxsize=2)(partial(LocalSource, paths, markets, clock))
         self._given, self._watch = {str(path) for path in paths}, Watch(paths)
         self._lock = threading.Lock()
         self._seen: Files = {}
@@ -40,6 +45,9 @@ class LocalSource:
         prices, now = _look_up(catalogue, [key, spelled], stated), self._clock()
         until = prices.bars.ticker.market.at_exchange.next_final(now)
         return _as_of_now(prices, now, as_of, lambda: self._watch.files(suspect) is seen and self._clock() < until)
+
+    def with_columns(self, columns: tuple[str, ...]) -> "LocalSource":
+        return self._wider(columns) if columns else self
 
     def members(self, universe: str, *, by_size: bool = False) -> list[Listed]:
         own = self._current()[0].listed
@@ -74,7 +82,9 @@ class LocalSource:
         with self._lock:
             if (seen := self._watch.files(suspect)) is not self._seen:
                 kept = {path: file for path, file in self._files.items() if seen.get(path) == file.seen}
-                self._files = {path: kept.get(path) or File(Path(path), seen[path], self.markets) for path in seen}
+                self._files = {
+                    path: kept.get(path) or File(Path(path), seen[path], self.markets, self._columns) for path in seen
+                }
                 self._catalogue, self._seen = Catalogue(self._files.values(), self._given, self.markets), seen
             return self._catalogue, seen
 

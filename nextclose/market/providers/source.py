@@ -28,6 +28,8 @@ _REMEMBER_UNKNOWN = timedelta(minutes=5)
 
 
 class ProviderSource:
+    downloads = True
+
     def __init__(
         self,
         home: Path,
@@ -47,7 +49,7 @@ class ProviderSource:
 
     def get(
         self, text: str, as_of: date | None = None, *, whole: bool = False, permit: Permit = always
-    ) -> Prices | Pending:
+    ) -> Prices | Pending[Prices]:
         wanted = parse(text, self.markets)
         again = partial(self.get, as_of=as_of, whole=whole, permit=permit)
         if isinstance(wanted, str):
@@ -67,7 +69,7 @@ class ProviderSource:
                 raise refusal or pool.overdue(wanted.code)
             return self._prices(cached, as_of, may_be_a_name, refusal)
 
-        def resume(cached: Cached | None, refusal: BaseException | None) -> Prices | Pending:
+        def resume(cached: Cached | None, refusal: BaseException | None) -> Prices | Pending[Prices]:
             is_unknown = may_be_a_name and isinstance(refusal, UnknownTickerError)
             needs_listing = is_unknown or (cached and (may_be_a_name or _board_matters(cached.bars)))
             if needs_listing and (listing := self._listings.first_download()):
@@ -90,6 +92,9 @@ class ProviderSource:
         return Pending(
             future, lambda: resume(read(), future.exception()), lambda: settle(read(), pool.overdue(wanted.code))
         )
+
+    def with_columns(self, columns: tuple[str, ...]) -> "ProviderSource":
+        return self  # providers send prices alone
 
     def members(self, universe: str, *, by_size: bool = False) -> list[Listed]:
         name = universe if universe == "S&P500" else "KRX"

@@ -22,7 +22,7 @@ class Baseline:
     card: Card
     method: Method
 
-    def admit(self, history: History) -> list[Notice]:
+    def admit(self, history: History, steps: int) -> list[Notice]:
         return []
 
     def quantiles(self, origins: Sequence[Origins], steps: int) -> Floats:

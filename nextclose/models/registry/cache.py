@@ -11,7 +11,7 @@ from nextclose.models.card import Card
 from nextclose.models.model import Model
 from nextclose.models.registry.catalogue import Catalogue
 
-_KEPT_LOADED = 3
+_KEPT_LOADED = 5  # every shipped version fits, so a batch of series that end in different years loads none twice
 
 
 class ModelCache:

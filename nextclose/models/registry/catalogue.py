@@ -3,6 +3,7 @@
 import os
 import re
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
 from nextclose.errors import InvalidRequestError, UnknownModelError
@@ -27,16 +28,22 @@ def check_name(name: str) -> None:
 
 class Catalogue:
     def __init__(self, home: Path, starter: Path = STARTER) -> None:
-        self._root, self._starter = home / "models", starter
+        self._root, self.starter_folder = home / "models", starter
         self._cards: dict[str, Card] = {}  # by folder; a version never changes
 
-    @property
-    def starter(self) -> Card:
-        return self._card(str(self._starter))
+    @cached_property
+    def starters(self) -> list[Card]:
+        """The shipped versions, latest year first. Of two of one year, the older answers only where it is named."""
+        cards = [
+            self._card(str(self.starter_folder / child))
+            for child in _children(self.starter_folder)
+            if _VERSION.fullmatch(child)
+        ]
+        return sorted(cards, key=lambda card: (card.trained_until, card.created_at), reverse=True)
 
     def cards(self) -> list[Card]:
-        """Everything that can be asked for: stored versions newest first, the starter, the baselines."""
-        return [*self.stored(), self.starter, *(baseline.card for baseline in BASELINES.values())]
+        """Everything that can be asked for: stored versions newest first, the starter's, the baselines."""
+        return [*self.stored(), *self.starters, *(baseline.card for baseline in BASELINES.values())]
 
     def stored(self, name: str | None = None) -> list[Card]:
         cards = []
@@ -46,7 +53,7 @@ class Catalogue:
         return sorted(cards, key=lambda card: (card.created_at, card.version), reverse=True)
 
     def folder(self, card: Card) -> Path:
-        return self._starter if card.name == "starter" else self._root / card.name / card.version
+        return (self.starter_folder if card.name == "starter" else self._root / card.name) / card.version
 
     def find(self, wanted: str) -> list[Card]:
         """A version, or a name's versions, newest first."""
@@ -56,8 +63,7 @@ class Catalogue:
             found = [self._card(folder) for folder in self._version_folders(None) if folder.endswith(wanted)]
         else:
             found = self.stored(wanted) if _NAME.fullmatch(wanted) else []
-        if not found and wanted in ("starter", self.starter.version):
-            return [self.starter]
+        found = found or [card for card in self.starters if wanted in (card.name, card.version)]
         if not found:
             for folder in self._version_folders(wanted) if _NAME.fullmatch(wanted) else []:
                 self._card(folder)  # says why it cannot be read

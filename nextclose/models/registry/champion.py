@@ -22,7 +22,7 @@ class Champion:
     @property
     def line(self) -> list[Card]:
         """The one that serves, then those that served before it, which answer for earlier days."""
-        return [*self._promoted, self._catalogue.starter]
+        return [*self._promoted, *self._catalogue.starters]
 
     def follow(self, promoted: Sequence[str], *, warm: bool = False) -> None:
         """Takes up promotions, newest first. With `warm`, the default changes only once it is loaded."""
@@ -39,5 +39,5 @@ class Champion:
                 self._broken[version] = True
                 _log.warning("A promoted version is passed over. %s", refusal)
         if warm and not cards:
-            self._cache.pinned = self._cache.load(self._catalogue.starter)
+            self._cache.pinned = self._cache.load(self._catalogue.starters[0])
         self._promoted = cards

@@ -52,27 +52,25 @@ class Plan:
     def days(self) -> Days:
         return np.unique(np.concatenate([each.dates for each in self.origins.values()]))
 
-    def scoring(self, name: str, model: Packed) -> Iterator[Task]:
-        places = list(self.origins)
-        for start in range(0, len(places), _TICKERS_A_TASK):
-            yield Task(
-                name,
-                model,
-                {place: self.origins[place].rows for place in places[start : start + _TICKERS_A_TASK]},
-                self.steps,
-            )
+    def scoring(self, name: str, model: Packed, days: Days) -> Iterator[Task]:
+        rows = list(self._rows_on(days).items())
+        for start in range(0, len(rows), _TICKERS_A_TASK):
+            yield Task(name, model, dict(rows[start : start + _TICKERS_A_TASK]), self.steps)
 
     def refitting(self, name: str, config: Config, every: int) -> Iterator[Task]:
         """A model learns from prices up to a block's first origin, and no outcome of the block is among them."""
         days = self.days
         for start in range(0, len(days), every):
             block = days[start : start + every]
-            inside = {place: each.rows[np.isin(each.dates, block)] for place, each in self.origins.items()}
-            rows = {place: chosen for place, chosen in inside.items() if len(chosen)}
+            rows = self._rows_on(block)
             groups: list[dict[int, Rows]] = (
                 [{place: rows[place]} for place in rows] if config.is_for_one_ticker else [rows]
             )
             yield from (Task(name, config, group, self.steps, block[0].item()) for group in groups)
+
+    def _rows_on(self, days: Days) -> dict[int, Rows]:
+        inside = {place: each.rows[np.isin(each.dates, days)] for place, each in self.origins.items()}
+        return {place: rows for place, rows in inside.items() if len(rows)}
 
 
 def read_origins(path: Path) -> Listed:

@@ -1,0 +1,127 @@
+"""Ex-dividend days that a series' own prices foretell. `Close` drops by the dividend on such a day.
+
+Two habits are regular enough: KRX stocks at the year's end, and US bond and cash funds at each month's start.
+The constants were fitted on the years before 2023, and docs/accuracy.md says how well they hold.
+"""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import lru_cache
+from math import expm1, hypot, sqrt
+
+import numpy as np
+
+from nextclose.market.bars import Notice
+from nextclose.market.calendars import Days, Market
+from nextclose.market.cleaning import History
+
+DAYS_AHEAD = 20  # how many trading days before it a dividend is allowed for
+_WEIGHTS = np.array([0.36, 0.6, 1.0])  # of the last three such days, oldest first
+_USUAL_DAYS = 60
+# From then on a company may move its record date, and a year later about a fifth of the payers had.
+_MOVABLE_FROM = date(2023, 1, 1)
+_CALMEST_STOCK = 0.004  # of overnight gaps. In anything wilder, three falls at a month's start are chance.
+
+
+@dataclass(frozen=True)
+class Dividend:
+    """Sizes are of the log price, and positive."""
+
+    day: date
+    known_from: date  # the first evening that allows for it
+    drop: float
+    if_larger: float  # the standard deviation of the drop, above it
+    if_smaller: float  # and below it
+
+    @property
+    def notice(self) -> Notice:
+        return Notice(
+            "ex_dividend",
+            f"{self.day} is likely an ex-dividend day, to judge by earlier falls on such days. "
+            f"From then on, the forecast allows for a drop of {-100 * expm1(-self.drop):.2f}%.",
+        )
+
+
+def likely_dividends(history: History, first: date, last: date) -> list[Dividend]:
+    """Those that forecasts from the evenings `first` to `last` allow for. None reads a row after its `known_from`."""
+    ticker = history.ticker
+    if not ticker.is_stock or ticker.market.name not in ("KRX", "US"):
+        return []
+    days, known_from = _usual_days(ticker.market)
+    judge = _at_a_years_end if ticker.market.name == "KRX" else _at_a_months_start
+    coming = range(
+        days.searchsorted(np.datetime64(first), "right"), known_from.searchsorted(np.datetime64(last), "right")
+    )
+    found = (
+        judge(history, days[place - len(_WEIGHTS) : place], days[place].item(), known_from[place].item())
+        for place in coming
+        if place >= len(_WEIGHTS)
+    )
+    return list(filter(None, found))
+
+
+@lru_cache(maxsize=16)
+def _usual_days(market: Market) -> tuple[Days, Days]:
+    """Each day on which the market's habit falls, and the first evening that allows for it."""
+    if market.name == "KRX":
+        new_years = np.arange("1991", "2050", dtype="datetime64[Y]").astype("datetime64[D]")
+        days = np.busday_offset(new_years, -2, roll="forward", busdaycal=market.calendar)
+    else:
+        months = np.arange("1991", "2050", dtype="datetime64[M]")
+        # January's is paid in December, on a day that differs by fund.
+        starts = months[months.astype(int) % 12 > 0].astype("datetime64[D]")
+        days = np.busday_offset(starts, 0, roll="forward", busdaycal=market.calendar)
+    ahead = np.busday_offset(days, -DAYS_AHEAD, busdaycal=market.calendar)
+    return days, np.maximum(ahead, np.append(ahead[0], days[:-1]))
+
+
+@dataclass(frozen=True)
+class _Falls:
+    """What the price did on the last such days, beside its usual moves."""
+
+    mean: float  # positive for a fall
+    variance: float
+    usual: float
+    count: int
+
+    @classmethod
+    def on(cls, history: History, days: Days, share_of_session: float) -> "_Falls | None":
+        """A fall is the overnight gap and a share of the session's move, or the whole return if there is no open."""
+        rows = history.dates.searchsorted(days).clip(max=len(history) - 1)
+        if rows[-1] < _USUAL_DAYS or history.dates[rows[-1]] != days[-1]:
+            return None
+        read = np.append(np.arange(rows[-1] - _USUAL_DAYS, rows[-1]), rows)
+        session = np.nan_to_num(np.log(history.bars.close[read] / history.bars.open[read]))
+        moves = history.returns[read] - (1 - share_of_session) * session
+        before, falls = np.nan_to_num(moves[:_USUAL_DAYS]), -moves[_USUAL_DAYS:]
+        known = (history.dates[rows] == days) & np.isfinite(falls)
+        if not known[-1]:
+            return None
+        falls, weights = falls[known], _WEIGHTS[known] / _WEIGHTS[known].sum()
+        mean = float(weights @ falls)
+        return cls(mean, float(weights @ (falls - mean) ** 2), 1.25 * float(np.abs(before).mean()), len(falls))
+
+    def trust(self, in_usual: float, in_variance: float) -> float:
+        """From 0 to 1: the share of the mean that is habit and not chance."""
+        chance = in_usual * self.usual**2 / self.count + in_variance * self.variance
+        return self.mean**2 / (self.mean**2 + chance) if self.mean > 0 else 0.0
+
+
+def _at_a_years_end(history: History, past: Days, day: date, known_from: date) -> Dividend | None:
+    falls = _Falls.on(history, past, share_of_session=0.5)  # part of the drop comes after the open
+    if not falls or (trust := falls.trust(4.5, 0.6)) < 0.5:
+        return None
+    drop = 1.1 * trust * falls.mean  # dividends grow
+    doubt = hypot(0.25 * drop, 1.5 * falls.mean * sqrt(trust * (1 - trust)))
+    if day < _MOVABLE_FROM:
+        return Dividend(day, known_from, drop, doubt, doubt)
+    # With no drop one time in five, the median is a little smaller, and the 80% band must reach to no drop at all.
+    return Dividend(day, known_from, 0.9 * drop, doubt, max(doubt, 0.7 * drop))
+
+
+def _at_a_months_start(history: History, past: Days, day: date, known_from: date) -> Dividend | None:
+    falls = _Falls.on(history, past, share_of_session=0)
+    if not falls or falls.usual > _CALMEST_STOCK or (trust := falls.trust(2, 1)) < 0.7:
+        return None
+    # These come often enough for a network to learn how far off they are.
+    return Dividend(day, known_from, trust * falls.mean, 0.0, 0.0)

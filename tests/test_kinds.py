@@ -1,0 +1,123 @@
+"""The shipped default on series and days that are not ordinary."""
+
+from datetime import date
+
+import numpy as np
+import pytest
+
+from nextclose import Engine
+from nextclose.market.cleaning import clean
+from nextclose.market.dividends import likely_dividends
+from nextclose.models.config import Config
+from nextclose.models.inputs import Inputs, InputSpec
+from nextclose.models.model import Origins
+from nextclose.training.outcomes import Outcomes
+from tests.prices import bars_of, walk
+
+PRICES = ["Open", "High", "Low", "Close"]
+EX_DAYS = ["2019-12-27", "2020-12-29", "2021-12-29", "2022-12-28", "2023-12-27", "2024-12-27"]
+
+
+@pytest.fixture(scope="module")
+def engine(tmp_path_factory):
+    with Engine(tmp_path_factory.mktemp("home")) as opened:
+        yield opened
+
+
+@pytest.fixture
+def forecast(engine):
+    return lambda frame, **options: engine.forecast({"005930": frame}, **options)["005930"]
+
+
+def returns(made, level):
+    return np.log(made.quantile(level) / made.last_close)
+
+
+def calmer(frame, times):
+    return frame.assign(**{name: 100 * (frame[name] / frame["Close"].iloc[0]) ** times for name in PRICES})
+
+
+def payer(days=EX_DAYS):
+    frame = calmer(walk(days=1700), 0.4)
+    for day in days:
+        frame.loc[day:, PRICES] *= 0.95
+    return frame
+
+
+def cash_fund(pays_out):
+    frame = calmer(walk("BIL", days=600), 0.004)
+    since = frame.index.to_series().groupby(frame.index.to_period("M" if pays_out else "10Y")).transform("min")
+    days = (frame.index - (since if pays_out else frame.index[0])).to_numpy() / np.timedelta64(1, "D")
+    return frame[PRICES].mul(np.exp(0.05 * days / 365), axis=0).round(2)
+
+
+@pytest.mark.parametrize("columns", [[*PRICES, "Volume"], ["Close"]])
+def test_a_steady_payer_drops_from_the_years_ex_dividend_day_on(forecast, columns):
+    made = forecast(payer()[columns], as_of="2022-12-23")
+    assert made.dates[2] == date(2022, 12, 28)
+    assert returns(made, 0.5) == pytest.approx([0, 0, *[-0.05] * 8], abs=0.013)
+    assert ["2022-12-28" in notice.message for notice in made.notices if notice.code == "ex_dividend"] == [True]
+
+
+def test_since_companies_may_move_the_day_the_band_reaches_to_no_drop(forecast):
+    fixed, movable = (returns(forecast(payer(), as_of=day), 0.9)[0] for day in ("2022-12-27", "2024-12-26"))
+    assert fixed < -0.02
+    assert movable > -0.01
+
+
+@pytest.mark.parametrize("days", [[], EX_DAYS[:-2]], ids=["never paid", "moved its day"])
+def test_other_stocks_expect_no_dividend(days):
+    assert likely_dividends(clean(bars_of(payer(days))), date(2024, 11, 1), date(2024, 12, 26)) == []
+
+
+@pytest.mark.parametrize(
+    ("frame", "code", "day"), [(payer(), "005930", "2022-12-27"), (cash_fund(True), "BIL", "2025-05-20")]
+)
+def test_a_dividend_is_foreseen_from_earlier_days_alone(frame, code, day):
+    whole, cut = clean(bars_of(frame, code)), clean(bars_of(frame[:day], code))
+    spec = InputSpec.newest(whole, Config())
+    trained = Inputs.of([Origins(whole, np.arange(len(whole)))], spec).windows(np.array([len(cut) - 1]))
+    assert trained[0, -1, spec.names.index("dividend.drop")] > 1
+    np.testing.assert_allclose(trained, Inputs.of([Origins.latest(cut)], spec).windows(slice(None)), atol=2e-3)
+
+
+@pytest.mark.parametrize("pays_out", [True, False])
+def test_a_cash_funds_band_is_narrow_and_holds(engine, pays_out):
+    rows = engine.history({"BIL": cash_fund(pays_out)}, "2025-01-02").dropna(subset="actual")
+    assert rows["actual"].between(rows["lo_80"], rows["hi_80"]).mean() > 0.8
+    assert (rows["hi_80"] / rows["lo_80"]).max() < 1.005
+    # Each month's payout is 0.4%.
+    assert (rows["close"] / rows["actual"] - 1).abs().max() < 0.002
+
+
+def test_a_calm_stock_that_returns_from_a_halt_at_the_limit_is_calm_no_more(forecast):
+    frame = calmer(walk(days=400), 0.2)
+    frame.iloc[-31:-1] = [0, 0, 0, last := frame["Close"].iloc[-32], 0]
+    frame.iloc[-1] = [1.2 * last, 1.299 * last, 1.1 * last, 1.299 * last, 1e8]
+    made = forecast(frame)
+    assert (returns(made, 0.9) - returns(made, 0.1))[0] > 0.15
+
+
+def test_the_last_days_before_a_delisting_have_no_daily_limit(forecast):
+    frame = walk(days=400)
+    last = frame["Close"].iloc[-2]
+    frame.iloc[-1] = [0.8 * last, 0.8 * last, 0.15 * last, 0.2 * last, 1e8]
+    assert returns(forecast(frame), 0.01)[0] < np.log(0.7) - 0.01
+
+
+def test_a_forecast_after_a_break_does_not_depend_on_its_neighbours_length():
+    frame = walk(days=45)
+    short = clean(bars_of(frame.drop(frame.index[-12:-2])))
+    origins, spec = Origins.latest(short), InputSpec.newest(short, Config())
+    alone, beside = (Inputs.of([origins, *more], spec) for more in ([], [Origins.latest(clean(bars_of(walk())))]))
+    np.testing.assert_allclose(alone.windows(np.array([0])), beside.windows(np.array([0])), atol=1e-5)
+
+
+def test_the_days_before_a_halt_teach_their_known_steps():
+    frame = walk(days=60)
+    history = clean(bars_of(frame.drop(frame.index[40])))
+    known = Outcomes.known_steps_of(history, 20)
+    assert known[[18, 19, 37, 39, 40, 58]].tolist() == [0, 20, 2, 0, 18, 0]
+    targets = Outcomes.of([history], 20, known, np.full(59, 0.5)).targets(np.array([37]))[0]
+    assert targets[:2] == pytest.approx(2 * np.log(frame["Close"].iloc[38:40] / frame["Close"].iloc[37]).to_numpy())
+    assert np.isnan(targets[2:]).all()
