@@ -6,7 +6,7 @@ import pytest
 
 from nextclose import Engine
 from nextclose.engine.train import train
-from nextclose.errors import InvalidRequestError, MissingInputError
+from nextclose.errors import InvalidRequestError, MissingInputError, NextcloseWarning
 from nextclose.models.config import configure
 from tests.conftest import TINY
 from tests.models import copy_model
@@ -142,3 +142,22 @@ def test_columns_that_cannot_be_learned_from_are_refused(cli, tmp_path):
     for settings, cause in [({"known": "close"}, "not known ahead"), ({"past": "a_1", "known": "A 1"}, "once")]:
         with pytest.raises(InvalidRequestError, match=cause):
             configure(**settings)
+
+
+def test_a_series_without_the_column_is_refused_before_training(engine):
+    frames, stages = {"000010": FRAME, "000020": FRAME[["Close"]]}, set()
+    with pytest.raises(MissingInputError, match="000020"):
+        train(engine._workspace, frames, configure(known="earnings"), progress=lambda stage, *_: stages.add(stage))
+    assert "Training" not in stages
+
+
+def test_a_history_leaves_out_only_the_series_without_the_column(engine):
+    with pytest.warns(NextcloseWarning, match="000020.*foreign_net"):
+        rows = engine.history({"000010": FRAME, "000020": FRAME[["Close"]]}, "2025-06-10", model="mine")
+    assert set(rows["ticker"]) == {"000010"}
+
+
+def test_bars_with_no_close_at_all_are_refused(open_client):
+    bars = [{"date": f"{day:%F}", "columns": {"earnings": 1, "foreign_net": 2}} for day in FRAME.index[-30:]]
+    reply = open_client().post("/v1/forecast", json={"ticker": "005930", "model": "mine", "bars": bars})
+    assert "no rows with a closing price" in reply.json()["detail"]

@@ -208,6 +208,8 @@ def test_a_classic_model_is_served_for_its_own_ticker_alone(cli, tmp_path):
         True
     ] * 10
     assert "price levels of 005930" in body["errors"][0]["detail"]
+    assert "price levels of 005930" in (past := cli("history", "005930", "030200", "--model", "classic")).err
+    assert "005930" in past.out
     assert "cannot be the default" in cli("models", "promote", "classic", "--force").err
     assert "one ticker" in cli("train", "--recipe", "classic").err
 

@@ -12,6 +12,7 @@ from nextclose.bands import BANDS, LEVELS, PRICE_LEVELS
 from nextclose.engine.data import Data, select
 from nextclose.engine.workspace import Workspace
 from nextclose.errors import InvalidRequestError, NextcloseError, TooLargeError, TooLittleHistoryError
+from nextclose.market.bars import Flags
 from nextclose.market.calendars import Days
 from nextclose.market.cleaning import MIN_DAYS, History, clean
 from nextclose.market.source import Prices
@@ -20,7 +21,7 @@ from nextclose.models.config import DEFAULT_HORIZON
 from nextclose.models.distribution import pinball
 from nextclose.models.figures import figures, past_rows, prices, quantile_field
 from nextclose.models.model import Origins, predict
-from nextclose.models.own_inputs import has_values, require_values
+from nextclose.models.own_inputs import has_values
 from nextclose.models.registry import Line, Registry
 
 MOST_FORECASTS = 500_000  # tickers times days, in one call
@@ -106,7 +107,10 @@ class Replay:
                 f"{code} can be forecast on no day from {start} to {options.end or 'today'}: "
                 f"its traded days run from {cleaned.dates[0]} to {cleaned.dates[-1]}."
             )
-        days = _with_own_values(line, cleaned, days, options.steps)
+        if (is_filled := _has_own_values(line, Origins.as_of(cleaned, days), days, options.steps)).any():
+            days = days[is_filled]
+        last = days[-1].item()
+        line.load(registry.choose(options.model, last)).admit(cleaned.until(last), options.steps)
         return cls(registry, options, Origins.as_of(cleaned, days), days)
 
     def rows(self, wanted: str | None) -> pd.DataFrame:
@@ -141,15 +145,13 @@ def _days_forecast(series: Prices, cleaned: History, start: date, end: date) -> 
     return found
 
 
-def _with_own_values(line: Line, cleaned: History, days: Days, steps: int) -> Days:
+def _has_own_values(line: Line, origins: Origins, days: Days, steps: int) -> Flags:
     """The days on which `as_of` would find the user's own columns filled in."""
     is_filled = np.ones(len(days), dtype=bool)
     for card, own in line.answering(days):
-        if card.training and card.columns:
-            is_filled[own] = has_values(cleaned, Origins.as_of(cleaned, days[own]).dates, card.training.config, steps)
-            if not is_filled.any():
-                require_values(cleaned.until(days[-1].item()), card.training.config, card.name, steps)
-    return days[is_filled]
+        if card.training:
+            is_filled[own] = has_values(origins.history, origins.dates[own], card.training.config, steps)
+    return is_filled
 
 
 def _refuse_past(count: int, most: int) -> None:

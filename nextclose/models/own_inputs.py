@@ -56,7 +56,7 @@ def require_columns(history: History, config: Config, model: str) -> None:
     if absent := [column for column in config.columns if column not in history.bars.extras]:
         raise MissingInputError(
             f"{model} reads the column {' and the column '.join(absent)}, which the prices of {history.ticker.code} "
-            "lack: give a table that has it, or ask for another model."
+            "lack: give a table that has it."
         )
 
 

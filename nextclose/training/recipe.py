@@ -17,6 +17,7 @@ from nextclose.models.config import Config
 from nextclose.models.features import sequence_inputs
 from nextclose.models.inputs import InputSpec
 from nextclose.models.model import Rows
+from nextclose.models.own_inputs import require_columns
 from nextclose.models.targets import QUANTILES
 from nextclose.training import loop
 from nextclose.training.batches import Batches
@@ -40,7 +41,7 @@ class DefaultRecipe:
     def of(cls, histories: Sequence[History], config: Config, parent: Trained | None, progress: Progress) -> Self:
         progress("Computing features", 0, 1)
         spec = InputSpec.newest(histories[0], config)
-        _require_columns(histories, config)
+        _check_columns(histories, config)
         if parent:
             dataset = Dataset.of(histories, _with_parents_inputs(spec, parent), networks.Statistics.of(parent.network))
         else:
@@ -122,7 +123,7 @@ class DefaultRecipe:
         return curve
 
 
-def _require_columns(histories: Sequence[History], config: Config) -> None:
+def _check_columns(histories: Sequence[History], config: Config) -> None:
     for column in config.columns:
         values = np.concatenate([history.bars.extra(column, history.dates) for history in histories])
         if not len(values := values[np.isfinite(values)]):
@@ -132,6 +133,8 @@ def _require_columns(histories: Sequence[History], config: Config) -> None:
                 f"The column {column} holds {values[0]:g} and nothing else: a blank is unknown, "
                 "so write 0 where a flag is not set."
             )
+    for history in histories:
+        require_columns(history, config, "The model")
 
 
 def _with_parents_inputs(newest: InputSpec, parent: Trained) -> InputSpec:

@@ -158,6 +158,7 @@ def _own_bars(asked: schemas.ForecastRequest, markets: Markets, columns: tuple[s
     rows = [
         {name: value for name, value in bar.columns.items() if column_key(name) in wanted}
         | bar.model_dump(exclude_none=True, exclude={"columns"})
+        | {"close": bar.close}
         for bar in asked.bars or []
     ]
     prefix, label = split_market(asked.ticker)

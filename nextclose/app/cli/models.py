@@ -28,6 +28,7 @@ def list_models() -> None:
                 "name": card.name,
                 "version": card.version,
                 "trained_until": card.trained_until,
+                "steps": card.steps,
                 "default": "yes" if card.version == default else "",
                 "vs_garch": " ".join(f"{score.market} {score.vs_garch:+.1f}" for score in card.own_scores),
                 "gate": verdicts.get(card.version, "waiting" if card.name == SCHEDULED else ""),
