@@ -1,4 +1,4 @@
-"""What a user's own column is worth: earnings days, and noise, on the US stocks. It takes about ten minutes.
+"""What a user's own column is worth: earnings days, and noise, on the US stocks. It takes a quarter of an hour.
 
 Each network is trained up to the start of a three-year block and scored on it, as `nextclose backtest` does.
 """

@@ -1,7 +1,7 @@
 """Does retraining earn its place? The schedule's trainer and gate from 2017 to 2024, from the 2016 starter.
 
 A challenger is trained twice a year. Each origin is answered by the version that was serving on its day, and
-by the 2016 starter left frozen. It takes about a quarter of an hour.
+by the 2016 starter left frozen. It takes about half an hour.
 """
 
 import os

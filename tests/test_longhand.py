@@ -77,7 +77,7 @@ def test_rows_weigh_by_their_scale_and_more_for_extreme_days_and_large_us_stocks
     wild, small = walk(days=200), walk("AAPL", days=200, seed=1, start_price=10)
     wild.iloc[100:, :4] *= 0.72
     large = walk("AAPL", days=200, seed=2, start_price=1000)
-    dataset = dataset_of(clean(bars_of(wild)), clean(bars_of(small, "AAPL")), clean(bars_of(large, "AAPL")))
+    dataset = dataset_of(clean(bars_of(wild)), clean(bars_of(small, "AAPL")), clean(bars_of(large, "MSFT")))
     rows = dataset.training[dataset.training < dataset.originals]
     expected = np.clip(dataset.inputs.scales[rows], 0.02, 0.1) * np.where((rows == 100) | (rows >= 400), 3, 1)
     np.testing.assert_allclose(dataset.sample_weights(rows), expected / expected.sum(), rtol=1e-6)
@@ -96,7 +96,7 @@ def test_augmented_copies_are_what_they_claim_and_change_no_original():
     closes_only = [each for each in copies if np.isnan(each.bars.high).all()]
     cash = [each for each in copies if np.nanstd(each.returns) < 0.001]
     shares = [len(kind) / 700 for kind in (snippets, currencies, closes_only, cash)]
-    assert shares == pytest.approx([1, 0.05, 0.06, 0.04], rel=0.4)
+    assert shares == pytest.approx([1, 0.03, 0.14, 0.02], rel=0.4)
     np.testing.assert_allclose(currencies[0].returns[1:], original.returns[1:] / 3)
 
     of_funds = augmented_copies([fund] * 40, np.random.default_rng(0))

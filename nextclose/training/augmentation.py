@@ -75,17 +75,19 @@ def _snippet(history: History, random: Random) -> History:
 # Each kind of copy, and the share of the series that get one.
 _OF_ANY_SERIES: tuple[tuple[Callable[[History, Random], History], float], ...] = (
     (lambda history, _: _without(history, "Volume"), 0.2),
-    (lambda history, _: _without(history, "Open", "High", "Low", "Volume"), 0.06),
-    (_like_a_currency, 0.05),
-    (_like_a_cash_fund, 0.04),
+    (lambda history, _: _without(history, "Open", "High", "Low", "Volume"), 0.14),
+    (_like_a_currency, 0.03),
+    (_like_a_cash_fund, 0.02),
 )
 
 
 def augmented_copies(histories: Sequence[History], random: Random) -> list[History]:
     def some(series: Sequence[History], share: float) -> list[History]:
-        return [each for each in series if random.random() < share * min(1, _MOST_ORIGINALS / len(series))]
+        return [each for each in series if random.random() < share]
 
-    copies = [alter(each, random) for alter, share in _OF_ANY_SERIES for each in some(histories, share)]
+    # Those who have closes alone have them of well-known names, and these have the longest histories.
+    longest = sorted(histories, key=len, reverse=True)[:_MOST_ORIGINALS]
+    copies = [alter(each, random) for alter, share in _OF_ANY_SERIES for each in some(longest, share)]
     # Among listed series, those that come with ranges and no volume are funds.
     funds = [
         each
@@ -94,5 +96,4 @@ def augmented_copies(histories: Sequence[History], random: Random) -> list[Histo
     ]
     inverses = [_like_an_inverse_fund(each, random) for each in some(funds, 0.5)]
     copies += inverses + [_with_volume(each, random) for each in some(funds + inverses, 0.4)]
-    long = [history for history in histories if len(history) > 10 * _SNIPPET_DAYS]
-    return copies + [_snippet(each, random) for each in some(long, 1)]
+    return copies + [_snippet(each, random) for each in longest if len(each) > 10 * _SNIPPET_DAYS]

@@ -68,7 +68,10 @@ class Dataset:
 
         # Forecasts are judged on plain returns, so a scaled loss counts by its scale.
         weights = np.clip(inputs.scales, *_WEIGHED_SCALES).astype(np.float32)
-        weights *= np.concatenate([_rarity(history) * _liquidity(history) for history in series])
+        originals = {history.ticker.code: history for history in histories}
+        weights *= np.concatenate(
+            [_rarity(each) * _liquidity(originals[each.ticker.code], each.dates) for each in series]
+        )
         markets, market_names = pd.factorize(np.array([history.ticker.market.name for history in series]))
         return cls(
             spec,
@@ -115,12 +118,12 @@ def _rarity(history: History) -> Floats:
     return np.float_power(_EVENT_WEIGHT, np.searchsorted(_EXTREME_MOVES, sizes, side="right"))
 
 
-def _liquidity(history: History) -> Floats:
+def _liquidity(history: History, days: Days) -> Floats:
     """More weight for the days on which a US stock is a large one. Most listings are small, and few ask for those."""
     if history.ticker.market.name != "US":
-        return np.ones(len(history))
+        return np.ones(len(days))
     traded = trailing_mean(np.log(history.bars.close * history.bars.volume)[None], _LIQUIDITY_DAYS)[0]
-    return np.where(traded > np.log(_LARGE_DOLLARS_A_DAY), _LARGE_WEIGHT, 1.0)
+    return np.where(traded[np.searchsorted(history.dates, days)] > np.log(_LARGE_DOLLARS_A_DAY), _LARGE_WEIGHT, 1.0)
 
 
 def _split(dates: Days, outcome_dates: Days) -> np.datetime64:

@@ -34,11 +34,7 @@ class Catalogue:
     @cached_property
     def starters(self) -> list[Card]:
         """The shipped versions, latest year first. Of two of one year, the older answers only where it is named."""
-        cards = [
-            self._card(str(self.starter_folder / child))
-            for child in _children(self.starter_folder)
-            if _VERSION.fullmatch(child)
-        ]
+        cards = [self._card(str(path.parent)) for path in self.starter_folder.glob("[0-9]*/card.json")]
         return sorted(cards, key=lambda card: (card.trained_until, card.created_at), reverse=True)
 
     def cards(self) -> list[Card]:
