@@ -1,6 +1,7 @@
 """Do the bands hold for everyone? Usage: python -m benchmarks.groups MODEL [--to DATE] [--plot FILE]
 
-Everything is measured on days after the model's last, except the indices and FX, which no model trains on.
+MODEL may be the year of a starter.
+Everything is measured on days after the model's last, except the indices and FX, which use their whole histories.
 """
 
 import argparse
