@@ -17,9 +17,12 @@ class Events:
 
     def __init__(self, context: Context, log_close: Floats, day_range: Floats) -> None:
         self._context, self._range = context, day_range
-        self._moves = np.diff(log_close, axis=1, prepend=np.nan)
+        quoted = np.diff(log_close, axis=1, prepend=np.nan)
+        # A split with no pause before it changes the unit and nothing else.
+        is_plain_split = np.isfinite(quoted) & np.isnan(context.returns) & (context.skipped == 0)
+        self._moves = np.where(is_plain_split, 0, quoted)
         self._sizes = np.minimum(np.abs(self._moves), 2.0)
-        self._breaks = np.where(np.isnan(self._moves), np.nan, np.isnan(context.returns))  # 1 or 0
+        self._breaks = np.where(np.isnan(self._moves), np.nan, np.isnan(context.returns) & ~is_plain_split)  # 1 or 0
 
     def variance(self) -> Floats:
         """What breaks add to the variance of the days after them, (series, kept). No return shows it."""
