@@ -10,6 +10,7 @@ from nextclose.models.context import Context
 DIVIDEND_INPUTS = ("dividend.step", "dividend.drop", "dividend.if_larger", "dividend.if_smaller")
 _LARGE_MOVE = 0.15
 _LARGEST_TRADED = 0.4  # just past KRX's daily limit
+_SMALLEST_SPLIT = 0.65  # two for one, give or take the day's move
 
 
 class Events:
@@ -18,8 +19,8 @@ class Events:
     def __init__(self, context: Context, log_close: Floats, day_range: Floats) -> None:
         self._context, self._range = context, day_range
         quoted = np.diff(log_close, axis=1, prepend=np.nan)
-        # A split with no pause before it changes the unit and nothing else.
-        is_plain_split = np.isfinite(quoted) & np.isnan(context.returns) & (context.skipped == 0)
+        # A split with no pause before it changes the unit and nothing else. A smaller break may be a real move.
+        is_plain_split = (np.abs(quoted) > _SMALLEST_SPLIT) & np.isnan(context.returns) & (context.skipped == 0)
         self._moves = np.where(is_plain_split, 0, quoted)
         self._sizes = np.minimum(np.abs(self._moves), 2.0)
         self._breaks = np.where(np.isnan(self._moves), np.nan, np.isnan(context.returns) & ~is_plain_split)  # 1 or 0
