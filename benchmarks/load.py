@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 
 import httpx
@@ -16,8 +17,10 @@ from nextclose.market.bars import Bars
 from nextclose.market.calendars import Markets
 from nextclose.market.files.reader import read_source_file
 from nextclose.market.files.series import piece_of, series
+from nextclose.market.overnight import FUNDS
 from nextclose.market.providers.cache import PriceCache, Provenance
 from nextclose.market.source import utc_now
+from nextclose.market.tickers import parse
 from tests.servers import environment, eventually, free_port, running
 
 MARKET = data.SHARED / "data/krx_market.parquet"
@@ -83,13 +86,17 @@ def megabytes(process):
 
 def fill_cache(home):
     """The whole market as fresh downloads. Each series is repeated back to the 3,000 rows that Naver gives."""
-    now, cache, krx = utc_now(), PriceCache(home / "prices"), Markets()["KRX"]
+    now, cache = utc_now(), PriceCache(home / "prices")
     # Complete to a later day, so that a close during the run does not start 2,800 downloads.
-    last, fetched = krx.last_final_day(now), now + timedelta(days=1)
+    fetched = now + timedelta(days=1)
     rows = read_source_file(MARKET, markets := Markets())
-    for bars in (series([piece_of(rows, label)], markets) for label in range(len(rows.labels))):
-        mirrored = np.hstack([bars.values[:, ::-1], bars.values] * 5)[:, -3000:]
-        dates = np.busday_offset(last, np.arange(1 - mirrored.shape[1], 1), busdaycal=krx.calendar)
-        cache.write(
-            Bars(bars.ticker, dates, mirrored), Provenance(fetched_at=fetched, complete_to=krx.last_final_day(fetched))
+    stocks = [series([piece_of(rows, label)], markets) for label in range(len(rows.labels))]
+    # In the Korean morning each forecast also reads New York's funds.
+    funds = [replace(bars, ticker=parse(code, markets)) for code, bars in zip(FUNDS, stocks, strict=False)]
+    for bars in (*stocks, *funds):
+        market, mirrored = bars.ticker.market, np.hstack([bars.values[:, ::-1], bars.values] * 5)[:, -3000:]
+        dates = np.busday_offset(
+            market.last_final_day(now), np.arange(1 - mirrored.shape[1], 1), busdaycal=market.calendar
         )
+        provenance = Provenance(fetched_at=fetched, complete_to=market.last_final_day(fetched))
+        cache.write(Bars(bars.ticker, dates, mirrored), provenance)

@@ -1,5 +1,6 @@
-"""The prices that every forecast reports and the track record keeps, and the quantile that each one is."""
+"""What every forecast reports and the track record keeps: its steps, its prices, and the quantile that each is."""
 
+MAX_HORIZON = 20  # what a request may ask for. A model's card says what it can give.
 BANDS = (50, 80, 95)
 PRICE_LEVELS = {"lo_95": 0.025, "lo_80": 0.1, "lo_50": 0.25, "close": 0.5, "hi_50": 0.75, "hi_80": 0.9, "hi_95": 0.975}
 LEVELS = tuple(PRICE_LEVELS.values())

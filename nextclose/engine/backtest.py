@@ -83,8 +83,9 @@ def backtest(
     chosen_on = _earliest_start(workspace, lines, options, listed)
     corpus = load_corpus(workspace, data, None, chosen_on, market, progress, columns)
     plan, tasks = _plan(corpus.histories, lines, options, listed), list[Task]()
+    days = plan.days
     for name, line in lines.items():
-        for card, own in line.answering(days := plan.days):
+        for card, own in line.answering(days):
             card.refuse_beyond(options.horizon)
             tasks += plan.scoring(name, Packed.of(card.version, registry.catalogue.folder(card)), days[own])
     for (name, config), seed in product(configs, range(options.seeds)):
@@ -134,7 +135,8 @@ def _plan(
     unseen = None
     for day in _starts(lines, listed):
         with suppress(TooLittleHistoryError):
-            unseen = unseen or Plan.of(histories, day, options.end, options.horizon, listed)
+            unseen = Plan.of(histories, day, options.end, options.horizon, listed)
+            break
     if unseen and start is None:
         return unseen
     cause = f"The model {name} has seen prices up to {seen}, so earlier days cannot test it."

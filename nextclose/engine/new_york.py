@@ -54,10 +54,11 @@ class NewYorkPrices:
     def _gather(
         self, us_day: date, step: Callable[[], Mapping[str, Prices | Pending[Prices]]]
     ) -> NewYork | Pending[NewYork]:
+        is_unchanged = self._source.watch()
         try:
             found = step()
         except NextcloseError as refusal:
-            return self._failed(us_day, refusal.with_traceback(None), lambda: True)
+            return self._failed(us_day, refusal.with_traceback(None), is_unchanged)
         for code, coming in found.items():
             if isinstance(coming, Pending):
                 return self._awaited(us_day, found, code, coming)
@@ -78,7 +79,7 @@ class NewYorkPrices:
 
     def _failed(self, us_day: date, refusal: NextcloseError, lasts: Callable[[], bool]) -> NewYork:
         if not self._source.downloads:
-            return NewYork(refusal, lambda: True, None)  # a change of any file ends every series' own currency
+            return self._keep(us_day, NewYork(refusal, lasts, None))
         self._failed_at = now = self._clock()
         return self._keep(us_day, NewYork(refusal, lambda: lasts() and self._clock() < now + _TRIED_AGAIN_AFTER, now))
 

@@ -7,8 +7,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from nextclose.bands import MAX_HORIZON
 from nextclose.errors import InvalidRequestError
-from nextclose.models.config import DEFAULT_HORIZON, MAX_HORIZON
+from nextclose.models.config import DEFAULT_HORIZON
 
 LOWEST_LEVEL, HIGHEST_LEVEL = 0.005, 0.995  # further out, no tail has been checked against outcomes
 MOST_LEVELS = 200

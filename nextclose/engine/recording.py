@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from nextclose.bands import FIGURES, LEVELS, PRICE_LEVELS
-from nextclose.engine.forecast import forecast_prices
+from nextclose.engine.forecast import forecast_asked, forecast_prices
 from nextclose.engine.options import ForecastOptions
 from nextclose.engine.outcomes import ANCHOR_DAYS, changed_outcomes
 from nextclose.engine.results import Forecast
@@ -27,7 +27,7 @@ from nextclose.records.track_record import Origin, TrackRecord
 
 _CORRECTED_WITHIN = timedelta(days=30)  # for how long a ticker that is no longer watched is still read
 _A_MARKET = 3  # fewer tickers may be late on their own
-_EVENING = ForecastOptions(overnight=False)
+_EVENING, _MORNING = ForecastOptions(overnight=False), ForecastOptions()
 _log = logging.getLogger(__name__)
 
 
@@ -82,7 +82,9 @@ def _record_mornings(workspace: Workspace, record: TrackRecord, prices: Sequence
     if workspace.mornings.next_change(workspace.clock()):
         return 0, False  # over a Korean holiday, New York closes more than once
     korean = [each for each in prices if each.bars.ticker.market.name == seoul.name]
-    for made in forecast_prices(workspace.mornings, workspace.registry.line(), korean, ForecastOptions()):
+    mornings, line = workspace.mornings, workspace.registry.line()
+    asked = [mornings.ask_and_wait(each, _MORNING, line.first) for each in korean]
+    for made in forecast_asked(mornings, line, [each for each in asked if each.new_york], _MORNING):
         now = workspace.clock()
         if isinstance(made, Forecast) and made.overnight:
             count += record.record_morning(made.ticker, made.as_of, _rows_ahead(made, seoul, now))

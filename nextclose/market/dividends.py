@@ -4,6 +4,7 @@ Two habits are regular enough: KRX stocks at the year's end, and US bond and cas
 The constants were fitted on the years before 2023, and docs/accuracy.md says how well they hold.
 """
 
+from bisect import bisect_right
 from dataclasses import dataclass
 from datetime import date
 from functools import lru_cache
@@ -11,11 +12,11 @@ from math import expm1, hypot, sqrt
 
 import numpy as np
 
+from nextclose.bands import MAX_HORIZON
 from nextclose.market.bars import Notice
 from nextclose.market.calendars import Days, Market
 from nextclose.market.cleaning import History
 
-DAYS_AHEAD = 20  # how many trading days before it a dividend is allowed for
 _WEIGHTS = np.array([0.36, 0.6, 1.0])  # of the last three such days, oldest first
 _USUAL_DAYS = 60
 # From then on a company may move its record date, and a year later about a fifth of the payers had.
@@ -49,19 +50,15 @@ def likely_dividends(history: History, first: date, last: date) -> list[Dividend
         return []
     days, known_from = _usual_days(ticker.market)
     judge = _at_a_years_end if ticker.market.name == "KRX" else _at_a_months_start
-    coming = range(
-        days.searchsorted(np.datetime64(first), "right"), known_from.searchsorted(np.datetime64(last), "right")
-    )
     found = (
-        judge(history, days[place - len(_WEIGHTS) : place], days[place].item(), known_from[place].item())
-        for place in coming
-        if place >= len(_WEIGHTS)
+        judge(history, np.array(days[place - len(_WEIGHTS) : place], "datetime64[D]"), days[place], known_from[place])
+        for place in range(max(len(_WEIGHTS), bisect_right(days, first)), bisect_right(known_from, last))
     )
     return list(filter(None, found))
 
 
 @lru_cache(maxsize=16)
-def _usual_days(market: Market) -> tuple[Days, Days]:
+def _usual_days(market: Market) -> tuple[list[date], list[date]]:
     """Each day on which the market's habit falls, and the first evening that allows for it."""
     if market.name == "KRX":
         new_years = np.arange("1991", "2050", dtype="datetime64[Y]").astype("datetime64[D]")
@@ -71,8 +68,8 @@ def _usual_days(market: Market) -> tuple[Days, Days]:
         # January's is paid in December, on a day that differs by fund.
         starts = months[months.astype(int) % 12 > 0].astype("datetime64[D]")
         days = np.busday_offset(starts, 0, roll="forward", busdaycal=market.calendar)
-    ahead = np.busday_offset(days, -DAYS_AHEAD, busdaycal=market.calendar)
-    return days, np.maximum(ahead, np.append(ahead[0], days[:-1]))
+    ahead = np.busday_offset(days, -MAX_HORIZON, busdaycal=market.calendar)
+    return days.tolist(), np.maximum(ahead, np.append(ahead[0], days[:-1])).tolist()
 
 
 @dataclass(frozen=True)

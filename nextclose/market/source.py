@@ -140,6 +140,9 @@ class Source(Protocol):
     def newest_days(self) -> dict[str, date]:
         """By market, the last day of the prices at hand."""
 
+    def watch(self) -> Callable[[], bool]:
+        """Whether a ticker that is unknown now still is."""
+
     def warm(self) -> None:
         """Reads now what the first requests would otherwise wait for."""
 

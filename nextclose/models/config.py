@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from nextclose.bands import MAX_HORIZON
 from nextclose.errors import InvalidRequestError
 from nextclose.market.files.headers import column_key, roles
 
-DEFAULT_HORIZON, MAX_HORIZON = 10, 20  # what a request may ask for. A model's card says what it can give.
+DEFAULT_HORIZON = 10
 STATE_DAYS = 250  # a network trained with truncation runs its state over this many days to answer
 MOST_COLUMNS = 10  # of each kind
 ColumnName = Annotated[str, Field(min_length=1, max_length=60)]

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import maximum_filter1d
 
+from nextclose.bands import MAX_HORIZON
 from nextclose.market.bars import Floats
 from nextclose.market.calendars import weekdays
 from nextclose.models.card import ScaleRule
-from nextclose.models.config import MAX_HORIZON, Config
+from nextclose.models.config import Config
 from nextclose.models.context import Context, trailing_mean
 from nextclose.models.distribution import LEAST_SCALE
 from nextclose.models.events import Events, coming_dividends

@@ -17,6 +17,7 @@ from nextclose.models.distribution import Distribution
 Rows = NDArray[np.intp]
 _WILDEST = 12.0  # with no daily limit, this log return only keeps a wild series' prices finite and above zero
 _SELL_OFF_DAYS = 7
+_NARROWEST_LIMIT = np.log(1.15)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,8 @@ class Origins:
         """The share by which the price may move on each day ahead. NaN where there is no limit."""
         # Limits have only ever widened, so the one a month on covers every step.
         limits = self.history.ticker.daily_limits(self.dates + 31)
-        if self.history.ticker.has_daily_limit:
+        recent = self.history.returns[max(1, self.rows[0] + 1 - _SELL_OFF_DAYS) : self.rows[-1] + 1]
+        if self.history.ticker.has_daily_limit and (np.abs(recent) > _NARROWEST_LIMIT).any():
             # The last days before a delisting have none, which a trade past it shows.
             moves = np.expm1(self.history.returns[np.maximum(self.rows[:, None] - np.arange(_SELL_OFF_DAYS), 0)])
             limits[(np.abs(moves) > limits[:, None] + ROUNDING).any(axis=1)] = np.nan

@@ -7,12 +7,13 @@ from typing import Annotated, Any, Literal, Self
 from fastapi import UploadFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
+from nextclose.bands import MAX_HORIZON
 from nextclose.engine.history import HistoryOptions
 from nextclose.engine.options import HIGHEST_LEVEL, LOWEST_LEVEL, MOST_LEVELS, ForecastOptions, checked_levels
 from nextclose.errors import NextcloseError
 from nextclose.market.bars import LOOKBACK, NoticeCode
 from nextclose.models.card import Card
-from nextclose.models.config import DEFAULT_HORIZON, MAX_HORIZON, MOST_COLUMNS
+from nextclose.models.config import DEFAULT_HORIZON, MOST_COLUMNS
 
 MAX_TICKERS = 5000
 MAX_BARS = 20_000

@@ -13,8 +13,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
+from nextclose.bands import MAX_HORIZON
 from nextclose.errors import NextcloseError
-from nextclose.models.config import MAX_HORIZON
 from nextclose.training.progress import Progress as Report
 
 if TYPE_CHECKING:

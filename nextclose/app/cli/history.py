@@ -8,7 +8,8 @@ import typer
 
 from nextclose.app.cli import console
 from nextclose.app.cli.console import Format
-from nextclose.models.config import DEFAULT_HORIZON, MAX_HORIZON
+from nextclose.bands import MAX_HORIZON
+from nextclose.models.config import DEFAULT_HORIZON
 
 
 def history(

@@ -72,6 +72,10 @@ class LocalSource:
                 newest[name] = max(newest.get(name, date.min), bars[bars.priced].last_day)
         return newest
 
+    def watch(self) -> Callable[[], bool]:
+        seen = self._watch.files()
+        return lambda: self._watch.files() is seen
+
     def warm(self) -> None:
         self.listed()
 

@@ -1,6 +1,7 @@
 """The default source: cached prices while they are fresh, and a download when they are not."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -120,6 +121,9 @@ class ProviderSource:
 
     def newest_days(self) -> dict[str, date]:
         return self._cache.newest_days(self.markets)
+
+    def watch(self) -> Callable[[], bool]:
+        return lambda: True  # a provider's refusals run out by the clock
 
     def warm(self) -> None:
         self._cache.warm(self.markets)

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from nextclose.bands import LEVELS
+from nextclose.bands import LEVELS, MAX_HORIZON
 from nextclose.market.bars import Floats, Notice
 from nextclose.market.cleaning import History
 from nextclose.models.baselines.averages import naive, wma
 from nextclose.models.baselines.fitted import arima, garch
 from nextclose.models.card import TAIL_FREEDOM, Card
-from nextclose.models.config import MAX_HORIZON
 from nextclose.models.model import Origins
 
 Method = Callable[[Origins, int, Floats], Floats]  # from origins, steps and levels to quantiles
