@@ -8,9 +8,11 @@ import pytest
 from nextclose import Engine
 from nextclose.market.cleaning import clean
 from nextclose.market.dividends import likely_dividends
+from nextclose.models import networks
 from nextclose.models.config import Config
 from nextclose.models.inputs import Inputs, InputSpec
 from nextclose.models.model import Origins
+from nextclose.models.targets import QUANTILES
 from nextclose.training.outcomes import Outcomes
 from tests.prices import bars_of, walk
 
@@ -121,3 +123,16 @@ def test_the_days_before_a_halt_teach_their_known_steps():
     targets = Outcomes.of([history], 20, known, np.full(59, 0.5)).targets(np.array([37]))[0]
     assert targets[:2] == pytest.approx(2 * np.log(frame["Close"].iloc[38:40] / frame["Close"].iloc[37]).to_numpy())
     assert np.isnan(targets[2:]).all()
+
+
+def test_bands_are_widened_after_a_move_that_few_training_days_had():
+    spec = InputSpec.newest(clean(bars_of(walk())), Config())
+    count, place = len(spec.learned), spec.names.index("event.move")
+    blind = networks.Statistics(np.zeros(count), np.full(count, 1e12))  # so that the layers see no input
+    served = networks.served(networks.core(spec.config, QUANTILES, count, 12, every_day=False), spec, blind)
+    windows = np.zeros((4, 10, len(spec.names)), np.float32)
+    windows[:, -1, place] = np.arcsinh(np.array([0.15, np.nan, 0.3, -0.9]) / 0.15)
+    quantiles = np.asarray(served(windows))
+    widths = quantiles[..., 5] - quantiles[..., 1]
+    assert widths[:, 0] / widths[0, 0] == pytest.approx([1, 1, 1.13, 1.13], abs=1e-4)
+    assert widths[2, 15] / widths[0, 15] == pytest.approx(1 + 0.13 / 4, abs=1e-4)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from nextclose.market.bars import Floats
@@ -40,6 +41,12 @@ class Distribution:
         weights = _weights(self.levels, tuple(levels), self.tail_freedom)
         return np.clip(self.knots @ weights, self.lowest[..., None], self.highest[..., None])
 
+    def evenly(self, count: int) -> NDArray[np.float32]:
+        """The middle quantile of each of so many equally likely parts, (..., steps, count)."""
+        values = self.knots.astype(np.float32) @ _even_weights(self.levels, count, self.tail_freedom)
+        lowest, highest = (edge.astype(np.float32)[..., None] for edge in (self.lowest, self.highest))
+        return np.clip(values, lowest, highest, out=values)
+
     def cdf(self, log_return: float | Floats) -> Floats:
         """The chance of an outcome at or below `log_return`, (..., steps)."""
         value = np.asarray(log_return)
@@ -67,15 +74,23 @@ class Distribution:
 @lru_cache(maxsize=256)
 def _weights(known: tuple[float, ...], wanted: tuple[float, ...], tail_freedom: float | None) -> Floats:
     """Each wanted quantile as a mix of two known ones, (known, wanted)."""
+    levels, places = np.array(wanted), np.arange(len(wanted))
+    upper = np.clip(np.searchsorted(known, levels), 1, len(known) - 1)
+    around = np.array([np.take(known, upper - 1), np.take(known, upper), levels])
+    scores = ndtri(around)
+    if tail_freedom:
+        in_a_tail = (levels < known[0]) | (levels > known[-1])
+        scores[:, in_a_tail] = stdtrit(tail_freedom, around[:, in_a_tail])
+    low, high, score = scores
     weights = np.zeros((len(known), len(wanted)))
-    for place, level in enumerate(wanted):
-        upper = int(np.clip(np.searchsorted(known, level), 1, len(known) - 1))
-        levels = [known[upper - 1], known[upper], level]
-        in_a_tail = tail_freedom and not known[0] <= level <= known[-1]
-        low, high, score = stdtrit(tail_freedom, levels) if in_a_tail else ndtri(levels)
-        share = (score - low) / (high - low)
-        weights[upper - 1 : upper + 1, place] = 1 - share, share
+    weights[upper, places] = (score - low) / (high - low)
+    weights[upper - 1, places] = 1 - weights[upper, places]
     return weights
+
+
+@lru_cache(maxsize=8)
+def _even_weights(known: tuple[float, ...], count: int, tail_freedom: float | None) -> NDArray[np.float32]:
+    return _weights.__wrapped__(known, tuple((np.arange(count) + 0.5) / count), tail_freedom).astype(np.float32)
 
 
 def root_steps(steps: int) -> Floats:

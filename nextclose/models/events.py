@@ -8,7 +8,8 @@ from nextclose.models.context import Context
 
 # A served network applies these itself, after its layers. They are last among its inputs, in this order.
 DIVIDEND_INPUTS = ("dividend.step", "dividend.drop", "dividend.if_larger", "dividend.if_smaller")
-_LARGE_MOVE = 0.15
+MOVE_INPUT = "event.move"
+LARGE_MOVE = 0.15
 _LARGEST_TRADED = 0.4  # just past KRX's daily limit
 _SMALLEST_SPLIT = 0.65  # two for one, give or take the day's move
 
@@ -34,7 +35,7 @@ class Events:
 
     def inputs(self, scale: Floats) -> dict[str, Floats]:
         context, sizes = self._context, self._sizes
-        beyond = np.maximum((1 - self._breaks) * sizes - _LARGE_MOVE, 0)
+        beyond = np.maximum((1 - self._breaks) * sizes - LARGE_MOVE, 0)
         series = {
             "break": self._breaks,
             "break_size": self._breaks * sizes,
@@ -49,9 +50,9 @@ class Events:
             fast, slow = np.sqrt(context.averages(values, 0.4, 0.08))
             found |= {name: context.last(values), f"{name}_fast": fast, f"{name}_slow": slow}
         return found | {
-            "move": np.arcsinh(context.last(self._moves) / _LARGE_MOVE),
+            "move": np.arcsinh(context.last(self._moves) / LARGE_MOVE),
             "shock": np.log1p(context.last(sizes) / scale),
-            "range": np.arcsinh(context.last(self._range) / _LARGE_MOVE),
+            "range": np.arcsinh(context.last(self._range) / LARGE_MOVE),
         }
 
 

@@ -16,11 +16,13 @@ from nextclose.errors import InvalidRequestError
 from nextclose.market.bars import Floats
 from nextclose.models.architectures import ARCHITECTURES, Layout, Tensor, recurrent_layer
 from nextclose.models.config import Config
-from nextclose.models.events import DIVIDEND_INPUTS
+from nextclose.models.distribution import root_steps
+from nextclose.models.events import DIVIDEND_INPUTS, LARGE_MOVE, MOVE_INPUT
 from nextclose.models.inputs import InputSpec
 from nextclose.models.targets import MEDIAN, Target
 
 CLIP = 6.0  # standardised inputs are cut off here
+_SHOCK_BETWEEN, _SHOCK_WIDENING = (0.2, 0.27), 0.13  # a day's log move from which bands widen, and widen in full
 
 
 @dataclass(frozen=True)
@@ -106,9 +108,19 @@ def served(trained: keras.Model, spec: InputSpec, statistics: Statistics) -> ker
         quantiles = _day_by_day(trained, windows, spec.config, statistics, learned)
     else:
         quantiles = answer(trained, windows)
+    if MOVE_INPUT in learned:
+        quantiles = _after_a_shock(quantiles, raw[:, -1:, learned.index(MOVE_INPUT), None])
     if len(learned) < len(spec.names):
         quantiles = _with_dividend(quantiles, raw[:, -1:, len(learned) :])
     return keras.Model(raw, quantiles)
+
+
+def _after_a_shock(quantiles: Tensor, move: Tensor) -> Tensor:
+    """Such days are so few that a network fits them too well: on unseen ones before 2023 its 80% band held 75%."""
+    low, high = np.arcsinh(np.array(_SHOCK_BETWEEN) / LARGE_MOVE).tolist()
+    share = ops.clip((ops.abs(ops.where(ops.isnan(move), 0.0, move)) - low) / (high - low), 0, 1)
+    by_step = (_SHOCK_WIDENING / root_steps(quantiles.shape[1])[:, None]).astype("float32")
+    return quantiles + (quantiles - quantiles[..., MEDIAN : MEDIAN + 1]) * ops.multiply(share, by_step)
 
 
 def _with_dividend(quantiles: Tensor, dividend: Tensor) -> Tensor:
