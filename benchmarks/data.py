@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import sys
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -49,9 +50,9 @@ def between(series, first, last="2100-01-01", every=1):
 
 
 @cache
-def scorer():
-    specification = importlib.util.spec_from_file_location("score", SHARED / "benchmark/score.py")
-    module = importlib.util.module_from_spec(specification)
+def scorer(name="score"):
+    specification = importlib.util.spec_from_file_location(name, SHARED / f"benchmark/{name}.py")
+    sys.modules[name] = module = importlib.util.module_from_spec(specification)
     specification.loader.exec_module(module)
     return module
 

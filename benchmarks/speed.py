@@ -54,6 +54,29 @@ def garch_seconds(table, count=40):
     return (time.perf_counter() - started) / count
 
 
+def timed(client, path, **body):
+    started = time.perf_counter()
+    client.post(path, json=body).raise_for_status()
+    return time.perf_counter() - started
+
+
+def ask_risk(client, tickers):
+    return timed(client, "/v1/risk", positions=[{"ticker": ticker, "value": 1e6} for ticker in tickers])
+
+
+def risk_rows(client, tickers):
+    """Each pair is of other stocks, and no forecast is a remembered one."""
+    groups = [tickers[start : start + 300] for start in range(0, 1500, 300)]
+    pairs = [(ask_risk(client, each), timed(client, "/v1/forecasts", tickers=each, model="starter")) for each in groups]
+    risk, forecasts = np.median(pairs, axis=0)
+    yield row("risk of 300 positions, s", risk, forecasts, risk / forecasts, "at most 6")
+    Path(f"/proc/{client.process.pid}/clear_refs").write_text("5")  # forgets the peak so far
+    before = load.megabytes(client.process)[0]
+    ask_risk(client, tickers[-1000:])
+    more = load.megabytes(client.process)[1] - before
+    yield row("risk of 1,000 positions, more MB", more, 500, more / 500, "under 1")
+
+
 def serving_rows(scratch):
     table = pd.read_parquet(load.MARKET)
     tickers = list(table["Ticker"].unique())
@@ -87,6 +110,10 @@ def serving_rows(scratch):
         }
         busy = {name: beside(client, waiting, work) for name, work in during.items()}
         peak = load.megabytes(client.process)[1]
+        risk = list(risk_rows(client, good))
+        busy["risks of 1,000 positions"] = beside(
+            client, waiting, lambda other: [ask_risk(other, good[:1000]) for _ in range(3)]
+        )
     garch = garch_seconds(table) * len(tickers)
     for source, seconds in (("a table", from_table), ("the download cache", from_cache)):
         yield row(
@@ -95,6 +122,7 @@ def serving_rows(scratch):
         yield row("the same, against arch", seconds, garch, garch / seconds, "at least 50")
     for name, milliseconds in busy.items():
         yield row(f"99th percentile during {name}, ms", milliseconds, idle, milliseconds / idle, "at most 5, or 50 ms")
+    yield from risk
     yield row("a worker's peak memory, MB", peak, 1200, peak / 1200, "under 1")
 
 

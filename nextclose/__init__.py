@@ -13,12 +13,27 @@ from nextclose import errors
 from nextclose.errors import NextcloseError, NextcloseWarning
 
 if TYPE_CHECKING:
-    from nextclose.engine.library import Engine, backtest, forecast, history, model_inputs, prices, train
+    from nextclose.engine.library import (
+        Engine,
+        backtest,
+        forecast,
+        history,
+        model_inputs,
+        prices,
+        risk,
+        simulate,
+        train,
+    )
     from nextclose.engine.results import Forecast, Forecasts
+    from nextclose.engine.risk_result import Risk
+    from nextclose.engine.simulate import Paths
 
 _MODULES = {
-    **dict.fromkeys(["Engine", "backtest", "forecast", "history", "model_inputs", "prices", "train"], "library"),
+    **dict.fromkeys(["Engine", "backtest", "forecast", "history", "model_inputs", "prices"], "library"),
+    **dict.fromkeys(["risk", "simulate", "train"], "library"),
     **dict.fromkeys(["Forecast", "Forecasts"], "results"),
+    "Paths": "simulate",
+    "Risk": "risk_result",
 }
 __all__ = [
     "Engine",
@@ -26,12 +41,16 @@ __all__ = [
     "Forecasts",
     "NextcloseError",
     "NextcloseWarning",
+    "Paths",
+    "Risk",
     "backtest",
     "errors",
     "forecast",
     "history",
     "model_inputs",
     "prices",
+    "risk",
+    "simulate",
     "train",
 ]
 

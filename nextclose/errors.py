@@ -10,10 +10,10 @@ class NextcloseError(Exception):
     code: ClassVar[str]
     status: ClassVar[int]
 
-    def __init__(self, detail: str, retry_after: int | None = None) -> None:
+    def __init__(self, detail: str, retry_after: int | None = None, **values: object) -> None:
+        """`values` are those that `detail` names, for saying it in other words. A `reason` among them says which."""
         super().__init__(detail, retry_after)
-        self.detail = detail
-        self.retry_after = retry_after
+        self.detail, self.retry_after, self.values = detail, retry_after, values
 
     def __str__(self) -> str:
         return self.detail

@@ -77,6 +77,15 @@ def market_of(count, **options):
     return {f"{place:05d}0": walk(seed=place, **options) for place in range(1, count + 1)}
 
 
+def moving_together(count, **options):
+    """Stocks whose daily moves have a correlation of about a half."""
+    market, prices = walk(seed=count + 1, start_price=1000.0, **options)["Close"] / 1000, list(COLUMNS[:4])
+    return {
+        code: frame.assign(**frame[prices].mul(market, axis=0).round())
+        for code, frame in market_of(count, **options).items()
+    }
+
+
 class Clock:
     def __init__(self, moment="2025-06-30 22:00"):
         self.set(moment)

@@ -13,9 +13,11 @@ from nextclose.bands import FIGURES
 from nextclose.engine.options import ForecastOptions
 from nextclose.engine.prices import PRICE_FIELDS
 from nextclose.engine.results import Forecast
+from nextclose.engine.risk_result import Risk
 from nextclose.errors import NextcloseError
 from nextclose.market.bars import Bars
 from nextclose.market.tickers import Ticker
+from nextclose.models.card import Card
 from nextclose.models.figures import quantile_field, tidy
 
 
@@ -39,8 +41,7 @@ def identity(requested: str, ticker: Ticker) -> dict[str, Any]:
 
 
 def forecast_body(requested: str, forecast: Forecast, options: ForecastOptions) -> bytes:
-    card = forecast.model
-    body = {
+    body: dict[str, Any] = {
         "requested": printable(requested),
         "ticker": printable(forecast.ticker),
         "name": forecast.name,
@@ -50,14 +51,38 @@ def forecast_body(requested: str, forecast: Forecast, options: ForecastOptions) 
         "overnight": forecast.overnight,
         "last_close": forecast.last_close,
         "forecast": forecast.rows(options.horizon, options.quantiles),
-        "model": {"name": card.name, "version": card.version, "trained_until": card.trained_until},
+        "model": _model(forecast.model),
         "data": forecast.data,
         "notices": forecast.notices,
     }
+    if options.touch:
+        body["touch"] = forecast.touch(options.touch)
     if options.history_days and forecast.recent is not None:
-        body["prices"] = price_rows(forecast.recent[-options.history_days :])
+        body["prices"] = price_rows(forecast.recent.bars[-options.history_days :])
     # A copy, because orjson's own buffer is several times the size of what it holds.
     return bytes(memoryview(encode(body)))
+
+
+def risk_body(risk: Risk) -> bytes:
+    return encode(
+        {
+            "as_of": risk.as_of,
+            "currency": risk.currency,
+            "value": risk.value,
+            "gross": risk.gross,
+            "risk": risk.rows(),
+            "bands": risk.band_rows(),
+            "positions": risk.position_rows(),
+            "rates": risk.rates,
+            "model": _model(risk.model),
+            "notices": risk.notices,
+            "errors": [failure(text, refusal) for text, refusal in risk.errors.items()],
+        }
+    )
+
+
+def _model(card: Card) -> dict[str, Any]:
+    return {"name": card.name, "version": card.version, "trained_until": card.trained_until}
 
 
 def history_rows(rows: pd.DataFrame, quantiles: Sequence[float]) -> list[dict[str, Any]]:
@@ -105,15 +130,24 @@ def flat_rows(body: bytes) -> list[dict[str, Any]]:
     notices = " ".join(notice["code"] for notice in forecast["notices"])
     shared = {"last_close": forecast["last_close"], "model": forecast["model"]["version"], "notices": notices}
     rows, us_day = [], forecast["overnight"] and forecast["overnight"]["date"]
+    touches = {
+        name: touch[field]
+        for touch in forecast.get("touch", ())
+        for name, field in zip(_touch_fields(touch["price"]), ("prob_close", "prob_intraday"), strict=True)
+    }
     for row in forecast["forecast"]:
         # These come last, so that no earlier column moves with what is asked for.
         quantiles = {quantile_field(level): price for level, price in row.pop("quantiles", {}).items()}
-        last = {"volatility": row.pop("volatility"), "overnight": us_day, **quantiles}
+        last = {"volatility": row.pop("volatility"), "overnight": us_day, **quantiles, **touches}
         rows.append(first | row | shared | last)
     return rows
 
 
-def batch_csv(outcomes: Iterable[tuple[str, bytes | NextcloseError]], quantiles: Sequence[float]) -> str:
+def _touch_fields(price: float) -> tuple[str, str]:
+    return f"touch{price:.12g}", f"touch{price:.12g}_intraday"
+
+
+def batch_csv(outcomes: Iterable[tuple[str, bytes | NextcloseError]], options: ForecastOptions) -> str:
     """A ticker that failed has one row, with its `error`."""
     rows: list[dict[str, Any]] = []
     for requested, outcome in outcomes:
@@ -122,7 +156,8 @@ def batch_csv(outcomes: Iterable[tuple[str, bytes | NextcloseError]], quantiles:
         else:
             rows += flat_rows(outcome)
     fields = ["ticker", "as_of", "step", "date", *FIGURES, "last_close", "model", "notices", "volatility", "overnight"]
-    return as_csv(rows, [*fields, *map(quantile_field, quantiles), "error"])
+    touches = dict.fromkeys(field for price in options.touch for field in _touch_fields(price))
+    return as_csv(rows, [*fields, *map(quantile_field, options.quantiles), *touches, "error"])
 
 
 def frame_csv(rows: pd.DataFrame, header: bool = True) -> str:

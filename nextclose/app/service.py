@@ -4,30 +4,37 @@ import asyncio
 import hashlib
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from cachetools import LRUCache
 
 from nextclose.app import replies
 from nextclose.app.batcher import Batcher
+from nextclose.engine.book import Book
 from nextclose.engine.data import own_prices
 from nextclose.engine.forecast import forecast_asked, line_for
+from nextclose.engine.joint import Outcomes
 from nextclose.engine.mornings import Asked, Mornings
-from nextclose.engine.options import ForecastOptions
+from nextclose.engine.options import ForecastOptions, RiskOptions
+from nextclose.engine.results import Forecast
+from nextclose.engine.risk import measure
+from nextclose.engine.risk_result import Risk
 from nextclose.engine.workspace import Workspace
 from nextclose.errors import BusyError, NextcloseError
 from nextclose.market.bars import Bars
+from nextclose.market.holdings import Holdings
 from nextclose.market.source import Pending, Permit, Prices, always, then
 from nextclose.models.registry import Line
 
 Awaited = TypeVar("Awaited")
 Outcome = TypeVar("Outcome")
 Step = Callable[[], Awaited | Pending[Awaited]]
+Finish = Callable[["_Job", Asked, Forecast], Outcome]  # runs on the batch's thread
 
 _REPLY_BYTES_KEPT = 26_000_000  # about 12,000 replies of ten steps
 _BATCH = 40  # about 25 ms of work, which is how long a whole-market request can hold up a single one
@@ -54,15 +61,13 @@ def digest(body: bytes) -> str:
     return hashlib.blake2b(body, digest_size=12).hexdigest()
 
 
-_Result = Reply | NextcloseError | Pending[Asked]
-
-
 @dataclass(frozen=True)
 class _Job:
     requested: str
     step: Step[Asked]
     line: Line
     options: ForecastOptions
+    finish: "Finish[Any]"
 
 
 class Forecaster:
@@ -72,6 +77,7 @@ class Forecaster:
         self._networks = Batcher(partial(_work, workspace.mornings), _BATCH, most_waiting=512)
         # GARCH and ARIMA fit each series, which takes a hundred times as long.
         self._baselines = Batcher(partial(_work, workspace.mornings), 4, most_waiting=64)
+        self._simulating = ThreadPoolExecutor(1, "risk")  # one at a time bounds memory, and leaves forecasts a core
         self._heavy = 0
 
     def remembered(self, ticker: str, options: ForecastOptions, version: str | None = None) -> Reply | None:
@@ -91,14 +97,15 @@ class Forecaster:
         self, tickers: Sequence[str], options: ForecastOptions, permit: Permit = always
     ) -> list[Reply | NextcloseError]:
         """Waits for downloads for as long as the settings say."""
-        deadline, line = self._deadline(), line_for(self._workspace.registry, options)
+        line = line_for(self._workspace.registry, options)
         known = {ticker: self.remembered(ticker, options, line.first.version) for ticker in dict.fromkeys(tickers)}
         outcomes: dict[str, Reply | NextcloseError] = {ticker: reply for ticker, reply in known.items() if reply}
-        get = partial(self._workspace.source.with_columns(line.columns).get, as_of=options.as_of, permit=permit)
-        if steps := {ticker: partial(get, ticker) for ticker, reply in known.items() if reply is None}:
-            self._on_lookup(False, len(steps))
-            with self.heavy(len(steps) > _BATCH):
-                outcomes |= await self._compute(steps, line, options, deadline, remember=True)
+        if wanted := [ticker for ticker, reply in known.items() if reply is None]:
+            self._on_lookup(False, len(wanted))
+            with self.heavy(len(wanted) > _BATCH):
+                made = await self._compute(self._steps(wanted, line, options, permit), line, options, self._reply)
+            outcomes |= made
+            self._replies.update({(ticker, options): each for ticker, each in made.items() if isinstance(each, Reply)})
         return [outcomes[ticker] for ticker in tickers]
 
     async def own(
@@ -108,8 +115,15 @@ class Forecaster:
         line = line_for(self._workspace.registry, options)
         with self.heavy():
             prices = own_prices(await asyncio.to_thread(read, line.columns), self._workspace.clock(), source)
-            made = await self._compute({requested: lambda: prices}, line, options, self._deadline(), remember=False)
+            made = await self._compute({requested: lambda: prices}, line, options, self._reply)
         return _unless_refused(made[requested])
+
+    async def risk(self, holdings: Holdings, options: RiskOptions, permit: Permit = always) -> Risk:
+        """Its forecasts take their turns among all others, and the simulation has a thread of its own."""
+        with self.heavy():
+            book = Book.of(holdings, await self._forecasts(holdings.tickers, options.forecast, permit), options)
+            rates = await self._forecasts(book.rate_codes, book.rate_options, permit) if book.rate_codes else {}
+            return await asyncio.get_running_loop().run_in_executor(self._simulating, measure, book, rates)
 
     async def prices(
         self, ticker: str, as_of: date | None, permit: Permit = always, columns: tuple[str, ...] = ()
@@ -134,14 +148,32 @@ class Forecaster:
     def close(self) -> None:
         self._networks.close()
         self._baselines.close()
+        self._simulating.shutdown()
 
     def _deadline(self) -> float:
         return time.monotonic() + self._workspace.settings.wait_seconds
 
+    async def _forecasts(self, tickers: Sequence[str], options: ForecastOptions, permit: Permit) -> Outcomes:
+        """Sorted and apart from other requests' jobs, so that no last digit depends on those or on the order."""
+        line = line_for(self._workspace.registry, options)
+        steps = self._steps(sorted(tickers), line, options, permit)
+        made = await self._compute(steps, line, options, lambda job, asked, made: made)
+        return {ticker: made[ticker] for ticker in tickers}
+
+    def _reply(self, job: _Job, asked: Asked, made: Forecast) -> Reply:
+        body = replies.forecast_body(job.requested, made, job.options)
+        return Reply(body, job.line.first.version, self._workspace.mornings.is_current(asked), asked.fresh_until)
+
+    def _steps(
+        self, tickers: Sequence[str], line: Line, options: ForecastOptions, permit: Permit
+    ) -> dict[str, Step[Prices]]:
+        get = self._workspace.source.with_columns(line.columns).get
+        return {ticker: partial(get, ticker, options.as_of, permit=permit) for ticker in tickers}
+
     async def _compute(
-        self, steps: Mapping[str, Step[Prices]], line: Line, options: ForecastOptions, deadline: float, remember: bool
-    ) -> dict[str, Reply | NextcloseError]:
-        cache = self._workspace.registry.cache
+        self, steps: Mapping[str, Step[Prices]], line: Line, options: ForecastOptions, finish: Finish[Outcome]
+    ) -> dict[str, Outcome | NextcloseError]:
+        deadline, cache = self._deadline(), self._workspace.registry.cache
         if not cache.at_hand(line.first):
             await asyncio.to_thread(cache.load, line.first)
         batcher = self._baselines if line.first.kind == "baseline" else self._networks
@@ -150,12 +182,8 @@ class Forecaster:
         def with_the_night(step: Step[Prices]) -> Asked | Pending[Asked]:
             return then(step(), lambda prices: self._workspace.mornings.ask(prices, options, line.first))
 
-        async def take(steps: dict[str, Step[Asked]]) -> list[_Result]:
-            results = await batcher.run([_Job(ticker, step, line, options) for ticker, step in steps.items()])
-            for ticker, result in zip(steps, results, strict=True):
-                if remember and isinstance(result, Reply):
-                    self._replies[ticker, options] = result
-            return results
+        async def take(steps: dict[str, Step[Asked]]) -> list[Outcome | NextcloseError | Pending[Asked]]:
+            return await batcher.run([_Job(ticker, step, line, options, finish) for ticker, step in steps.items()])
 
         return await _until_settled({key: partial(with_the_night, step) for key, step in steps.items()}, take, deadline)
 
@@ -187,23 +215,24 @@ async def _until_settled(
     return settled
 
 
-def _work(mornings: Mornings, jobs: Sequence[_Job]) -> list[_Result]:
-    """Runs on a batcher's thread: one call of each model for all the jobs whose prices are at hand."""
+def _work(mornings: Mornings, jobs: Sequence[_Job]) -> list[Any]:
+    """Runs on a batcher's thread: one call of each model for all the jobs whose prices are at hand.
+
+    Each job gets what its `finish` makes, a refusal, or the download to wait for.
+    """
     fetched = [_fetch(job) for job in jobs]
-    groups: dict[tuple[str, ForecastOptions], dict[int, Asked]] = {}
+    groups: dict[tuple[str, ForecastOptions, Finish[Any]], dict[int, Asked]] = {}
     for place, (job, found) in enumerate(zip(jobs, fetched, strict=True)):
         if isinstance(found, Asked):
             # Quantiles are read from a finished forecast, so they part no jobs.
-            groups.setdefault((job.line.first.version, job.options._replace(quantiles=())), {})[place] = found
-    answers: dict[int, Reply | NextcloseError] = {}
-    for (version, options), group in groups.items():
+            groups.setdefault((job.line.first.version, job.options._replace(quantiles=()), job.finish), {})[place] = (
+                found
+            )
+    answers = {}
+    for (_, options, _), group in groups.items():
         outcomes = forecast_asked(mornings, jobs[next(iter(group))].line, list(group.values()), options)
         for (place, asked), made in zip(group.items(), outcomes, strict=True):
-            if isinstance(made, NextcloseError):
-                answers[place] = made
-                continue
-            body = replies.forecast_body(jobs[place].requested, made, jobs[place].options)
-            answers[place] = Reply(body, version, mornings.is_current(asked), asked.fresh_until)
+            answers[place] = made if isinstance(made, NextcloseError) else jobs[place].finish(jobs[place], asked, made)
     return [answers[place] if isinstance(found, Asked) else found for place, found in enumerate(fetched)]
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from nextclose.engine.data import Data, select
+from nextclose.engine.data import Data, Selection, select
 from nextclose.engine.mornings import Asked, Mornings
 from nextclose.engine.options import ForecastOptions
 from nextclose.engine.results import Forecast, Forecasts, Overnight
@@ -22,6 +22,7 @@ from nextclose.models.figures import figures, tidy
 from nextclose.models.model import Model, Origins, predict
 from nextclose.models.morning import in_the_morning
 from nextclose.models.registry import Line, Registry
+from nextclose.simulation.touch import RANGE_DAYS
 
 _AT_ONCE = 256  # series whose cleaned prices are held together
 
@@ -40,7 +41,10 @@ class Admitted:
 def forecast(workspace: Workspace, data: Data, options: ForecastOptions, market: str | None = None) -> Forecasts:
     workspace.follow_promotions()
     line = line_for(workspace.registry, options)
-    selection = select(workspace, data, options.as_of, market, line.columns)
+    return forecast_selection(workspace, select(workspace, data, options.as_of, market, line.columns), line, options)
+
+
+def forecast_selection(workspace: Workspace, selection: Selection, line: Line, options: ForecastOptions) -> Forecasts:
     outcomes: dict[str, Forecast | NextcloseError] = {}
     arriving = selection.load(options.as_of, whole=False)
     while loaded := dict(islice(arriving, _AT_ONCE)):
@@ -124,6 +128,7 @@ def _forecasts(ready: Sequence[Admitted], options: ForecastOptions) -> list[Fore
         distribution = in_the_morning(distribution, [each.history for each in origins], nights)
     table = np.dstack(list(figures(distribution, origins).values()))
     made: list[Forecast | NextcloseError] = []
+    kept = max(options.history_days, RANGE_DAYS if options.touch else 0)
     for place, each in enumerate(ready):
         bars, day = each.status.history.bars, each.status.day
         if not np.isfinite(table[place]).all():
@@ -144,7 +149,7 @@ def _forecasts(ready: Sequence[Admitted], options: ForecastOptions) -> list[Fore
                 model=model.card,
                 notices=each.notices,
                 data=each.prices.provenance,
-                recent=bars.last(options.history_days) if options.history_days else None,
+                recent=each.status.history.last(kept) if kept else None,
             )
         )
     return made

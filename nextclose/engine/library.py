@@ -19,10 +19,24 @@ from nextclose.engine.history import history as history_of
 from nextclose.engine.isolation import isolated
 from nextclose.engine.model_inputs import ModelInputs
 from nextclose.engine.model_inputs import model_inputs as inputs_of
-from nextclose.engine.options import Day, ForecastOptions, checked_day, checked_flag, checked_horizon, checked_levels
+from nextclose.engine.options import (
+    DEFAULT_CONFIDENCE,
+    Day,
+    ForecastOptions,
+    RiskOptions,
+    checked_day,
+    checked_flag,
+    checked_horizon,
+    checked_levels,
+)
 from nextclose.engine.prices import prices as prices_of
 from nextclose.engine.results import PLOTTED_DAYS, Forecasts
+from nextclose.engine.risk import Positions
+from nextclose.engine.risk import risk as risk_of
+from nextclose.engine.risk_result import Risk
 from nextclose.engine.settings import Settings
+from nextclose.engine.simulate import Paths
+from nextclose.engine.simulate import simulate as simulate_data
 from nextclose.engine.train import TrainingResult
 from nextclose.engine.train import train as train_on
 from nextclose.engine.workspace import Workspace
@@ -70,17 +84,52 @@ class Engine:
         With `overnight`, a KRX series is forecast as on the next morning, after New York's close. That is
         the default without `as_of`, once that close is final.
         """
-        options = ForecastOptions(
-            checked_horizon(horizon),
-            checked_day(as_of, "as_of"),
-            model,
-            (),
-            PLOTTED_DAYS,
-            checked_flag(overnight, "overnight"),
-        )
-        made = forecast_data(self._workspace, data, options, market)
+        made = forecast_data(self._workspace, data, _options(horizon, as_of, model, overnight), market)
         _report(made.errors, succeeded=bool(made))
         return made
+
+    def simulate(
+        self,
+        data: Data,
+        paths: int = 1000,
+        seed: int = 0,
+        *,
+        horizon: int = DEFAULT_HORIZON,
+        as_of: Day | None = None,
+        model: str | None = None,
+        market: str | None = None,
+        overnight: bool | None = None,
+    ) -> Paths:
+        """Paths of closes, drawn together. At every step, a series' paths have its forecast's distribution."""
+        drawn = simulate_data(self._workspace, data, _options(horizon, as_of, model, overnight), paths, seed, market)
+        _report(drawn.errors, succeeded=bool(drawn))
+        return drawn
+
+    def risk(
+        self,
+        positions: Positions,
+        prices: "Data | None" = None,
+        confidence: float | Iterable[float] = DEFAULT_CONFIDENCE,
+        *,
+        horizon: int = DEFAULT_HORIZON,
+        currency: str | None = None,
+        as_of: Day | None = None,
+        model: str | None = None,
+        market: str | None = None,
+        overnight: bool | None = None,
+        skip_errors: bool = False,
+    ) -> Risk:
+        """A portfolio's value at risk and expected shortfall on each of the next `horizon` trading days.
+
+        `positions` are values by ticker, a list such as `[{"ticker": "AAPL", "shares": 10}]`, a DataFrame, or the
+        path of a holdings file. Negative is short. `prices` are your own, in place of the source's.
+
+        A holding that cannot be forecast is refused by name. With `skip_errors` it warns, and is in `errors`.
+        """
+        options = RiskOptions.of(_options(horizon, as_of, model, overnight), confidence, currency, skip_errors)
+        measured = risk_of(self._workspace, positions, prices, options, market)
+        _report(measured.errors, succeeded=True)
+        return measured
 
     def history(
         self,
@@ -197,6 +246,11 @@ class Engine:
         self.close()
 
 
+def _options(horizon: int, as_of: Day | None, model: str | None, overnight: bool | None) -> ForecastOptions:
+    day, is_morning = checked_day(as_of, "as_of"), checked_flag(overnight, "overnight")
+    return ForecastOptions(checked_horizon(horizon), day, model, history_days=PLOTTED_DAYS, overnight=is_morning)
+
+
 def _picklable(data: "Data | None") -> "Data | None":
     is_plain = data is None or isinstance(data, str | Path | Mapping | pd.DataFrame | pd.Series)
     return list(data) if not is_plain and isinstance(data, Iterable) else data  # type: ignore[arg-type]
@@ -239,6 +293,8 @@ def _on_the_default(method: Callable[Concatenate[Engine, Arguments], Result]) ->
 
 
 forecast = _on_the_default(Engine.forecast)
+simulate = _on_the_default(Engine.simulate)
+risk = _on_the_default(Engine.risk)
 history = _on_the_default(Engine.history)
 prices = _on_the_default(Engine.prices)
 model_inputs = _on_the_default(Engine.model_inputs)

@@ -1,18 +1,23 @@
 """What a forecast is asked for, apart from the series."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import date, datetime
 from numbers import Integral, Real
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from nextclose.bands import MAX_HORIZON
 from nextclose.errors import InvalidRequestError
+from nextclose.market.holdings import checked_currency
 from nextclose.models.config import DEFAULT_HORIZON
+from nextclose.simulation.past import PAST_DAYS
 
 LOWEST_LEVEL, HIGHEST_LEVEL = 0.005, 0.995  # further out, no tail has been checked against outcomes
 MOST_LEVELS = 200
+DEFAULT_CONFIDENCE, LOWEST_CONFIDENCE, MOST_CONFIDENCES = (0.95, 0.99), 0.5, 20
+MOST_TOUCHES = 50
 Day: TypeAlias = str | date | np.datetime64
 
 
@@ -23,10 +28,33 @@ class ForecastOptions(NamedTuple):
     quantiles: tuple[float, ...] = ()
     history_days: int = 0  # of cleaned prices to keep with the forecast
     overnight: bool | None = None
+    touch: tuple[float, ...] = ()
 
     @property
     def wants_morning(self) -> bool:
         return self.as_of is None if self.overnight is None else self.overnight
+
+
+@dataclass(frozen=True)
+class RiskOptions:
+    forecast: ForecastOptions
+    confidence: tuple[float, ...]
+    currency: str | None
+    skip_errors: bool
+
+    @classmethod
+    def of(
+        cls, forecast: ForecastOptions, confidence: float | Iterable[float], currency: str | None, skip_errors: bool
+    ) -> "RiskOptions":
+        levels = _numbers(confidence)
+        if not 1 <= len(levels) <= MOST_CONFIDENCES:
+            raise InvalidRequestError(f"Give from 1 to {MOST_CONFIDENCES} levels of confidence.")
+        return cls(
+            forecast._replace(history_days=PAST_DAYS + 1),
+            _between(levels, LOWEST_CONFIDENCE, "confidence"),
+            currency if currency is None else checked_currency(currency),
+            bool(checked_flag(skip_errors, "skip_errors")),
+        )
 
 
 def checked_horizon(horizon: int) -> int:
@@ -36,13 +64,29 @@ def checked_horizon(horizon: int) -> int:
 
 
 def checked_levels(levels: float | Iterable[float]) -> tuple[float, ...]:
-    listed = list(levels) if isinstance(levels, Iterable) else [levels]
-    if len(listed) > MOST_LEVELS:
+    if len(listed := _numbers(levels)) > MOST_LEVELS:
         raise InvalidRequestError(f"Ask for at most {MOST_LEVELS} quantiles.")
-    for level in listed:
-        if not isinstance(level, Real) or not LOWEST_LEVEL <= level <= HIGHEST_LEVEL:
-            raise InvalidRequestError(f"The quantile {level!r} is not a level from {LOWEST_LEVEL} to {HIGHEST_LEVEL}.")
-    return tuple(dict.fromkeys(round(float(level), 12) for level in listed))
+    return _between(listed, LOWEST_LEVEL, "quantile")
+
+
+def checked_prices(prices: float | Iterable[float]) -> tuple[float, ...]:
+    if len(listed := _numbers(prices)) > MOST_TOUCHES:
+        raise InvalidRequestError(f"Ask for at most {MOST_TOUCHES} prices to touch.")
+    for price in listed:
+        if isinstance(price, bool) or not isinstance(price, Real) or not 0 < float(price) < np.inf:
+            raise InvalidRequestError(f"{price!r} is not a price to touch: give a number above zero.")
+    return tuple(map(float, listed))
+
+
+def _numbers(given: float | Iterable[float]) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _between(levels: list[Any], lowest: float, name: str) -> tuple[float, ...]:
+    for level in levels:
+        if not isinstance(level, Real) or not lowest <= float(level) <= HIGHEST_LEVEL:
+            raise InvalidRequestError(f"The {name} {level!r} is not a level from {lowest} to {HIGHEST_LEVEL}.")
+    return tuple(dict.fromkeys(round(float(level), 12) for level in levels))
 
 
 def checked_flag(flag: bool | None, name: str) -> bool | None:

@@ -10,15 +10,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from nextclose.engine.options import checked_levels
+from nextclose.engine.options import checked_levels, checked_prices
 from nextclose.errors import NextcloseError
-from nextclose.market.bars import Bars, Floats, Notice
+from nextclose.market.bars import Floats, Notice
+from nextclose.market.cleaning import History
 from nextclose.market.overnight import Nights
 from nextclose.market.source import Provenance
 from nextclose.market.tickers import normalise
 from nextclose.models.card import Card
 from nextclose.models.distribution import Distribution
 from nextclose.models.figures import FIELDS, prices, quantile_field
+from nextclose.simulation.touch import Touch, touches
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -58,11 +60,21 @@ class Forecast:
     model: Card
     notices: tuple[Notice, ...]
     data: Provenance
-    recent: Bars | None  # the last cleaned prices, where they were asked for
+    recent: History | None  # the last cleaned prices, where they were asked for
 
     def quantile(self, level: float) -> Floats:
         """The price that the close stays at or below with that chance, for each step."""
         return prices(self.distribution, self.last_close, checked_levels(level))[:, 0]
+
+    def prob_touch(self, price: float, *, intraday: bool = False) -> float:
+        """The chance that some close within the horizon is at or past `price`. With `intraday`, some low or high."""
+        (touch,) = self.touch([price])
+        return touch.prob_intraday if intraday else touch.prob_close
+
+    def touch(self, prices: Iterable[float]) -> list[Touch]:
+        """Both chances, for each price."""
+        assert self.recent is not None
+        return touches(self.distribution, self.recent.bars, checked_prices(prices))
 
     def to_frame(self, quantiles: Iterable[float] = ()) -> pd.DataFrame:
         """A row for each step. Each of `quantiles` adds a column such as `q0.01`."""
@@ -100,7 +112,7 @@ class Forecast:
         return "\n".join([self.heading, table, *(notice.message for notice in self.notices)])
 
     def _repr_html_(self) -> str:
-        return _html(self.heading, self.to_frame()[list(ROW_FIELDS)], [notice.message for notice in self.notices])
+        return html_of(self.heading, self.to_frame()[list(ROW_FIELDS)], [notice.message for notice in self.notices])
 
 
 class Forecasts(Mapping[str, Forecast]):
@@ -145,7 +157,9 @@ class Forecasts(Mapping[str, Forecast]):
 
     def _repr_html_(self) -> str:
         return (
-            next(iter(self.values()))._repr_html_() if len(self) == 1 and not self.errors else _html(*self._overview())
+            next(iter(self.values()))._repr_html_()
+            if len(self) == 1 and not self.errors
+            else html_of(*self._overview())
         )
 
     def _overview(self) -> tuple[str, pd.DataFrame, list[str]]:
@@ -180,6 +194,6 @@ def _frame(forecasts: Sequence[Forecast], levels: Sequence[float]) -> pd.DataFra
     return pd.DataFrame(dict(zip(columns, values, strict=True)))
 
 
-def _html(heading: str, table: pd.DataFrame, remarks: Sequence[str]) -> str:
+def html_of(heading: str, table: pd.DataFrame, remarks: Sequence[str]) -> str:
     lines = "".join(f"<li>{escape(remark)}</li>" for remark in remarks)
     return f"<p>{escape(heading)}</p>{table.to_html(index=False, border=0)}{f'<ul>{lines}</ul>' if lines else ''}"

@@ -36,6 +36,10 @@ NoticeCode = Literal[
     "same_name",
     "model_saw_later_days",
     "outside_learned_levels",
+    "assumed_correlation",
+    "holdings_left_out",
+    "lines_left_out",
+    "small_value",
 ]
 
 
@@ -45,6 +49,7 @@ class Notice:
 
     code: NoticeCode
     message: str
+    values: Mapping[str, object] = field(default_factory=dict)  # that the message names
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ when the next shows it to be false. So on every day that is kept, cleaning a who
 it there equals cutting first, which is what lets training and backtests clean only once.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -54,6 +54,11 @@ class History:
         if bars.dates[-1] == self.dates[-1]:
             return bars.last_day
         return bars[~np.isin(bars.dates, np.append(self.impossible, self.false))].last_day
+
+    def last(self, count: int) -> "History":
+        """A copy, which lets the earlier rows go."""
+        returns, skipped = self.returns[-count:].copy(), self.skipped[-count:].copy()
+        return replace(self, bars=self.bars.last(count), returns=returns, skipped=skipped)
 
     def until(self, day: date) -> "History":
         bars = self.bars.until(day)

@@ -77,7 +77,7 @@ def past_rows(origins: Origins, as_of: Days, made: Mapping[str, Floats], version
 
 
 def significant(values: Floats, digits: int = 6) -> Floats:
-    places = digits - 1 - np.floor(np.log10(np.where(values > 0, values, 1)))
+    places = digits - 1 - np.floor(np.log10(np.where(values != 0, np.abs(values), 1)))
     # Only whole powers of ten are exact, so multiply by one or divide by one.
     up, down = 10.0 ** np.maximum(places, 0), 10.0 ** np.maximum(-places, 0)
     rounded: Floats = np.round(values * up / down) * down / up

@@ -14,7 +14,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.gzip import GZipMiddleware
 
 from nextclose.app import logs
-from nextclose.app.api import forecasts, lookups, operations
+from nextclose.app.api import forecasts, lookups, operations, portfolios
 from nextclose.app.api.context import DownloadAllowance, WorkerState
 from nextclose.app.api.metrics import Metrics
 from nextclose.app.api.middleware import Guard, Observe, Shortcut
@@ -70,7 +70,7 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
         ],
     )
     app.state.context = context
-    for module in (forecasts, lookups, operations):
+    for module in (forecasts, portfolios, lookups, operations):
         app.include_router(module.router)
     handle_problems(app)
     serve_pages(app)

@@ -38,6 +38,7 @@ from nextclose.market.tickers import parse, split_market
 router = APIRouter(tags=["forecasts"])
 MOST_PAST_DAYS = 3000
 _MOST_QUANTILES = 50_000
+_MOST_TOUCHED = 100
 _OF_ANY_PRICES = (
     UnknownModelError,
     NotTradingError,
@@ -48,13 +49,13 @@ _OF_ANY_PRICES = (
     BusyError,
     RequestTimeoutError,
 )
-_OF_A_TICKER = problems(UnknownTickerError, SourceUnavailableError, *_OF_ANY_PRICES)
+OF_A_TICKER = problems(UnknownTickerError, SourceUnavailableError, *_OF_ANY_PRICES)
 
 
-@router.post("/v1/forecast", response_model=schemas.Forecast, responses=_OF_A_TICKER)
+@router.post("/v1/forecast", response_model=schemas.Forecast, responses=OF_A_TICKER)
 async def create_forecast(asked: schemas.ForecastRequest, request: Request, context: ContextDep) -> Response:
     """Forecast one ticker, from the service's prices or from your own `bars`."""
-    _refuse_a_query(request, asked)
+    refuse_a_query(request, asked)
     if asked.bars:
         read = partial(_own_bars, asked, context.workspace.markets)
         reply = await context.forecaster.own(asked.ticker, read, "request", asked.options)
@@ -65,7 +66,7 @@ async def create_forecast(asked: schemas.ForecastRequest, request: Request, cont
     return Response(reply.body, media_type=JSON)
 
 
-@router.get("/v1/forecast", response_model=schemas.Forecast, responses=_OF_A_TICKER | CSV_RESPONSES)
+@router.get("/v1/forecast", response_model=schemas.Forecast, responses=OF_A_TICKER | CSV_RESPONSES)
 async def get_forecast(
     asked: Annotated[schemas.ForecastQuery, Query()], request: Request, context: ContextDep
 ) -> Response:
@@ -81,7 +82,7 @@ async def get_forecast(
 )
 async def create_forecasts(asked: schemas.ForecastsRequest, request: Request, context: ContextDep) -> Response:
     """Forecast many tickers and universes. One that fails or is not ready in time is listed under `errors`."""
-    _refuse_a_query(request, asked)
+    refuse_a_query(request, asked)
     options, permit, seconds = asked.options, context.permit(request), context.workspace.settings.wait_seconds
     tickers, unlisted = await context.universes.expand(asked.tickers, options.as_of, permit, seconds)
     if len(tickers) > schemas.MAX_TICKERS or len(tickers) * len(options.quantiles) > _MOST_QUANTILES:
@@ -89,6 +90,8 @@ async def create_forecasts(asked: schemas.ForecastsRequest, request: Request, co
             f"A batch takes {schemas.MAX_TICKERS:,} tickers, and {_MOST_QUANTILES:,} tickers times quantiles. "
             f"This one has {len(tickers):,} tickers."
         )
+    if options.touch and len(tickers) > _MOST_TOUCHED:
+        raise TooLargeError(f"With touch, a batch takes {_MOST_TOUCHED} tickers. This one has {len(tickers):,}.")
     made = await context.forecaster.many(tickers, options, permit)
     bodies = (each if isinstance(each, NextcloseError) else each.body for each in made)
     outcomes = [*zip(tickers, bodies, strict=True), *unlisted.items()]
@@ -96,11 +99,11 @@ async def create_forecasts(asked: schemas.ForecastsRequest, request: Request, co
         if isinstance(outcome, NextcloseError):
             context.metrics.refused_in_batch(outcome.code)
     if asked.format == "csv":
-        return Response(await asyncio.to_thread(replies.batch_csv, outcomes, options.quantiles), media_type="text/csv")
+        return Response(await asyncio.to_thread(replies.batch_csv, outcomes, options), media_type="text/csv")
     return Response(replies.batch_body(outcomes), media_type=JSON)
 
 
-@router.get("/v1/forecast/history", response_model=schemas.PastForecasts, responses=_OF_A_TICKER | CSV_RESPONSES)
+@router.get("/v1/forecast/history", response_model=schemas.PastForecasts, responses=OF_A_TICKER | CSV_RESPONSES)
 async def get_forecast_history(
     asked: Annotated[schemas.HistoryQuery, Query()], request: Request, context: ContextDep
 ) -> Response:
@@ -133,7 +136,7 @@ async def create_file_forecast(
     asked: Annotated[schemas.FileRequest, Form(media_type="multipart/form-data")], request: Request, context: ContextDep
 ) -> Response:
     """Forecast from a CSV or Excel file of one ticker's daily prices. The file is not kept."""
-    _refuse_a_query(request, asked)
+    refuse_a_query(request, asked)
     markets, name = context.workspace.markets, (asked.file.filename or "upload")[-200:]
     market = markets[asked.market] if asked.market else None
     reply = await context.forecaster.own(
@@ -145,7 +148,7 @@ async def create_file_forecast(
     return Response(reply.body, media_type=JSON)
 
 
-def _refuse_a_query(request: Request, asked: BaseModel) -> None:
+def refuse_a_query(request: Request, asked: BaseModel) -> None:
     """Ignored, `?as_of=` would give today's forecast for a past day's."""
     if request.scope["query_string"] and request.query_params:
         name, fields = next(iter(request.query_params))[:40], ", ".join(type(asked).model_fields)

@@ -144,8 +144,8 @@ class Shortcut:
 @lru_cache(maxsize=8192)
 def _parsed(query_string: bytes) -> ForecastQuery | None:
     fields = dict(parse_qsl(query_string.decode("latin-1"), keep_blank_values=True))
-    if "quantiles" in fields:
-        return None  # it may be repeated, and makes replies worth compressing
+    if "quantiles" in fields or "touch" in fields:
+        return None  # each may be repeated, and makes replies worth compressing
     try:
         return ForecastQuery.model_validate(fields)
     except ValidationError:

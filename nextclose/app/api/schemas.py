@@ -9,7 +9,14 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat,
 
 from nextclose.bands import MAX_HORIZON
 from nextclose.engine.history import HistoryOptions
-from nextclose.engine.options import HIGHEST_LEVEL, LOWEST_LEVEL, MOST_LEVELS, ForecastOptions, checked_levels
+from nextclose.engine.options import (
+    HIGHEST_LEVEL,
+    LOWEST_LEVEL,
+    MOST_LEVELS,
+    MOST_TOUCHES,
+    ForecastOptions,
+    checked_levels,
+)
 from nextclose.errors import NextcloseError
 from nextclose.market.bars import LOOKBACK, NoticeCode
 from nextclose.models.card import Card
@@ -26,15 +33,15 @@ def _written_as_a_day(value: object) -> object:
     raise ValueError("write a date as 2024-11-22")
 
 
-def _not_a_flag(value: object) -> object:
+def not_a_flag(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("give a number")
     return value
 
 
-def _split_at_commas(value: object) -> object:
+def as_a_list(value: object) -> object:
     if not isinstance(value, list):
-        return value
+        return [value] if isinstance(value, int | float) else value
     return [part for each in value for part in (filter(None, each.split(",")) if isinstance(each, str) else [each])]
 
 
@@ -44,8 +51,8 @@ TickerText = Annotated[
 ]
 MarketName = Annotated[str | None, Field(max_length=20, description="KRX, US, JPX, FX, CRYPTO and others.")]
 Format = Literal["json", "csv"]
-Amount = Annotated[FiniteFloat, Field(ge=0), BeforeValidator(_not_a_flag)]
-Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON, description="Trading days ahead."), BeforeValidator(_not_a_flag)]
+Amount = Annotated[FiniteFloat, Field(ge=0), BeforeValidator(not_a_flag)]
+Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON, description="Trading days ahead."), BeforeValidator(not_a_flag)]
 # Generators take a field with a stated default for one that is required, so the newer fields state none.
 Levels = Annotated[
     list[Annotated[float, Field(ge=LOWEST_LEVEL, le=HIGHEST_LEVEL)]],
@@ -54,7 +61,7 @@ Levels = Annotated[
         max_length=MOST_LEVELS,
         description="More quantiles for each row. In a query, repeat it or use commas.",
     ),
-    BeforeValidator(_split_at_commas),
+    BeforeValidator(as_a_list),
 ]
 _REFUSALS = sorted({kind.code for kind in NextcloseError.__subclasses__()})
 FailureCode = Annotated[str, Field(json_schema_extra={"enum": [*_REFUSALS]})]
@@ -63,7 +70,7 @@ ProblemCode = Annotated[
 ]
 
 
-class _Request(BaseModel):
+class Request(BaseModel):
     # A misspelt `as_of` must not quietly become today's forecast.
     model_config = ConfigDict(extra="forbid")
 
@@ -82,29 +89,39 @@ class _Request(BaseModel):
         return name
 
 
-class _Options(_Request):
+class ModelOptions(Request):
     horizon: Horizon = DEFAULT_HORIZON
     as_of: Day | None = Field(None, description="Answer as if today were the evening of this day.")
     model: str | None = Field(None, max_length=60, description="A name, a version, or a baseline such as garch.")
-    quantiles: Levels
     overnight: bool | None = Field(
         None,
         description="For KRX: as of the next morning, after New York's close. "
         "Default: false with `as_of`, and otherwise true once that close is final.",
     )
 
+
+class _Options(ModelOptions):
+    quantiles: Levels
+    touch: Annotated[
+        list[Annotated[FiniteFloat, Field(gt=0), BeforeValidator(not_a_flag)]],
+        Field(
+            default_factory=list, max_length=MOST_TOUCHES, description="Prices whose chance of being reached is wanted."
+        ),
+        BeforeValidator(as_a_list),
+    ]
+
     @property
     def options(self) -> ForecastOptions:
         levels = checked_levels(self.quantiles) if self.quantiles else ()
-        return ForecastOptions(self.horizon, self.as_of, self.model, levels, overnight=self.overnight)
+        return ForecastOptions(self.horizon, self.as_of, self.model, levels, 0, self.overnight, tuple(self.touch))
 
 
-class Bar(_Request):
+class Bar(Request):
     date: Day
     open: Amount | None = None
     high: Amount | None = None
     low: Amount | None = None
-    close: Annotated[FiniteFloat, Field(gt=0), BeforeValidator(_not_a_flag)] | None = Field(
+    close: Annotated[FiniteFloat, Field(gt=0), BeforeValidator(not_a_flag)] | None = Field(
         None, description="Needed, except on a day ahead that only gives `columns`."
     )
     volume: Amount | None = None
@@ -154,7 +171,7 @@ class FileRequest(_Options):
     history: int = Field(0, ge=0, le=LOOKBACK, description="How many days of cleaned prices to send back.")
 
 
-class HistoryQuery(_Request):
+class HistoryQuery(Request):
     ticker: TickerText
     start: Day | None = Field(None, alias="from", description="Default: a year back, or the model's first unseen day.")
     end: Day | None = Field(None, alias="to")
@@ -169,14 +186,14 @@ class HistoryQuery(_Request):
         return HistoryOptions(self.start, self.end, self.model, self.horizon, self.step, checked_levels(self.quantiles))
 
 
-class PricesQuery(_Request):
+class PricesQuery(Request):
     ticker: TickerText
     as_of: Day | None = None
     days: int | None = Field(None, ge=1, le=100_000, description="Only this many of the last traded days.")
     format: Format = "json"
 
 
-class TrackRecordQuery(_Request):
+class TrackRecordQuery(Request):
     ticker: str | None = Field(None, description="Default: every ticker.", examples=["030200"])
     model: str | None = Field(None, max_length=60, description="Only the forecasts of this version, or of this name.")
     step: int | None = Field(None, ge=1, le=MAX_HORIZON)
@@ -186,17 +203,20 @@ class TrackRecordQuery(_Request):
     format: Format = "json"
 
 
-class _Bands(BaseModel):
+class Bands(BaseModel):
     step: int
     date: dt.date
     close: float = Field(description="The median.")
-    prob_up: float = Field(description="The chance of a close above the last one.")
     lo_50: float
     hi_50: float
     lo_80: float
     hi_80: float
     lo_95: float
     hi_95: float
+
+
+class _Bands(Bands):
+    prob_up: float = Field(description="The chance of a close above the last one.")
 
 
 class Step(_Bands):
@@ -219,6 +239,7 @@ class DataUsed(BaseModel):
 class Notice(BaseModel):
     code: NoticeCode
     message: str
+    values: dict[str, Any] = Field(description="Those that the message names. docs/data.md lists them.")
 
 
 class PriceRow(BaseModel):
@@ -245,12 +266,19 @@ class Overnight(BaseModel):
     move: float = Field(description="Of the S&P 500's fund SPY, since Seoul's close. 0.01 is a rise of 1%.")
 
 
+class Touch(BaseModel):
+    price: float
+    prob_close: float = Field(description="The chance that some close within the horizon is at or past it.")
+    prob_intraday: float = Field(description="The chance that some day's low or high is.")
+
+
 class Forecast(_Series):
     as_of: dt.date = Field(description="The last finished trading day that was used.")
     overnight: Overnight | None = Field(description="Null for an evening forecast.")
     last_close: float
     forecast: list[Step]
     model: ModelUsed
+    touch: list[Touch] = Field(default_factory=list, description="Present if any were asked for.")
 
 
 class FileForecast(Forecast):

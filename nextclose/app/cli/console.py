@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -14,7 +15,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextC
 from rich.table import Table
 
 from nextclose.bands import MAX_HORIZON
-from nextclose.errors import NextcloseError
+from nextclose.errors import InvalidRequestError, NextcloseError
 from nextclose.training.progress import Progress as Report
 
 if TYPE_CHECKING:
@@ -35,6 +36,23 @@ ModelName = Annotated[str | None, typer.Option(help="A name, a version, or a bas
 MarketName = Annotated[str | None, typer.Option(help="The market of the files, such as KRX or US.")]
 Horizon = Annotated[int, typer.Option(min=1, max=MAX_HORIZON, help="Trading days ahead.")]
 Quantiles = Annotated[list[float] | None, typer.Option("--quantile", help="Also give this quantile. Repeat for more.")]
+Overnight = Annotated[
+    bool | None,
+    typer.Option(
+        "--overnight/--no-overnight",
+        help="KRX: as on the next morning, after New York's close. Default: once that is final, unless --as-of.",
+        show_default=False,
+    ),
+]
+
+
+def _picture(path: Path | None) -> Path | None:
+    if path and path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InvalidRequestError("--plot draws to a .png, .svg or .pdf file.")
+    return path
+
+
+Plot = Annotated[Path | None, typer.Option(help="Draw a fan chart to this .png, .svg or .pdf file.", callback=_picture)]
 
 
 class Format(StrEnum):

@@ -2,14 +2,13 @@
 
 import sys
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nextclose.app.cli import console
 from nextclose.app.cli.console import Format
-from nextclose.errors import InvalidRequestError, NextcloseError
+from nextclose.errors import NextcloseError
 from nextclose.models.config import DEFAULT_HORIZON
 
 if TYPE_CHECKING:
@@ -24,28 +23,21 @@ def forecast(
     market: console.MarketName = None,
     horizon: console.Horizon = DEFAULT_HORIZON,
     quantiles: console.Quantiles = None,
-    overnight: Annotated[
-        bool | None,
-        typer.Option(
-            "--overnight/--no-overnight",
-            help="KRX: as on the next morning, after New York's close. Default: once that is final, unless --as-of.",
-            show_default=False,
-        ),
+    touch: Annotated[
+        list[float] | None, typer.Option(metavar="PRICE", help="Give the chance of reaching it. Repeat for more.")
     ] = None,
+    overnight: console.Overnight = None,
     output: Annotated[Format, typer.Option("--format")] = Format.table,
-    plot: Annotated[Path | None, typer.Option(help="Draw a fan chart to this .png, .svg or .pdf file.")] = None,
+    plot: console.Plot = None,
 ) -> int:
     """Forecast tickers or price files."""
     from nextclose.app import replies
     from nextclose.engine import forecast as engine
-    from nextclose.engine.options import ForecastOptions, checked_levels
+    from nextclose.engine.options import ForecastOptions, checked_levels, checked_prices
     from nextclose.engine.results import PLOTTED_DAYS
 
-    if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-        raise InvalidRequestError("--plot draws to a .png, .svg or .pdf file.")
-    options = ForecastOptions(
-        horizon, console.day(as_of), model, checked_levels(quantiles or ()), PLOTTED_DAYS * bool(plot), overnight
-    )
+    levels, kept = checked_levels(quantiles or ()), PLOTTED_DAYS * bool(plot)
+    options = ForecastOptions(horizon, console.day(as_of), model, levels, kept, overnight, checked_prices(touch or ()))
     with console.open_workspace() as workspace:
         made = engine.forecast(workspace, wanted, options, market)
     if plot and made:
@@ -85,3 +77,8 @@ def _print(made: "Forecast", options: "ForecastOptions") -> None:
         }
         for row in made.rows(options.horizon, options.quantiles)
     )
+    for touch in made.touch(options.touch) if options.touch else ():
+        print(
+            f"Chance of reaching {made.shown(touch.price)} by {made.dates[-1]}: "
+            f"{touch.prob_close:.1%} at a close, {touch.prob_intraday:.1%} during a day."
+        )

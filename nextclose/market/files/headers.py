@@ -50,17 +50,27 @@ def _key(heading: str) -> str:
     return "".join(filter(str.isalpha, _UNIT.sub("", text)))
 
 
-_KEYS = {role: [_key(word) for word in words.split()] for role, words in _SYNONYMS.items()}
+def keys_of(synonyms: dict[str, str]) -> dict[str, list[str]]:
+    return {role: [_key(word) for word in words.split()] for role, words in synonyms.items()}
 
 
-def roles(headings: Sequence[str]) -> dict[str, int]:
-    """The position of each column that is recognised."""
+_KEYS = keys_of(_SYNONYMS)
+
+
+def places_of(headings: Sequence[str], keys_by_role: dict[str, list[str]]) -> dict[str, int]:
+    """The position of each role's best heading."""
     places = {_key(heading): place for place, heading in reversed(list(enumerate(headings)))}
     found: dict[str, int] = {}
-    for role, keys in _KEYS.items():
+    for role, keys in keys_by_role.items():
         best = next((places[key] for key in keys if key in places), None)
         if best is not None and best not in found.values():
             found[role] = best
+    return found
+
+
+def roles(headings: Sequence[str]) -> dict[str, int]:
+    """The position of each column of prices that is recognised."""
+    found = places_of(headings, _KEYS)
     if {"ds", "y"} <= set(headings):  # as Prophet and statsforecast have them. In capitals they are tickers.
         named = {"Date": "ds", "Close": "y", "Ticker": "unique_id"}
         found |= {role: headings.index(name) for role, name in named.items() if name in headings}

@@ -108,4 +108,4 @@ def naming(name: str) -> Iterator[None]:
     try:
         yield
     except (UnreadableFileError, TooLargeError) as refusal:
-        raise type(refusal)(f"{name[:100]}: {refusal}") from refusal
+        raise type(refusal)(f"{name[:100]}: {refusal}", None, **refusal.values | {"file": name[:100]}) from refusal

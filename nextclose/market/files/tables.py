@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, dropwhile, islice
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -24,7 +25,7 @@ MAX_UNPACKED_BYTES = 50_000_000
 MAX_WORKBOOK_TAGS = 2_000_000  # an empty cell takes one, and a filled one two
 MAX_ROWS = 100_000
 _MAX_CELLS = 2_000_000
-_MAX_COLUMNS = 100  # columns further right are not looked at
+MAX_COLUMNS = 100  # columns further right are not looked at
 _MAX_TICKERS = 5000  # side by side in a text file
 _NO_HEADER = (
     f"no header row with a closing price was found in the first {layout.HEADER_WITHIN} lines: head the "
@@ -44,11 +45,28 @@ def read_table(content: bytes, columns: Columns, *, limited: bool) -> Table:
         if limited:  # what a Parquet file unpacks to cannot be known beforehand
             raise UnreadableFileError("Parquet is read only from a local file named .parquet: send CSV or a workbook.")
         return _parquet(content, columns)
-    if content.startswith(b"PK\x03\x04"):
-        return _workbook(content, columns, limited)
+    return (_workbook if is_workbook(content) else _text)(content, columns, limited)
+
+
+def is_workbook(content: bytes) -> bool:
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise UnreadableFileError("this is an old .xls or a locked workbook: save it as .xlsx or CSV.")
-    return _text(content, columns, limited)
+    return content.startswith(b"PK\x03\x04")
+
+
+@contextmanager
+def grids(content: bytes) -> Iterator[Iterable[tuple[str, Lines]]]:
+    """Each way to see a file as rows of cells, with its separator: a workbook's sheets, or a text's."""
+    if is_workbook(content):
+        with _sheets(content, limited=True) as sheets:
+            yield ((",", _rows_of(sheet)) for sheet in sheets)
+    else:
+        with _as_a_table():
+            yield split_lines(decode(content))
+
+
+def too_many_cells(line: int) -> UnreadableFileError:
+    return UnreadableFileError(f"line {line} has more cells than the header: put numbers that hold commas in quotes.")
 
 
 def decode(content: bytes) -> str:
@@ -67,34 +85,28 @@ def _text(content: bytes, columns: Columns, limited: bool) -> Table:
     text = decode(content)
     if not text.strip():
         raise UnreadableFileError("the file is empty.")
-    try:
+    with _as_a_table():
         for find in _FINDERS:
             for separator, lines in split_lines(text):
                 if table := _laid_out(lines, find, columns, limited, may_be_cut=text[-1] not in "\r\n"):
                     return replace(table, separator=separator)
-    except csv.Error as error:
-        raise UnreadableFileError(f"the text is not a table ({error}): check its quotation marks.") from error
     raise UnreadableFileError(_NO_HEADER)
 
 
-def _workbook(content: bytes, columns: Columns, limited: bool) -> Table:
-    import openpyxl  # slow to import, and rarely needed
+@contextmanager
+def _as_a_table() -> Iterator[None]:
+    try:
+        yield
+    except csv.Error as error:
+        raise UnreadableFileError(f"the text is not a table ({error}): check its quotation marks.") from error
 
-    with _as_a_workbook():
-        if limited:
-            _refuse_a_bloated_workbook(content)
-        sheets = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets
+
+def _workbook(content: bytes, columns: Columns, limited: bool) -> Table:
+    with _sheets(content, limited) as sheets:
         for find in _FINDERS:
             tables = {}
             for sheet in sheets:
-                sheet.reset_dimensions()  # some sites write a wrong size
-                if table := _laid_out(
-                    sheet.iter_rows(max_col=_MAX_COLUMNS, values_only=True),
-                    find,
-                    columns,
-                    limited,
-                    most_columns=_MAX_COLUMNS,
-                ):
+                if table := _laid_out(_rows_of(sheet), find, columns, limited, most_columns=MAX_COLUMNS):
                     tables[sheet.title] = table
                 if len(tables) > 1:
                     raise UnreadableFileError(f"the sheets {' and '.join(tables)} both hold prices: keep one.")
@@ -104,13 +116,23 @@ def _workbook(content: bytes, columns: Columns, limited: bool) -> Table:
 
 
 @contextmanager
-def _as_a_workbook() -> Iterator[None]:
+def _sheets(content: bytes, limited: bool) -> Iterator[list[Any]]:
+    import openpyxl  # slow to import, and rarely needed
+
     try:
-        yield
+        if limited:
+            _refuse_a_bloated_workbook(content)
+        yield openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets
     except NextcloseError:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
         raise UnreadableFileError("this is a zip file but not a readable .xlsx workbook: save it again.") from error
+
+
+def _rows_of(sheet: Any) -> Lines:
+    sheet.reset_dimensions()  # some sites write a wrong size
+    rows: Lines = sheet.iter_rows(max_col=MAX_COLUMNS, values_only=True)
+    return rows
 
 
 def _refuse_a_bloated_workbook(content: bytes) -> None:
@@ -155,7 +177,7 @@ def _unpadded(cells: Sequence[object]) -> list[object]:
     return list(dropwhile(lambda cell: cell is None, reversed(cells)))[::-1]
 
 
-def _text_of(cell: object) -> str:
+def text_of(cell: object) -> str:
     return "" if cell is None else str(cell)[:100].strip()
 
 
@@ -164,13 +186,13 @@ def _laid_out(
 ) -> Table | None:
     lines = iter(lines)
     first = list(islice(lines, layout.HEADER_WITHIN + layout.SAMPLE_ROWS))
-    widest = _MAX_TICKERS + 2 if find is layout.by_tickers else _MAX_COLUMNS
-    if (found := find([[_text_of(cell) for cell in _unpadded(cells[:widest])] for cells in first])) is None:
+    widest = _MAX_TICKERS + 2 if find is layout.by_tickers else MAX_COLUMNS
+    if (found := find([[text_of(cell) for cell in _unpadded(cells[:widest])] for cells in first])) is None:
         return None
     if found.is_wide and found.width >= min(widest, most_columns or widest):
         raise TooLargeError(f"it has over {found.width - 2:,} tickers side by side: save it as Parquet.")
     if found.skipped and not found.is_wide:
-        own = headers.own_places([_text_of(cell) for cell in first[found.skipped - 1][:widest]], columns)
+        own = headers.own_places([text_of(cell) for cell in first[found.skipped - 1][:widest]], columns)
         found = replace(found, places=found.places | own)
     places, numbers, last_width = list(found.places.values()), [], found.width
     records: list[list[str]] = []
@@ -179,13 +201,11 @@ def _laid_out(
             raise TooLargeError(
                 f"the file has over {MAX_ROWS:,} rows or {_MAX_CELLS:,} cells: send less, or use Parquet."
             )
-        record = [_text_of(cells[place]) if place < len(cells) else "" for place in places]
+        record = [text_of(cells[place]) if place < len(cells) else "" for place in places]
         if not any(record):
             continue
-        if len(cells) > found.width and record[0][:1].isdigit() and any(map(_text_of, cells[found.width :])):
-            raise UnreadableFileError(
-                f"line {line} has more cells than the header: put numbers that hold commas in quotes."
-            )
+        if len(cells) > found.width and record[0][:1].isdigit() and any(map(text_of, cells[found.width :])):
+            raise too_many_cells(line)
         numbers.append(line)
         records.append(record)
         last_width = len(cells)

@@ -1,0 +1,112 @@
+"""What goes in and out of the routes about a portfolio."""
+
+import datetime as dt
+from typing import Annotated
+
+from fastapi import UploadFile
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from nextclose.app.api import schemas
+from nextclose.engine.options import (
+    DEFAULT_CONFIDENCE,
+    HIGHEST_LEVEL,
+    LOWEST_CONFIDENCE,
+    MOST_CONFIDENCES,
+    ForecastOptions,
+    RiskOptions,
+)
+from nextclose.market import holdings
+
+Signed = Annotated[
+    float, Field(ge=-holdings.LARGEST_AMOUNT, le=holdings.LARGEST_AMOUNT), BeforeValidator(schemas.not_a_flag)
+]
+Currency = Annotated[str, Field(pattern="^[A-Za-z]{3}$")]
+
+
+class Position(schemas.Request):
+    ticker: schemas.TickerText
+    value: Signed | None = Field(None, description="In the portfolio's currency. Negative is short.")
+    shares: Signed | None = Field(None, description="In place of `value`.")
+    currency: Currency | None = Field(None, description="The stock's own, if `value` is in that.")
+
+
+class _RiskOptions(schemas.ModelOptions):
+    confidence: Annotated[
+        list[Annotated[float, Field(ge=LOWEST_CONFIDENCE, le=HIGHEST_LEVEL)]],
+        Field(default_factory=lambda: list(DEFAULT_CONFIDENCE), min_length=1, max_length=MOST_CONFIDENCES),
+        Field(description="Default: 0.95 and 0.99.", examples=[DEFAULT_CONFIDENCE]),
+        BeforeValidator(schemas.as_a_list),
+    ]
+    currency: Currency | None = Field(
+        None, description="Default: the holdings' own, and KRW if they differ and one is Korean.", examples=["KRW"]
+    )
+    skip_errors: bool = Field(False, description="Go on without holdings that cannot be forecast, and list them.")
+
+    @property
+    def options(self) -> RiskOptions:
+        asked = ForecastOptions(self.horizon, self.as_of, self.model, overnight=self.overnight)
+        return RiskOptions.of(asked, self.confidence, self.currency, self.skip_errors)
+
+
+class RiskRequest(_RiskOptions):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"positions": [{"ticker": "005930", "value": 6000000}, {"ticker": "030200", "shares": 100}]},
+                {
+                    "positions": [
+                        {"ticker": "SAMPLE:SP500", "value": 10000},
+                        {"ticker": "SAMPLE:NASDAQ", "value": -5000},
+                    ]
+                },
+            ]
+        }
+    )
+
+    positions: list[Position] = Field(min_length=1, max_length=holdings.MAX_POSITIONS)
+
+    @property
+    def holdings(self) -> holdings.Holdings:
+        return holdings.Holdings(tuple(holdings.Position(**dict(each)) for each in self.positions))
+
+
+class RiskFileRequest(_RiskOptions):
+    file: UploadFile
+
+
+class Holdings(BaseModel):
+    positions: list[Position]
+    left_out: list[str] = Field(description="The lines of cash and remarks.")
+
+
+class Loss(BaseModel):
+    step: int
+    date: dt.date = Field(description="By when every holding has traded `step` days.")
+    confidence: float
+    var: float = Field(description="The loss that is passed with a chance of one less `confidence`.")
+    es: float = Field(description="The mean of the losses past `var`.")
+
+
+class Holding(BaseModel):
+    ticker: str
+    name: str | None
+    value: float = Field(description="Of all its positions, in the portfolio's currency.")
+    shares: float
+    share_of_es: float = Field(description="At the last step and the lowest confidence. A hedge's is negative.")
+    last_close: float
+    currency: str | None = Field(description="Of `last_close`.")
+    as_of: dt.date
+
+
+class Risk(BaseModel):
+    as_of: dt.date
+    currency: str | None
+    value: float = Field(description="Longs less shorts.")
+    gross: float = Field(description="Longs and shorts.")
+    risk: list[Loss]
+    bands: list[schemas.Bands] = Field(description="Of the portfolio's value.")
+    positions: list[Holding]
+    rates: dict[str, float] = Field(description="The exchange rates that were used.")
+    model: schemas.ModelUsed
+    notices: list[schemas.Notice]
+    errors: list[schemas.Failure] = Field(description="What `skip_errors` left out.")

@@ -1,0 +1,55 @@
+"""`nextclose risk`"""
+
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nextclose.app.cli import console
+from nextclose.app.cli.console import Format
+from nextclose.models.config import DEFAULT_HORIZON
+
+
+def risk(
+    file: Annotated[Path, typer.Argument(help="A CSV or Excel file of codes or names, beside shares or values.")],
+    confidence: Annotated[list[float] | None, typer.Option(help="Repeat for more. Default: 0.95 and 0.99.")] = None,
+    horizon: console.Horizon = DEFAULT_HORIZON,
+    currency: Annotated[str | None, typer.Option(help="Of the values and the losses. Default: the holdings'.")] = None,
+    as_of: Annotated[datetime | None, console.day_option(help="As if today were the evening of this day.")] = None,
+    model: console.ModelName = None,
+    prices: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Your own prices. Repeat for more.")] = None,
+    market: console.MarketName = None,
+    overnight: console.Overnight = None,
+    skip_errors: Annotated[
+        bool, typer.Option("--skip-errors", help="Go on without halted or unknown holdings.")
+    ] = False,
+    output: Annotated[Format, typer.Option("--format")] = Format.table,
+    plot: console.Plot = None,
+) -> int:
+    """Give a portfolio's value at risk and expected shortfall."""
+    from nextclose.app import replies
+    from nextclose.engine import risk as engine
+    from nextclose.engine.options import DEFAULT_CONFIDENCE, ForecastOptions, RiskOptions
+
+    asked = ForecastOptions(horizon, console.day(as_of), model, overnight=overnight)
+    options = RiskOptions.of(asked, confidence or DEFAULT_CONFIDENCE, currency, skip_errors)
+    with console.open_workspace() as workspace:
+        measured = engine.risk(workspace, file, prices or None, options, market)
+    if plot:
+        measured.plot().savefig(plot, dpi=130)
+    if output is Format.json:
+        print(replies.risk_body(measured).decode())
+    elif output is Format.csv:
+        sys.stdout.write(replies.as_csv(measured.rows()).replace("\r\n", "\n"))
+    else:
+        print(measured.heading)
+        for table in measured.tables(len(measured.shares)):
+            print()
+            console.print_table(table.to_dict("records"))
+    for notice in measured.notices if output is not Format.json else ():
+        console.warn(f"{notice.message} ({notice.code})")
+    for text, refusal in measured.errors.items():
+        console.warn_refused(text, refusal)
+    return 0

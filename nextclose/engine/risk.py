@@ -1,0 +1,152 @@
+"""The risk of a portfolio."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pandas as pd
+
+from nextclose.engine.book import Book
+from nextclose.engine.data import Data, Selection, select
+from nextclose.engine.forecast import line_for
+from nextclose.engine.joint import Outcomes, correlation_notices, forecast_in_order, leg_of
+from nextclose.engine.options import ForecastOptions, RiskOptions
+from nextclose.engine.results import Forecast
+from nextclose.engine.risk_result import Risk, Share
+from nextclose.engine.workspace import Workspace
+from nextclose.errors import InvalidRequestError, NextcloseError, UnknownTickerError
+from nextclose.market.bars import Notice
+from nextclose.market.files.holdings import MAX_HOLDINGS_BYTES, holdings_in, read_holdings
+from nextclose.market.files.identity import named
+from nextclose.market.files.reader import content_of, naming
+from nextclose.market.holdings import Holdings, Position, refuse_too_many
+from nextclose.market.source import Prices
+from nextclose.market.tickers import normalise, split_market
+from nextclose.simulation.portfolio import losses
+
+Positions: TypeAlias = (
+    "Mapping[str, float | Mapping[str, Any]] | Iterable[Mapping[str, Any]] | str | os.PathLike[str] | pd.DataFrame "
+    "| pd.Series[float]"
+)
+_FIELDS = {"ticker", "value", "shares", "currency"}
+
+
+def risk(
+    workspace: Workspace, positions: Positions, prices: "Data | None", options: RiskOptions, market: str | None = None
+) -> Risk:
+    """With `prices`, the holdings must be among them. An exchange rate that is not comes from the source."""
+    holdings = holdings_of(positions)
+    if market and prices is None:
+        raise InvalidRequestError("market describes your own prices: a ticker has its own market.")
+    workspace.follow_promotions()
+    columns = line_for(workspace.registry, options.forecast).columns
+    source = workspace.source.with_columns(columns)
+    own = {} if prices is None else select(workspace, prices, options.forecast.as_of, market, columns).load(None)
+    by_spelling = _by_spelling(dict(own))
+
+    def forecasts(tickers: Sequence[str], asked: ForecastOptions, only_own: bool) -> Outcomes:
+        found: dict[str, Prices | NextcloseError] = {}
+        for text in tickers:
+            spellings = normalise(text), named(split_market(text)[1], workspace.markets).code
+            if (key := next(filter(by_spelling.__contains__, spellings), None)) is not None:
+                found[text] = by_spelling[key]
+            elif only_own:
+                found[text] = UnknownTickerError(f"{text[:40]} is not among the prices that were given.")
+        selection = Selection(source, list(tickers), set(tickers), found)
+        return forecast_in_order(workspace, selection, line_for(workspace.registry, asked), asked)
+
+    book = Book.of(holdings, forecasts(holdings.tickers, options.forecast, prices is not None), options)
+    return measure(book, forecasts(book.rate_codes, book.rate_options, False) if book.rate_codes else {})
+
+
+def measure(book: Book, rate_outcomes: Outcomes) -> Risk:
+    book, rates = book.with_rates(rate_outcomes)
+    held = {each.forecast.ticker: each.forecast for each in book.holdings}
+    valued = [book.valued(each, rates) for each in book.holdings]
+    legs = [leg_of(code, made) for code, made in (rates | held).items()]
+    lost = losses(legs, [exposure for exposure, _ in valued], book.options.confidence)
+    shares = [Share(held[each.code], each.value, count, lost.shares[each.code]) for each, count in valued]
+    notices = [*_book_notices(book, shares), *correlation_notices(rates | held), *_gathered(rates | held)]
+    return Risk(
+        as_of=book.as_of,
+        currency=book.currency,
+        dates=[max(days) for days in zip(*(made.dates for made in held.values()), strict=True)],
+        confidence=book.options.confidence,
+        losses=lost,
+        shares=shares,
+        rates={code: made.last_close for code, made in rates.items()},
+        model=book.newest.model,
+        notices=tuple(notices),
+        errors=book.errors,
+    )
+
+
+def holdings_of(positions: Positions) -> Holdings:
+    if isinstance(positions, str | os.PathLike):
+        path = Path(positions).expanduser()
+        with naming(path.name):
+            content = content_of(path, MAX_HOLDINGS_BYTES + 1)
+        return read_holdings(content, path.name)
+    if isinstance(positions, pd.DataFrame):
+        return holdings_in(positions)
+    if isinstance(positions, Mapping | pd.Series):
+        refuse_too_many(len(positions))
+        positions = [
+            {"ticker": ticker, **(amount if isinstance(amount, Mapping) else {"value": amount})}
+            for ticker, amount in positions.items()
+        ]
+    listed = list(positions) if isinstance(positions, Iterable) else [positions]
+    for fields in listed:
+        if not isinstance(fields, Mapping) or "ticker" not in fields or fields.keys() - _FIELDS:
+            raise InvalidRequestError(
+                f"{fields!r:.80} is no position: give values by ticker, a list of {{'ticker': ..., 'shares': ...}}, "
+                "a DataFrame, or the path of a holdings file."
+            )
+    return Holdings(tuple(Position(**fields) for fields in listed))
+
+
+def _by_spelling(own: Mapping[str, Prices | NextcloseError]) -> dict[str, Prices | NextcloseError]:
+    """By name, by code, and by the words that each was given under."""
+    tickers = [(each.bars.ticker, each) for each in own.values() if isinstance(each, Prices)]
+    found: dict[str, Prices | NextcloseError] = {
+        normalise(ticker.name): each for ticker, each in tickers if ticker.name
+    }
+    found |= {ticker.code: each for ticker, each in tickers}
+    return found | {normalise(text): each for text, each in own.items()}
+
+
+def _book_notices(book: Book, shares: Sequence[Share]) -> list[Notice]:
+    notices = []
+    if left_out := [text[:40] for text in book.errors]:
+        message = f"The figures leave out {', '.join(left_out[:10])}{' and others' * (len(left_out) > 10)}: see errors."
+        notices.append(Notice("holdings_left_out", message, {"tickers": left_out}))
+    if book.left_out:
+        message = f"These lines of the file name no stock, and are not counted: {', '.join(book.left_out[:10])}."
+        notices.append(Notice("lines_left_out", message, {"lines": book.left_out}))
+    tiny = [
+        holding.forecast.ticker
+        for holding, share in zip(book.holdings, shares, strict=True)
+        if holding.currency != book.currency
+        and any(each.value and not each.currency for each in holding.positions)
+        and abs(share.shares) < 0.1
+    ]
+    if tiny:
+        message = f"Values are in {book.currency}, which makes {', '.join(tiny[:10])} under a tenth of a share."
+        notices.append(Notice("small_value", message, {"tickers": tiny, "currency": book.currency}))
+    return notices
+
+
+def _gathered(forecasts: Mapping[str, Forecast]) -> list[Notice]:
+    """One notice of each code that any series has, in the words of the first."""
+    by_code: dict[str, dict[str, Notice]] = {}
+    for ticker in sorted(forecasts):
+        for notice in forecasts[ticker].notices:
+            by_code.setdefault(notice.code, {}).setdefault(ticker, notice)
+    gathered = []
+    for notices in by_code.values():
+        (ticker, first), others = next(iter(notices.items())), len(notices) - 1
+        message = f"{ticker}: {first.message}" + f" {others} more have this notice." * bool(others)
+        gathered.append(replace(first, message=message, values={**first.values, "about": list(notices)}))
+    return gathered

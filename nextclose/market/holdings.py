@@ -1,0 +1,60 @@
+"""What a portfolio holds."""
+
+import re
+from dataclasses import dataclass
+from numbers import Real
+
+from nextclose.errors import InvalidRequestError, TooLargeError
+from nextclose.market.tickers import CURRENCIES
+
+MAX_POSITIONS = 3000
+LARGEST_AMOUNT = 1e18
+
+
+@dataclass(frozen=True)
+class Position:
+    """A `value` or a number of `shares`. A negative one is short."""
+
+    ticker: str
+    value: float | None = None
+    shares: float | None = None
+    currency: str | None = None  # of the value, where that is not the portfolio's
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.ticker, str):
+            raise InvalidRequestError(f"The ticker {self.ticker!r} is not text: write a code as '005930'.")
+        if (self.value is None) == (self.shares is None):
+            raise InvalidRequestError(f"Give {self.ticker[:40]} either a value or a number of shares.")
+        if self.currency is not None:
+            object.__setattr__(self, "currency", checked_currency(self.currency))
+        amount = self.shares if self.value is None else self.value
+        if isinstance(amount, bool) or not isinstance(amount, Real) or not abs(amount) <= LARGEST_AMOUNT:
+            raise InvalidRequestError(
+                f"The amount of {self.ticker[:40]} is {amount!r}: give a number of at most {LARGEST_AMOUNT:.0e}."
+            )
+
+
+@dataclass(frozen=True)
+class Holdings:
+    positions: tuple[Position, ...]
+    left_out: tuple[str, ...] = ()  # a file's lines of cash and remarks
+
+    def __post_init__(self) -> None:
+        if not self.positions:
+            raise InvalidRequestError("The portfolio has no positions.")
+        refuse_too_many(len(self.positions))
+
+    @property
+    def tickers(self) -> list[str]:
+        return list(dict.fromkeys(position.ticker for position in self.positions))
+
+
+def checked_currency(currency: str) -> str:
+    if not isinstance(currency, str) or not re.fullmatch(CURRENCIES, currency.upper()):
+        raise InvalidRequestError(f"{currency!r:.40} is not a currency: give a code such as KRW or USD.")
+    return currency.upper()
+
+
+def refuse_too_many(positions: int) -> None:
+    if positions > MAX_POSITIONS:
+        raise TooLargeError(f"A portfolio may have at most {MAX_POSITIONS:,} positions.", most=MAX_POSITIONS)

@@ -1,0 +1,75 @@
+"""Paths of many series, drawn together on their own calendars."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from functools import partial
+
+import numpy as np
+
+from nextclose.market.bars import Floats
+from nextclose.simulation.dependence import Dependence
+from nextclose.simulation.leg import Leg
+from nextclose.simulation.ranking import Singles, ranked_paths
+from nextclose.simulation.shocks import Shocks, daily_shocks
+
+_VALUES_A_STEP = 65_536  # of the series that are worked on together: few enough for the processor's cache
+
+
+class JointPaths:
+    """The same legs and seed give the same paths, in whatever order they come."""
+
+    def __init__(self, legs: Sequence[Leg], paths: int, seed: int) -> None:
+        self._legs, self.paths = sorted(legs, key=lambda leg: leg.code), paths
+        self._places = {leg.code: place for place, leg in enumerate(self._legs)}
+        self._dependence = dependence = Dependence.of(self._legs)
+        self._residuals = dependence.residuals.astype(np.float32)
+        self._rest = dependence.residuals.var(axis=1)
+        timetables = {_timetable(leg): leg for leg in self._legs}
+        self._dates = {key: leg.market.next_days(leg.origin, leg.steps) for key, leg in timetables.items()}
+        sessions = {market.name: set[date]() for market in dependence.markets}
+        for (market, origin), dates in self._dates.items():
+            sessions[market] |= {origin, *dates}
+        # The first steps come first, so that a lone series has the same paths from any origin.
+        days = sorted(set().union(*self._dates.values()))
+        shocks = daily_shocks(dependence.mixing, *dependence.residuals.shape, paths, seed)
+        self._shocks = dict(zip(days, shocks, strict=False))
+        self._factors = _market_moves(self._shocks, list(sessions.values()), dependence.lead)
+
+    def of(self, codes: Sequence[str]) -> Iterator[tuple[str, Singles]]:
+        """Each one's cumulative log returns, (steps, paths). They come in an order of their own, a few at a time."""
+        groups: dict[tuple[str, date], list[int]] = {}
+        for place in sorted(map(self._places.__getitem__, codes)):
+            groups.setdefault(_timetable(self._legs[place]), []).append(place)
+        size = max(1, _VALUES_A_STEP // self.paths)
+        for timetable, group in groups.items():
+            for places in (group[start : start + size] for start in range(0, len(group), size)):
+                legs = [self._legs[place] for place in places]
+                moves_at = partial(self._moves, places, self._dates[timetable])
+                drawn = ranked_paths([leg.forecast for leg in legs], moves_at, self.paths)
+                yield from zip((leg.code for leg in legs), drawn.swapaxes(0, 1), strict=True)
+
+    def _moves(self, places: list[int], dates: list[date], step: int) -> Singles:
+        shocks, dependence = self._shocks[dates[step]], self._dependence
+        loadings = dependence.loadings[places] * dependence.strength[:, step]
+        shared = np.square(loadings @ dependence.mixing).sum(axis=1)
+        size = np.sqrt(shared + self._rest[places] + 1e-12)[:, None]
+        moves: Singles = np.einsum("lm,mp->lp", (loadings / size).astype(np.float32), self._factors[dates[step]])
+        residuals = self._residuals[places] / size.astype(np.float32)
+        for days, weights in zip(shocks.past_days, shocks.weights.astype(np.float32), strict=True):
+            moves += residuals.take(days, axis=1) * weights
+        return moves
+
+
+def _timetable(leg: Leg) -> tuple[str, date]:
+    return leg.market.name, leg.origin
+
+
+def _market_moves(shocks: dict[date, Shocks], sessions: list[set[date]], lead: Floats) -> dict[date, Singles]:
+    """By date, (markets, paths): each market's shock, and its answer to what the others did since it last closed."""
+    unseen = np.zeros_like(next(iter(shocks.values())).markets)
+    moves = {}
+    for day, today in shocks.items():
+        is_open = np.array([[day in own] for own in sessions])
+        moves[day] = (today.markets + unseen).astype(np.float32)
+        unseen = np.where(is_open, 0, unseen) + lead @ (is_open * moves[day])
+    return moves

@@ -1,0 +1,98 @@
+"""The past moves of many series, on the same days and in units of their own volatility at the time."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from nextclose.market.bars import Flags, Floats
+from nextclose.market.calendars import Days
+from nextclose.simulation.leg import Leg
+
+PAST_DAYS = 750
+FEW_DAYS = 60  # with fewer, a correlation is mostly assumed
+_FORGETTING = 0.03
+_LARGEST_MOVE = 4.0
+_USUAL_CORRELATION, _USUAL_DAYS = 0.3, 20  # a young listing is taken to have had so many days of an ordinary stock
+_TWIN_CORRELATION = 0.8
+
+
+@dataclass(frozen=True, eq=False)
+class Past:
+    moves: Floats  # (legs, days), with no mean and a variance of one. Days before a listing are filled in.
+    is_known: Flags  # (legs, days)
+    has_traded: Flags  # (legs, days)
+    deviations: Floats  # of each leg's daily return, over all its days
+
+    @classmethod
+    def of(cls, legs: Sequence[Leg]) -> "Past":
+        days = _shared_days(legs)
+        returns = np.full((len(legs), max(len(days), FEW_DAYS)), np.nan)
+        for row, leg in zip(returns, legs, strict=True):
+            # A day with no trade is no move, and a coin's weekend joins its Monday.
+            levels = np.append(np.nan, np.nancumsum(leg.returns))[np.searchsorted(leg.days, days, side="right")]
+            row[1 - len(days) :] = np.diff(levels)
+        returns = returns[:, 1:]
+        is_known = np.isfinite(returns)
+        returns[~is_known] = 0
+        variances = np.square(returns).sum(axis=1) / np.maximum(is_known.sum(axis=1), 1) + 1e-18
+        moves = _standardised(returns / np.sqrt(_recent_variances(returns, is_known, variances)), is_known)
+        _fill_in(moves, is_known, legs)
+        return cls(moves, is_known, returns != 0, np.sqrt(variances))
+
+
+def _shared_days(legs: Sequence[Leg]) -> Days:
+    first = min(leg.days[0] for leg in legs)
+    has_a_row = np.zeros((max(leg.days[-1] for leg in legs) - first).astype(int) + 1, dtype=bool)
+    for leg in legs:
+        has_a_row[(leg.days - first).astype(int)] = True
+    days: Days = first + np.flatnonzero(has_a_row)
+    if any(leg.market.weekmask == "1111100" for leg in legs):
+        days = days[np.is_busday(days)]
+    return days[-PAST_DAYS - 1 :]
+
+
+def _recent_variances(returns: Floats, is_known: Flags, long_run: Floats) -> Floats:
+    """An exponential average that includes the day itself, so that no single day outweighs the rest."""
+    kept = (1 - _FORGETTING) ** -np.arange(returns.shape[1], dtype=float)  # each day's weight, beside the first's
+    recent: Floats = np.cumsum(returns**2 * kept, axis=1) / np.maximum(np.cumsum(is_known * kept, axis=1), 1)
+    return 0.9 * recent + 0.1 * long_run[:, None]
+
+
+def _standardised(moves: Floats, is_known: Flags) -> Floats:
+    days = np.maximum(is_known.sum(axis=1, keepdims=True), 1)
+    moves = np.clip(moves, -_LARGEST_MOVE, _LARGEST_MOVE)
+    moves = (moves - moves.sum(axis=1, keepdims=True) / days) * is_known
+    standardised: Floats = moves / np.sqrt(np.square(moves).sum(axis=1, keepdims=True) / days + 1e-18)
+    return standardised
+
+
+def _fill_in(moves: Floats, is_known: Flags, legs: Sequence[Leg]) -> None:
+    """Before its listing, a series is given moves that follow an older one's, or its market's, as its own days do."""
+    markets = np.array([leg.market.name for leg in legs])
+    is_whole: Flags = is_known.sum(axis=1) == is_known.shape[1]
+    for leg in np.argsort(-is_known.sum(axis=1), kind="stable")[is_whole.sum() :]:
+        known = is_known[leg]
+        guide, correlation = _guide(moves, leg, known, is_whole, is_whole & (markets == markets[leg]))
+        noise = np.random.default_rng(zlib.crc32(legs[leg].code.encode(errors="replace"))).standard_normal(len(known))
+        moves[leg, ~known] = (correlation * guide + np.sqrt(1 - correlation**2) * noise)[~known]
+        is_whole[leg] = True
+
+
+def _guide(moves: Floats, leg: np.intp, known: Flags, older: Flags, peers: Flags) -> tuple[Floats, float]:
+    """The series that a leg follows, with a variance of one, and their correlation."""
+    days, own = int(known.sum()), moves[leg, known]
+    nearest = moves[np.argmax(np.abs(moves @ moves[leg]) * older)]
+    # A fund and its index, or two classes of one share.
+    if older.any() and abs(correlation := _correlation(own, nearest[known])) > _TWIN_CORRELATION:
+        return nearest, correlation
+    market: Floats = peers @ moves / max(peers.sum(), 1)
+    if (deviation := float(market.std())) < 1e-6:
+        return market, 0.0
+    usual = min(_USUAL_CORRELATION / deviation, _TWIN_CORRELATION)
+    return market / deviation, (days * _correlation(own, market[known]) + _USUAL_DAYS * usual) / (days + _USUAL_DAYS)
+
+
+def _correlation(first: Floats, second: Floats) -> float:
+    return float(np.clip(first @ second / np.sqrt((first @ first) * (second @ second) + 1e-18), -1, 1))

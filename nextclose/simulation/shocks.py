@@ -1,0 +1,51 @@
+"""The chance that all series share: each market's move, the day's volatility, and the past day whose rest is replayed.
+
+The constants were chosen on the years before 2023. A day's numbers do not depend on how many days follow.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from nextclose.market.bars import Floats
+
+# The log of the volatility is unsure from the start, wanders, rises after a fall, and differs by day.
+_UNSURE, _WANDERING, _AFTER_A_FALL, _KEPT, _OF_THE_DAY = 0.2, 0.04, 0.12, 0.95, 0.25
+_SKEW, _HALF_A_MARKET = 0.09, 2.5
+_OWN_SHARE = 0.5  # of the market's change in log volatility, that a stock's own moves follow
+
+
+@dataclass(frozen=True, eq=False)
+class Shocks:
+    """Of one day, in each path."""
+
+    markets: Floats  # (markets, paths), with a variance of one
+    volatility: Floats  # with a mean square of one
+    past_days: NDArray[np.intp]  # (2, paths)
+    weights: Floats  # (2, paths), of those two days' residuals
+
+
+def daily_shocks(mixing: Floats, series: int, past_days: int, paths: int, seed: int) -> Iterator[Shocks]:
+    """Without end. The first market's falls stir them all."""
+    shared, own, *of_markets = (np.random.default_rng([seed, stream]) for stream in range(len(mixing) + 2))
+    # Markets fall faster than they rise. The common move of a few stocks is partly their own, which does not.
+    skew, after_a_fall = (each * series / (series + _HALF_A_MARKET) for each in (_SKEW, _AFTER_A_FALL))
+    stir = _UNSURE * shared.standard_normal(paths)
+    while True:
+        normal = np.array([random.standard_normal(paths) for random in of_markets])
+        log_volatility = stir + _OF_THE_DAY * shared.standard_normal(paths)
+        volatility = _of_unit_size(np.exp(log_volatility))
+        skewed = (normal - skew * (normal**2 - 1)) / np.sqrt(1 + 2 * skew**2)
+        # Two days at a random angle have the covariance of one, and make far more scenarios than there are days.
+        angle = own.uniform(0, 2 * np.pi, paths)
+        weights = np.array([np.cos(angle), np.sin(angle)]) * _of_unit_size(np.exp(_OWN_SHARE * log_volatility))
+        days = (own.random((2, paths)) * past_days).astype(np.intp)
+        yield Shocks(mixing @ skewed * volatility, volatility, days, weights)
+        stir = _KEPT * stir - after_a_fall * normal[0] + _WANDERING * shared.standard_normal(paths)
+
+
+def _of_unit_size(values: Floats) -> Floats:
+    scaled: Floats = values / np.sqrt(np.mean(values**2))
+    return scaled

@@ -1,0 +1,206 @@
+"""The risk of a portfolio, from Python, over HTTP and from the command line."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from nextclose import Engine, NextcloseWarning
+from nextclose.app.api import portfolio_schemas, schemas
+from nextclose.errors import InvalidRequestError, NotTradingError, TooLargeError, UnknownTickerError
+from tests.prices import long_table, moving_together, walk
+
+PRICES = ["Open", "High", "Low", "Close"]
+A, B, C, HALTED = "000010", "000020", "000030", "000990"
+
+
+@pytest.fixture(scope="module")
+def frames():
+    halted = walk(seed=9)
+    halted.iloc[-3:] = [0, 0, 0, halted["Close"].iloc[-4], 0]
+    dollar = walk("USD/KRW", seed=8, start_price=1300.0)[["Close"]]
+    return moving_together(3) | {HALTED: halted, "AAPL": walk("AAPL", seed=7, start_price=200.0), "USD/KRW": dollar}
+
+
+@pytest.fixture(scope="module")
+def source(frames, tmp_path_factory):
+    named = {code: frame.assign(Name={A: "가나전자"}.get(code)) for code, frame in frames.items()}
+    return long_table(tmp_path_factory.mktemp("source") / "all.parquet", named)
+
+
+@pytest.fixture(scope="module")
+def engine(source, tmp_path_factory):
+    with Engine(tmp_path_factory.mktemp("home"), source) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize("model", [None, "garch", "naive"])
+def test_one_stock_agrees_with_its_quantiles_long_and_short(engine, model):
+    made = engine.forecast(A, model=model)[A]
+    long, short = (engine.risk({A: value}, model=model) for value in (1e6, -1e6))
+    for level in (0.95, 0.99):
+        assert long.var(level) == pytest.approx(1e6 * (1 - made.quantile(1 - level) / made.last_close), rel=1e-3)
+        assert short.var(level) == pytest.approx(1e6 * (made.quantile(level) / made.last_close - 1), rel=1e-3)
+    in_the_tail = made.distribution.quantiles(np.linspace(0, 0.05, 4001)[1::2])
+    assert long.es(0.95) == pytest.approx(-1e6 * np.expm1(in_the_tail).mean(axis=1), rel=5e-3)
+    assert (long.model.version, long.value, short.value, short.gross) == (made.model.version, 1e6, -1e6, 1e6)
+
+
+def test_the_figures_are_those_of_the_simulated_paths(engine):
+    values = {A: 5e6, B: 3e6, C: -1e6}
+    risk, paths = engine.risk(values), engine.simulate(list(values), paths=16_384)
+    losses = np.array([value * (1 - paths[code] / paths.forecasts[code].last_close) for code, value in values.items()])
+    total = losses.sum(axis=0)
+    assert risk.var(0.99) == pytest.approx(np.quantile(total, 0.99, axis=0, method="hazen"), rel=1e-4)
+    worst = total[:, -1] > np.quantile(total[:, -1], 0.95)
+    assert risk.es(0.95)[-1] == pytest.approx(total[worst, -1].mean(), rel=1e-3)
+    shares = losses[:, worst, -1].mean(axis=1) / total[worst, -1].mean()
+    assert risk.positions["share_of_es"].tolist() == pytest.approx(shares, abs=1e-3)
+    assert shares[2] < 0
+
+
+def test_stocks_that_move_together_diversify_in_part_and_hedge_each_other(engine):
+    alone = [engine.risk({code: 1e6}).var(0.99)[-1] for code in (A, B)]
+    assert np.hypot(*alone) * 1.1 < engine.risk({A: 1e6, B: 1e6}).var(0.99)[-1] < sum(alone) * 0.98
+    assert engine.risk({A: 1e6, B: -1e6}).var(0.99)[-1] < 0.85 * np.hypot(*alone)
+
+
+def test_order_spelling_and_splitting_a_position_change_nothing(engine, frames):
+    close = frames[A]["Close"].iloc[-1]
+    whole = engine.risk({A: 100 * close, "AAPL": 4e6, B: 1e6})
+    parts = [
+        {"ticker": B, "value": 1e6},
+        {"ticker": "가나전자", "shares": 130},
+        {"ticker": "aapl", "value": 4e6},
+        {"ticker": f"{A}.KS", "value": -30 * close},
+    ]
+    split = engine.risk(parts)
+    pd.testing.assert_frame_equal(split.to_frame(), whole.to_frame(), rtol=1e-3)
+    assert engine.risk(parts[::-1]).rows() == split.rows()
+    assert split.positions["ticker"].tolist() == [B, A, "AAPL"]
+    assert split.positions["shares"][1] == pytest.approx(100)
+    netted = engine.risk([{"ticker": A, "shares": 5}, {"ticker": A, "shares": -5}])
+    assert not netted.es(0.99).any()
+
+
+def test_a_foreign_stock_is_valued_at_the_rate_and_carries_its_risk(engine, frames):
+    close, rate = frames["AAPL"]["Close"].iloc[-1], frames["USD/KRW"]["Close"].iloc[-1]
+    in_dollars, in_won = (engine.risk({"AAPL": {"shares": 10}}, currency=each) for each in (None, "krw"))
+    assert (in_dollars.currency, in_dollars.rates, in_won.currency) == ("USD", {}, "KRW")
+    assert in_won.value == pytest.approx(10 * close * rate)
+    dollar = engine.risk({"USD/KRW": in_won.value}).var(0.95)
+    assert in_won.var(0.95) == pytest.approx(np.hypot(rate * in_dollars.var(0.95), dollar), rel=0.12)
+    hedged = engine.risk({"AAPL": in_won.value, "USD/KRW": -in_won.value})
+    assert hedged.var(0.95) == pytest.approx(rate * in_dollars.var(0.95), rel=0.08)
+    mixed = engine.risk([{"ticker": A, "value": 1e6}, {"ticker": "AAPL", "value": 1000, "currency": "USD"}])
+    assert (mixed.currency, mixed.value) == ("KRW", pytest.approx(1e6 + 1000 * rate))
+    assert str(mixed.dates[3]) == "2025-07-07"  # New York's fourth day, after Independence Day
+    turned = engine.risk({A: {"shares": 10}}, currency="USD")
+    assert turned.value == pytest.approx(10 * frames[A]["Close"].iloc[-1] / rate)
+    assert "small_value" in [notice.code for notice in engine.risk({A: 1e6, "AAPL": 3000}).notices]
+
+
+def test_a_halted_or_unknown_holding_is_refused_by_name_unless_the_caller_goes_on(engine):
+    book = {A: 1e6, HALTED: 1e6, "999990": 1e6}
+    with pytest.raises(NotTradingError, match=f"{HALTED}, 999990.*halted.*skip_errors"):
+        engine.risk(book)
+    with pytest.warns(NextcloseWarning):
+        rest = engine.risk(book, skip_errors=True)
+    assert (rest.value, list(rest.errors)) == (1e6, [HALTED, "999990"])
+    assert rest.notices[0].code == "holdings_left_out"
+    with pytest.raises(UnknownTickerError):
+        engine.risk({"999990": 1}, skip_errors=True)
+
+
+def test_own_prices_take_the_rate_of_their_own_day_and_later_ones_change_nothing(engine, frames, tmp_path):
+    book, cut = {A: 6e6, "AAPL": {"shares": 10}}, {code: frame[:"2025-03-14"] for code, frame in frames.items()}
+    past = engine.risk(book, as_of="2025-03-14")
+    for prices in (cut, {code: cut[code] for code in book}):
+        pd.testing.assert_frame_equal(engine.risk(book, prices).to_frame(), past.to_frame())
+    with pytest.raises(UnknownTickerError, match="AAPL is not among the prices"):
+        engine.risk(book, {A: frames[A]})
+    with pytest.raises(NotTradingError, match="give 2025-03-14 as as_of"):
+        engine.risk(book, {A: frames[A], "AAPL": cut["AAPL"]})
+    with Engine(tmp_path, tmp_path) as bare, pytest.raises(UnknownTickerError, match="needs the rate USD/KRW"):
+        bare.risk(book, {code: frames[code] for code in book}, model="naive")
+
+
+def test_a_series_of_no_known_currency_is_not_added_to_others(engine, frames):
+    unknown = frames[B].set_axis(pd.bdate_range(end="2025-06-30", periods=400))
+    assert engine.risk({"my fund": 5}, {"my fund": unknown}).currency is None
+    with pytest.raises(InvalidRequestError, match="my fund: Its currency is unknown"):
+        engine.risk({"my fund": 5, A: 5}, {"my fund": unknown, A: frames[A]})
+
+
+@pytest.mark.parametrize(
+    ("positions", "asked", "said"),
+    [
+        ({}, {}, "no positions"),
+        ({A: float("nan")}, {}, "amount of 000010"),
+        ({A: "5"}, {}, "amount of 000010"),
+        ({10: 5}, {}, "not text"),
+        ([A, B], {}, "is no position"),
+        ({A: {"value": 1, "shares": 1}}, {}, "either a value"),
+        ({A: {"value": 1, "currency": "EUR"}, B: 1}, {}, "neither its currency"),
+        ({A: 1}, {"confidence": 95}, "not a level from 0.5"),
+        ({A: 1}, {"currency": "won"}, "not a currency"),
+    ],
+)
+def test_a_malformed_portfolio_is_refused_with_its_cause(engine, positions, asked, said):
+    with pytest.raises(InvalidRequestError, match=said):
+        engine.risk(positions, **asked)
+
+
+def test_too_many_positions_are_refused_before_any_is_looked_up(engine):
+    with pytest.raises(TooLargeError, match="3,000"):
+        engine.risk({f"{code:06d}": 1 for code in range(3001)})
+
+
+def test_the_routes_and_the_command_give_what_the_library_does(engine, source, open_client, clock, cli, tmp_path):
+    clock.set("2025-07-01 03:00")
+    client, file = open_client(source=source), tmp_path / "mine.csv"
+    file.write_text("종목명,평가금액\n가나전자,6000000\nAAPL,4000000\n현금,5\n", encoding="utf-8")
+    expected = engine.risk({A: 6e6, "AAPL": 4e6}, confidence=0.975, horizon=5)
+    positions = client.post("/v1/holdings/file", files={"file": file.read_bytes()}).json()["positions"]
+    replies = [
+        client.post("/v1/risk", json={"positions": positions, "confidence": 0.975, "horizon": 5}).json(),
+        client.post(
+            "/v1/risk/file", files={"file": file.read_bytes()}, data={"confidence": 0.975, "horizon": 5}
+        ).json(),
+        json.loads(cli("risk", file, "--confidence", 0.975, "--horizon", 5, "--format", "json", source=source).out),
+    ]
+    for reply in replies:
+        assert portfolio_schemas.Risk.model_validate(reply).model_dump().keys() == reply.keys()
+        assert [row["es"] for row in reply["risk"]] == pytest.approx(expected.es(0.975), rel=1e-4)
+        assert (reply["as_of"], reply["currency"], reply["value"]) == ("2025-06-30", "KRW", 1e7)
+    shown = cli("risk", file, "--plot", tmp_path / "risk.png")
+    assert "2 holdings worth 10,000,000 KRW" in shown.out
+    assert "현금" in shown.err
+    assert (tmp_path / "risk.png").stat().st_size > 10_000
+
+    book = {"positions": [{"ticker": A, "shares": 1}, {"ticker": HALTED, "value": 1}]}
+    refused = client.post("/v1/risk", json=book)
+    assert (refused.status_code, refused.json()["code"]) == (409, "not_trading")
+    assert client.post("/v1/risk", json=book | {"skip_errors": True}).json()["errors"][0]["requested"] == HALTED
+    assert client.post("/v1/risk", json={"positions": book["positions"] * 1501}).status_code == 413
+    assert client.post("/v1/risk", json={"positions": [{"ticker": A}]}).status_code == 422
+
+
+def test_touch_over_http_and_from_the_command(engine, source, open_client, cli):
+    client, made = open_client(source=source), engine.forecast(A)[A]
+    prices = [round(1.1 * made.last_close), round(0.95 * made.last_close)]
+    expected = [vars(each) for each in made.touch(prices)]
+    assert "touch" not in client.get(f"/v1/forecast?ticker={A}").json()
+    for reply in (
+        client.post("/v1/forecast", json={"ticker": A, "touch": prices}).json(),
+        client.get("/v1/forecast", params={"ticker": A, "touch": prices}).json(),
+        client.post("/v1/forecasts", json={"tickers": [A], "touch": prices}).json()["forecasts"][0],
+    ):
+        assert schemas.Forecast.model_validate(reply).model_dump()["touch"] == expected
+        assert "prices" not in reply
+    table = client.post("/v1/forecasts", json={"tickers": [A], "touch": prices[1], "format": "csv"}).text.split()
+    assert table[0].endswith(f"touch{prices[1]},touch{prices[1]}_intraday,error")
+    assert table[1].endswith(f"{expected[1]['prob_close']},{expected[1]['prob_intraday']},")
+    assert client.post("/v1/forecast", json={"ticker": A, "touch": [0]}).status_code == 422
+    assert f"{expected[1]['prob_close']:.1%} at a close" in cli("forecast", A, "--touch", prices[1], source=source).out
