@@ -1,7 +1,8 @@
 """Every way that nextclose says no. Each carries its code and HTTP status."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from copy import copy
+from typing import Any, ClassVar, Self
 
 
 class NextcloseError(Exception):
@@ -14,6 +15,13 @@ class NextcloseError(Exception):
         """`values` are those that `detail` names, for saying it in other words. A `reason` among them says which."""
         super().__init__(detail, retry_after)
         self.detail, self.retry_after, self.values = detail, retry_after, values
+
+    def again(self) -> Self:
+        """A copy to raise, since one that is kept would gather tracebacks."""
+        return copy(self)
+
+    def about(self, file: str) -> Self:
+        return type(self)(f"{file}: {self}", self.retry_after, **self.values | {"file": file})
 
     def __str__(self) -> str:
         return self.detail
@@ -70,7 +78,9 @@ class InvalidRequestError(NextcloseError):
     def of(cls, errors: Sequence[Mapping[str, Any]]) -> "InvalidRequestError":
         """One line from pydantic's list of errors."""
         faults = [f"{'.'.join(map(str, error['loc']))[:80]}: {error['msg']}" for error in errors[:3]]
-        return cls("; ".join(faults) + ".")
+        return cls(
+            "; ".join(faults) + ".", reason="bad_field", field=str(errors[0]["loc"][0])[:80] if errors[0]["loc"] else ""
+        )
 
 
 class UnreadableFileError(NextcloseError):

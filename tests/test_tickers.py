@@ -5,10 +5,10 @@ import pytest
 
 from nextclose.errors import InvalidRequestError
 from nextclose.market.calendars import Markets
+from nextclose.market.local.source import LocalSource
 from nextclose.market.search import search
-from nextclose.market.source import Listed
 from nextclose.market.tickers import parse
-from tests.prices import MARKETS
+from tests.prices import MARKETS, Clock, long_table, walk
 
 
 @pytest.mark.parametrize(
@@ -102,13 +102,22 @@ def test_a_krx_close_is_final_at_half_past_eight():
     assert krx.next_final(moment) == moment.replace(day=25)
 
 
-def test_search_ranks_matches_and_follows_a_syllable_being_typed():
-    entries = [
-        Listed("028260", "삼성물산", "KRX", size=1),
-        Listed("005930", "삼성전자", "KRX", size=9),
-        Listed("123450", "신삼성", "KRX", size=99),
-    ]
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_search_ranks_matches_by_size_and_follows_a_syllable_being_typed(tmp_path, suffix):
+    names = {"001470": ("삼부토건", 1), "028260": ("삼성물산", 2), "005930": ("삼성전자", 9), "123450": ("신삼성", 99)}
+    frames = {code: walk().assign(Volume=1000 * size) for code, (_, size) in names.items()} | {"KS11": walk()}
+    if suffix == "parquet":
+        long_table(tmp_path / "all.parquet", frames)
+    for code, frame in frames.items() if suffix == "csv" else ():
+        frame.to_csv(tmp_path / f"{code}.csv")
+    listing = "".join(f"{code},{name}\n" for code, (name, _) in names.items())
+    (tmp_path / "listing.csv").write_text(f"Code,Name\n{listing}", encoding="utf-8")
+
+    def found(typed):
+        return [entry.ticker for entry in search(LocalSource([tmp_path], MARKETS, Clock()), typed, 5)]
+
     for typed in ("삼성", "삼서", "삼ㅅ"):
-        assert [entry.ticker for entry in search(entries, typed, 5)] == ["005930", "028260", "123450"]
-    assert [entry.ticker for entry in search(entries, "삼성젅", 5)] == []
-    assert [entry.ticker for entry in search(entries, "0282", 5)] == ["028260"]
+        assert found(typed) == ["005930", "028260", "123450"]
+    assert found("삼") == ["005930", "028260", "001470", "123450"]
+    assert (found("코스피"), found("삼송전자"), found("0282")) == (["KS11"], ["005930"], ["028260"])
+    assert found("현대차") == found("005931") == []

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,21 @@ from nextclose.models.figures import quantile_field, tidy
 
 
 def encode(content: object) -> bytes:
-    return orjson.dumps(content, option=orjson.OPT_UTC_Z | orjson.OPT_OMIT_MICROSECONDS)
+    options = orjson.OPT_UTC_Z | orjson.OPT_OMIT_MICROSECONDS
+    try:
+        return orjson.dumps(content, option=options)
+    except orjson.JSONEncodeError:
+        return orjson.dumps(_in_printable_text(content), option=options)
+
+
+def _in_printable_text(content: Any) -> Any:
+    if is_dataclass(content):
+        content = vars(content)
+    if isinstance(content, dict):
+        return {key: _in_printable_text(value) for key, value in content.items()}
+    if isinstance(content, list | tuple):
+        return list(map(_in_printable_text, content))
+    return printable(content) if isinstance(content, str) else content
 
 
 def printable(text: str) -> str:
@@ -32,8 +47,8 @@ def printable(text: str) -> str:
 
 def identity(requested: str, ticker: Ticker) -> dict[str, Any]:
     return {
-        "requested": printable(requested),
-        "ticker": printable(ticker.code),
+        "requested": requested,
+        "ticker": ticker.code,
         "name": ticker.name,
         "market": ticker.market.name,
         "currency": ticker.currency,
@@ -42,14 +57,15 @@ def identity(requested: str, ticker: Ticker) -> dict[str, Any]:
 
 def forecast_body(requested: str, forecast: Forecast, options: ForecastOptions) -> bytes:
     body: dict[str, Any] = {
-        "requested": printable(requested),
-        "ticker": printable(forecast.ticker),
+        "requested": requested,
+        "ticker": forecast.ticker,
         "name": forecast.name,
         "market": forecast.market,
         "currency": forecast.currency,
         "as_of": forecast.as_of,
         "overnight": forecast.overnight,
         "last_close": forecast.last_close,
+        "usual_volatility": forecast.usual_volatility,
         "forecast": forecast.rows(options.horizon, options.quantiles),
         "model": _model(forecast.model),
         "data": forecast.data,
@@ -108,8 +124,8 @@ def price_rows(bars: Bars) -> list[dict[str, Any]]:
 
 
 def failure(requested: str, refusal: NextcloseError) -> dict[str, Any]:
-    fields = {"code": refusal.code, "detail": printable(refusal.detail), "retry_after": refusal.retry_after}
-    return {"requested": printable(requested), **fields}
+    fields = {"code": refusal.code, "detail": refusal.detail, "retry_after": refusal.retry_after}
+    return {"requested": requested, **fields, "values": refusal.values}
 
 
 def batch_body(outcomes: Iterable[tuple[str, bytes | NextcloseError]]) -> bytes:

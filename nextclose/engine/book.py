@@ -70,7 +70,7 @@ class Book:
     def rate_options(self) -> ForecastOptions:
         """As of the holdings' day, by their model if that can forecast any series."""
         card = self.newest.model
-        suits = card.kind != "classic" and not card.columns and not card.has_seen_after(self.as_of)
+        suits = (card.serves_any_series or card.kind == "baseline") and not card.has_seen_after(self.as_of)
         return self.options.forecast._replace(
             as_of=self.as_of, model=card.version if suits else "garch", overnight=False
         )
@@ -126,11 +126,11 @@ class Book:
 
 
 def _usual_currency(holdings: Sequence[Holding]) -> str | None:
-    """That which all values are stated in, else won if any holding is Korean, else dollars if any is American."""
-    stated = {each.currency for holding in holdings for each in holding.positions if each.value is not None}
+    """That which every position is stated in, else won if anything is in won, else dollars."""
+    stated = {each.currency for holding in holdings for each in holding.positions}
     if len(stated) == 1 and None not in stated:
         return stated.pop()
-    currencies = {each.currency for each in holdings if each.currency}
+    currencies = filter(None, [*stated, *(each.currency for each in holdings)])
     return min(currencies, key=lambda code: (code != "KRW", code != "USD", code), default=None)
 
 

@@ -18,7 +18,7 @@ from nextclose.market.overnight import Nights
 from nextclose.market.source import Prices
 from nextclose.market.trading_status import TradingStatus, trading_status
 from nextclose.models.card import Card
-from nextclose.models.figures import figures, tidy
+from nextclose.models.figures import figures, tidy, usual_volatility
 from nextclose.models.model import Model, Origins, predict
 from nextclose.models.morning import in_the_morning
 from nextclose.models.registry import Line, Registry
@@ -110,14 +110,23 @@ def _version_for(line: Line, status: TradingStatus, as_of: date | None) -> tuple
     first_step = status.history.ticker.market.on_or_before(status.day, shift=1)
     notices = []
     if as_of and as_of >= first_step:
-        notices.append(Notice("earlier_day", f"There are no finished prices after {status.day}."))
+        notices.append(Notice("earlier_day", f"There are no finished prices after {status.day}.", {"day": status.day}))
     for card in line.cards:
         if (card.trained_until or date.min) < first_step:
             return card, notices
     said = f"The prices end on {status.day}, and the model has seen days up to {line.first.trained_until}"
     if as_of:
-        raise LookAheadError(f"{said}: ask for the model garch or naive, or train one with --until {status.day}.")
-    return line.first, [Notice("model_saw_later_days", f"{said}. This is no test of its skill.")]
+        raise LookAheadError(
+            f"{said}: ask for the model garch or naive, or train one with --until {status.day}.",
+            trained_until=line.first.trained_until,
+        )
+    return line.first, [
+        Notice(
+            "model_saw_later_days",
+            f"{said}. This is no test of its skill.",
+            {"day": status.day, "trained_until": line.first.trained_until},
+        )
+    ]
 
 
 def _forecasts(ready: Sequence[Admitted], options: ForecastOptions) -> list[Forecast | NextcloseError]:
@@ -132,7 +141,12 @@ def _forecasts(ready: Sequence[Admitted], options: ForecastOptions) -> list[Fore
     for place, each in enumerate(ready):
         bars, day = each.status.history.bars, each.status.day
         if not np.isfinite(table[place]).all():
-            made.append(InvalidRequestError(f"{model.card.name} gives no numbers for {bars.ticker.code}: use another."))
+            made.append(
+                InvalidRequestError(
+                    f"{model.card.name} gives no numbers for {bars.ticker.code}: use another.",
+                    reason="unsuitable_model",
+                )
+            )
             continue
         made.append(
             Forecast(
@@ -143,6 +157,7 @@ def _forecasts(ready: Sequence[Admitted], options: ForecastOptions) -> list[Fore
                 as_of=day,
                 overnight=Overnight.of(each.nights) if each.nights else None,
                 last_close=tidy(float(bars.close[-1])),
+                usual_volatility=usual_volatility(each.status.history),
                 dates=bars.ticker.market.next_days(day, options.horizon),
                 distribution=distribution[place],
                 figures=table[place],

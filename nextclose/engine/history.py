@@ -96,7 +96,11 @@ class Replay:
     def of(cls, registry: Registry, series: Prices, options: HistoryOptions) -> "Replay":
         cleaned, code = clean(series.bars), series.bars.ticker.code
         if len(cleaned) < MIN_DAYS:
-            raise TooLittleHistoryError(f"{code} has {len(cleaned)} traded days: a forecast needs {MIN_DAYS}.")
+            raise TooLittleHistoryError(
+                f"{code} has {len(cleaned)} traded days: a forecast needs {MIN_DAYS}.",
+                days=len(cleaned),
+                needed=MIN_DAYS,
+            )
         end = min(options.end or date.max, max(series.bars.last_day, series.complete_to or date.min))
         line = registry.line(options.model)
         start = options.start or min(end, max(end - _DEFAULT_SPAN, line.first_unseen))
@@ -105,7 +109,8 @@ class Replay:
         if not len(days):
             raise TooLittleHistoryError(
                 f"{code} can be forecast on no day from {start} to {options.end or 'today'}: "
-                f"its traded days run from {cleaned.dates[0]} to {cleaned.dates[-1]}."
+                f"its traded days run from {cleaned.dates[0]} to {cleaned.dates[-1]}.",
+                reason="no_days",
             )
         if (is_filled := _has_own_values(line, Origins.as_of(cleaned, days), days, options.steps)).any():
             days = days[is_filled]

@@ -57,17 +57,21 @@ class Mornings:
         if not asked.new_york and not options.overnight:
             return None
         if asked.prices.bars.ticker.market.name != "KRX":
-            return _evening("Only KRX has a morning's.")
+            return _evening("other_market", "Only KRX has a morning's.")
         if card.kind != "network":
-            return _evening(f"{card.name} has no morning's.")
+            return _evening("other_model", f"{card.name} has no morning's.")
         if not asked.new_york or (us_day := self._last_ended(day, asked.last_us_day)) is None:
-            return _evening(f"No US day has ended since Seoul closed on {day}.") if options.overnight else None
+            return (
+                _evening("no_us_day", f"No US day has ended since Seoul closed on {day}.")
+                if options.overnight
+                else None
+            )
         try:
             return asked.new_york.nights(us_day, day, self._seoul)
         except NextcloseError as refusal:
             # A source of files that has no US funds is not failing.
             is_usual = isinstance(refusal, UnknownTickerError) and not self._source.downloads
-            return None if is_usual and not options.overnight else _evening(refusal.detail)
+            return None if is_usual and not options.overnight else _evening("no_us_prices", refusal.detail)
 
     def is_current(self, asked: Asked) -> Callable[[], bool]:
         """Whether asking again would give the same. Holds none of the series' prices."""
@@ -94,5 +98,5 @@ class Mornings:
         return next((close for close in closes if close > now), None)
 
 
-def _evening(cause: str) -> Notice:
-    return Notice("no_overnight", f"This is the evening's forecast. {cause}")
+def _evening(reason: str, cause: str) -> Notice:
+    return Notice("no_overnight", f"This is the evening's forecast. {cause}", {"reason": reason})

@@ -27,7 +27,7 @@ class NewYork:
 
     def nights(self, us_day: date, day: date, seoul: Market) -> Nights:
         if isinstance(self.funds, NextcloseError):
-            raise type(self.funds)(*self.funds.args)
+            raise self.funds.again()
         if (us_day, day) not in self._nights:
             bars = {code: prices.bars for code, prices in self.funds.items()}
             self._nights[us_day, day] = Nights.until(us_day, day, seoul, bars)

@@ -54,6 +54,7 @@ class Forecast:
     as_of: date  # the last finished trading day that was used
     overnight: Overnight | None  # None for an evening forecast
     last_close: float
+    usual_volatility: float  # the standard deviation of the last year's daily log returns
     dates: list[date]
     distribution: Distribution
     figures: Floats  # (steps, FIELDS), read from the distribution

@@ -129,6 +129,10 @@ class Bars:
         """A copy, which lets the earlier rows go."""
         return self[np.arange(len(self)) >= len(self) - count]
 
+    def traded_value(self, days: int) -> float:
+        """Of a usual day among the last so many."""
+        return float(np.median(np.nan_to_num(self.close[-days:] * self.volume[-days:]))) if len(self) else 0.0
+
     def lookback_rows(self) -> int:
         """How many of the last rows hold LOOKBACK traded days. A thin stock or a long halt needs more."""
         if len(self) <= LOOKBACK:

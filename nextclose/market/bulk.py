@@ -7,8 +7,6 @@ from concurrent.futures import FIRST_COMPLETED, wait
 from datetime import date
 from functools import partial
 
-import numpy as np
-
 from nextclose.errors import NextcloseError, UnknownTickerError
 from nextclose.market.source import Pending, Permit, Prices, Source, always
 from nextclose.market.tickers import normalise
@@ -33,7 +31,11 @@ def expand(source: Source, wanted: Iterable[str], until: date | None = None, per
             continue
         members = source.members("S&P500" if match[1] == "US" else match[1], by_size=bool(match[2]) and not until)
         if not members:
-            raise UnknownTickerError(f"The source lists no members of {match[1]}: name the tickers instead.")
+            raise UnknownTickerError(
+                f"The source lists no members of {match[1]}: name the tickers instead.",
+                reason="no_members",
+                universe=match[1],
+            )
         sizes = {entry.ticker: entry.size or 0.0 for entry in members}
         # Today's market values would choose, for a past day, the stocks that went on to grow.
         if match[2] and (until or not any(sizes.values())):
@@ -100,11 +102,11 @@ def _traded_value(outcome: Prices | NextcloseError, until: date | None) -> float
         if outcome.retry_after:  # ranked as worthless, it would silently change who the largest are
             raise outcome
         return 0.0
-    recent = outcome.bars.until(until)[-60:]
+    recent = outcome.bars.until(until)
     market = recent.ticker.market
     if (
         not len(recent)
         or market.days_between(recent.last_day, min(until or date.max, outcome.complete_to or date.min)) > 10
     ):
         return 0.0
-    return float(np.median(np.nan_to_num(recent.close * recent.volume)))
+    return recent.traded_value(60)

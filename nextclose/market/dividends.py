@@ -40,6 +40,7 @@ class Dividend:
             "ex_dividend",
             f"{self.day} is likely an ex-dividend day, to judge by earlier falls on such days. "
             f"From then on, the forecast allows for a drop of {-100 * expm1(-self.drop):.2f}%.",
+            {"day": self.day, "drop": round(-expm1(-self.drop), 4)},
         )
 
 

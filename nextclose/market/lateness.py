@@ -56,5 +56,9 @@ def complete_to(bars: Bars, due: date, peers_reach: Callable[[], date], withheld
 def stale_notice(bars: Bars, complete_to: date) -> Notice:
     lacking = bars.ticker.market.on_or_before(complete_to, shift=1)
     if bars.last_day > lacking:
-        return Notice("stale_prices", f"Prices are whole only to {complete_to}: those of {lacking} are missing.")
-    return Notice("stale_prices", f"No prices after {complete_to} could be had.")
+        return Notice(
+            "stale_prices",
+            f"Prices are whole only to {complete_to}: those of {lacking} are missing.",
+            {"day": complete_to},
+        )
+    return Notice("stale_prices", f"No prices after {complete_to} could be had.", {"day": complete_to})

@@ -1,7 +1,7 @@
 """What every source of prices offers."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -19,7 +19,7 @@ Permit = Callable[[], None]  # called before a download is started; raises `Busy
 
 def same_name(code: str, korean: str) -> Notice:
     message = f"This is the US symbol. The Korean stock named {code} is {korean}: KRX:{code} or US:{code} says which."
-    return Notice("same_name", message)
+    return Notice("same_name", message, {"korean": korean})
 
 
 def utc_now() -> datetime:
@@ -66,7 +66,7 @@ class Prices:
         mended, notices = with_real_closes(bars)
         if bars.last_day > closed_by:
             message = f"Rows after {closed_by} were left out: their close was not final when they were saved."
-            notices = (*notices, Notice("unfinished_day", message))
+            notices = (*notices, Notice("unfinished_day", message, {"day": closed_by}))
         return cls(mended.until(closed_by), source, notices=notices)
 
 
@@ -130,6 +130,12 @@ class Source(Protocol):
 
     def listed(self) -> list[Listed]:
         """Everything that can be searched for, from what is at hand."""
+
+    def traded_values(self, codes: Sequence[str]) -> dict[str, float]:
+        """A usual day's, of those for which it is quickly had. It stands in for a market value."""
+
+    def universes(self) -> list[str]:
+        """Those that are worth offering, smallest first."""
 
     def listing_under_way(self) -> Future[None] | None:
         """Refreshes the listings. Returns a download without which a search would find little."""

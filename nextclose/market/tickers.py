@@ -99,7 +99,9 @@ def parse(text: str, markets: Markets) -> Ticker | str:
     if stated != "US" and _NAME.fullmatch(spelled):
         return spelled
     raise InvalidRequestError(
-        f"{text[:40]!r} is not a ticker: give one code such as 030200, AAPL or USD/KRW, or a company's exact name."
+        f"{text[:40]!r} is not a ticker: give one code such as 030200, AAPL or USD/KRW, or a company's exact name.",
+        reason="not_a_ticker",
+        ticker=text[:40],
     )
 
 

@@ -128,7 +128,9 @@ class Card(_Frozen):
     def refuse_beyond(self, steps: int) -> None:
         if steps > self.steps:
             raise InvalidRequestError(
-                f"{self.name} forecasts {self.steps} days ahead: ask for a horizon of at most that, or for garch."
+                f"{self.name} forecasts {self.steps} days ahead: ask for a horizon of at most that, or for garch.",
+                reason="horizon",
+                steps=self.steps,
             )
 
 

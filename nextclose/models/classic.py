@@ -30,7 +30,8 @@ class ClassicNetwork(Network):
         only, learned = self._training.only_ticker, self._training.level_range
         if history.ticker.code != only:
             raise InvalidRequestError(
-                f"{self.card.name} learned the price levels of {only}, and forecasts nothing else."
+                f"{self.card.name} learned the price levels of {only}, and forecasts nothing else.",
+                reason="unsuitable_model",
             )
         if learned and not learned[0] <= history.bars.close[-1] <= learned[1]:
             message = "The last close is outside the price levels that this model learned. Do not rely on it."

@@ -1,6 +1,7 @@
 """What users read of a distribution: prices and chances for each step."""
 
 from collections.abc import Mapping, Sequence
+from math import sqrt
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,14 @@ import pandas as pd
 from nextclose.bands import FIGURES, LEVELS, PRICE_LEVELS
 from nextclose.market.bars import Floats
 from nextclose.market.calendars import Days
+from nextclose.market.cleaning import History
 from nextclose.models.distribution import Distribution, root_steps
 from nextclose.models.model import Origins
 
 Figures = dict[str, Floats]  # by field, each (origins, steps)
 FIELDS = (*FIGURES, "volatility")
 _UNCHANGED_DAYS = 120
+_USUAL_DAYS = 250
 
 
 def figures(distribution: Distribution, origins: Sequence[Origins]) -> Figures:
@@ -50,6 +53,12 @@ def _share_unchanged(origins: Origins) -> Floats:
     days = ((max(1, row + 1 - _UNCHANGED_DAYS), row + 1) for row in origins.rows.tolist())
     returns = origins.history.returns
     return np.array([np.count_nonzero(returns[start:stop] == 0) / (stop - start) for start, stop in days])
+
+
+def usual_volatility(history: History) -> float:
+    returns = history.returns[-_USUAL_DAYS:]
+    known = returns[np.isfinite(returns)]
+    return float(f"{sqrt(known @ known / max(len(known), 1)):.4g}")
 
 
 def past_rows(origins: Origins, as_of: Days, made: Mapping[str, Floats], version: str) -> pd.DataFrame:

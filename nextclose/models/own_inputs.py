@@ -56,7 +56,8 @@ def require_columns(history: History, config: Config, model: str) -> None:
     if absent := [column for column in config.columns if column not in history.bars.extras]:
         raise MissingInputError(
             f"{model} reads the column {' and the column '.join(absent)}, which the prices of {history.ticker.code} "
-            "lack: give a table that has it."
+            "lack: give a table that has it.",
+            column=absent[0],
         )
 
 
@@ -68,7 +69,9 @@ def require_values(history: History, config: Config, model: str, steps: int) -> 
             advice = " Days ahead are rows with a date and no close." if days[blank][0] > history.dates[-1] else ""
             raise MissingInputError(
                 f"{model} reads the column {column}, and {history.ticker.code} has no number in it for "
-                f"{days[blank][0]}: fill it in, with 0 for a flag that is not set.{advice}"
+                f"{days[blank][0]}: fill it in, with 0 for a flag that is not set.{advice}",
+                column=column,
+                day=days[blank][0].item(),
             )
 
 

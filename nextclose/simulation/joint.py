@@ -31,7 +31,7 @@ class JointPaths:
             sessions[market] |= {origin, *dates}
         # The first steps come first, so that a lone series has the same paths from any origin.
         days = sorted(set().union(*self._dates.values()))
-        shocks = daily_shocks(dependence.mixing, *dependence.residuals.shape, paths, seed)
+        shocks = daily_shocks(dependence.mixing, len(legs), dependence.residuals.shape[1], paths, seed)
         self._shocks = dict(zip(days, shocks, strict=False))
         self._factors = _market_moves(self._shocks, list(sessions.values()), dependence.lead)
 

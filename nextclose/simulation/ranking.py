@@ -39,7 +39,7 @@ def _order(values: Singles) -> NDArray[np.intp]:
     values *= 0.999 * 2**value_bits / (values.max(axis=1, keepdims=True) + np.float32(1e-20))
     keys: NDArray[np.integer] = values.astype(kind)
     keys <<= place_bits
-    keys |= np.arange(paths, dtype=kind)
+    keys |= np.arange(paths, dtype=keys.dtype)
     keys.sort()
     keys &= (1 << place_bits) - 1
     order: NDArray[np.intp] = keys + paths * np.arange(series)[:, None]

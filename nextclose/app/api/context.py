@@ -33,7 +33,11 @@ class DownloadAllowance:
     def take(self, caller: str) -> None:
         if not self._limiter.hit(self._limit, caller):
             wait = max(1, math.ceil(self._limiter.get_window_stats(self._limit, caller).reset_time - time.time()))
-            raise BusyError(f"You may cause {self._limit.amount} downloads a minute: ask again shortly.", wait)
+            raise BusyError(
+                f"You may cause {self._limit.amount} downloads a minute: ask again shortly.",
+                wait,
+                reason="download_limit",
+            )
 
 
 @dataclass(frozen=True)

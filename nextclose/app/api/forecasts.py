@@ -88,7 +88,8 @@ async def create_forecasts(asked: schemas.ForecastsRequest, request: Request, co
     if len(tickers) > schemas.MAX_TICKERS or len(tickers) * len(options.quantiles) > _MOST_QUANTILES:
         raise TooLargeError(
             f"A batch takes {schemas.MAX_TICKERS:,} tickers, and {_MOST_QUANTILES:,} tickers times quantiles. "
-            f"This one has {len(tickers):,} tickers."
+            f"This one has {len(tickers):,} tickers.",
+            most=schemas.MAX_TICKERS,
         )
     if options.touch and len(tickers) > _MOST_TOUCHED:
         raise TooLargeError(f"With touch, a batch takes {_MOST_TOUCHED} tickers. This one has {len(tickers):,}.")

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 
 from nextclose.app import replies
 from nextclose.app.api import schemas
@@ -59,8 +59,14 @@ async def search_tickers(
     source = context.workspace.source
     if loading := await asyncio.to_thread(source.listing_under_way):
         await wait_for([loading], context.workspace.settings.wait_seconds)
-    found = await asyncio.to_thread(lambda: search(source.listed(), q, limit))
+    found = await asyncio.to_thread(search, source, q, limit)
     return schemas.Matches(tickers=[schemas.Match.model_validate(entry, from_attributes=True) for entry in found])
+
+
+@router.get("/v1/universes", responses=problems())
+def list_universes(context: ContextDep) -> schemas.Universes:
+    """Some of the universes that this source has. /v1/forecasts takes them among its tickers."""
+    return schemas.Universes(universes=context.workspace.source.universes())
 
 
 @router.get("/v1/watchlist", responses=problems())
@@ -79,7 +85,7 @@ def list_models(context: ContextDep) -> schemas.Models:
 
 
 @router.get("/v1/models/{model}", responses=problems(UnknownModelError))
-def get_model(model: str, context: ContextDep) -> Card:
+def get_model(model: Annotated[str, Path(examples=["starter"])], context: ContextDep) -> Card:
     """The card of a version, or of a name's newest version."""
     return context.workspace.registry.choose(model)
 

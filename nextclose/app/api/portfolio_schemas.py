@@ -33,26 +33,25 @@ class Position(schemas.Request):
 class _RiskOptions(schemas.ModelOptions):
     confidence: Annotated[
         list[Annotated[float, Field(ge=LOWEST_CONFIDENCE, le=HIGHEST_LEVEL)]],
-        Field(default_factory=lambda: list(DEFAULT_CONFIDENCE), min_length=1, max_length=MOST_CONFIDENCES),
-        Field(description="Default: 0.95 and 0.99.", examples=[DEFAULT_CONFIDENCE]),
+        Field(default_factory=list, max_length=MOST_CONFIDENCES),
+        Field(description="Default: 0.95 and 0.99."),
         BeforeValidator(schemas.as_a_list),
     ]
     currency: Currency | None = Field(
-        None, description="Default: the holdings' own, and KRW if they differ and one is Korean.", examples=["KRW"]
+        None, description="Default: the holdings' own, and KRW if they differ and one is Korean."
     )
     skip_errors: bool = Field(False, description="Go on without holdings that cannot be forecast, and list them.")
 
     @property
     def options(self) -> RiskOptions:
         asked = ForecastOptions(self.horizon, self.as_of, self.model, overnight=self.overnight)
-        return RiskOptions.of(asked, self.confidence, self.currency, self.skip_errors)
+        return RiskOptions.of(asked, self.confidence or DEFAULT_CONFIDENCE, self.currency, self.skip_errors)
 
 
 class RiskRequest(_RiskOptions):
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [
-                {"positions": [{"ticker": "005930", "value": 6000000}, {"ticker": "030200", "shares": 100}]},
                 {
                     "positions": [
                         {"ticker": "SAMPLE:SP500", "value": 10000},

@@ -24,9 +24,11 @@ MEDIA_TYPE = "application/problem+json"
 _log = logging.getLogger(__name__)
 
 
-def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+def problem(
+    status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, values: object = None
+) -> Response:
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "code": code}
-    return Response(replies.encode(body | {"detail": replies.printable(detail)}), status, headers, MEDIA_TYPE)
+    return Response(replies.encode(body | {"detail": detail, "values": values or {}}), status, headers, MEDIA_TYPE)
 
 
 def refused(refusal: NextcloseError) -> Response:
@@ -38,7 +40,7 @@ def refused(refusal: NextcloseError) -> Response:
         headers["WWW-Authenticate"] = "Bearer"
     if isinstance(refusal, RequestTimeoutError):
         headers["Connection"] = "close"
-    return problem(refusal.status, refusal.code, refusal.detail, headers)
+    return problem(refusal.status, refusal.code, refusal.detail, headers, refusal.values)
 
 
 def problems(*kinds: type[NextcloseError]) -> dict[int | str, dict[str, Any]]:
@@ -51,7 +53,7 @@ def problems(*kinds: type[NextcloseError]) -> dict[int | str, dict[str, Any]]:
         response["description"] += f"`{kind.code}`: {kind.__doc__}\n\n"
         example = {"type": "about:blank", "title": HTTPStatus(kind.status).phrase, "status": kind.status}
         response["content"][MEDIA_TYPE]["examples"][kind.code] = {
-            "value": example | {"code": kind.code, "detail": kind.__doc__}
+            "value": example | {"code": kind.code, "detail": kind.__doc__, "values": {}}
         }
         if kind.status in (429, 503):
             response["headers"] = {"Retry-After": {"schema": {"type": "integer"}, "description": "Seconds."}}
@@ -71,7 +73,10 @@ def handle_problems(app: FastAPI) -> None:
         ]
         if faults[0]["type"] == "too_long":
             return refused(
-                TooLargeError(f"{faults[0]['loc'][0]} may hold at most {faults[0]['ctx']['max_length']:,} items.")
+                TooLargeError(
+                    f"{faults[0]['loc'][0]} may hold at most {faults[0]['ctx']['max_length']:,} items.",
+                    most=faults[0]["ctx"]["max_length"],
+                )
             )
         if faults[0]["type"] == "json_invalid" or isinstance(faults[0].get("input"), bytes):
             return refused(InvalidRequestError("The body must be JSON, sent with Content-Type: application/json."))

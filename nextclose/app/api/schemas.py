@@ -47,7 +47,7 @@ def as_a_list(value: object) -> object:
 
 Day = Annotated[dt.date, BeforeValidator(_written_as_a_day)]
 TickerText = Annotated[
-    str, Field(description="A code, a symbol or a Korean company's exact name.", examples=["030200"])
+    str, Field(description="A code, a symbol or a Korean company's exact name.", examples=["SAMPLE:SP500", "030200"])
 ]
 MarketName = Annotated[str | None, Field(max_length=20, description="KRX, US, JPX, FX, CRYPTO and others.")]
 Format = Literal["json", "csv"]
@@ -63,6 +63,7 @@ Levels = Annotated[
     ),
     BeforeValidator(as_a_list),
 ]
+Values = Annotated[dict[str, Any], Field(description="What the text names, for saying it in other words.")]
 _REFUSALS = sorted({kind.code for kind in NextcloseError.__subclasses__()})
 FailureCode = Annotated[str, Field(json_schema_extra={"enum": [*_REFUSALS]})]
 ProblemCode = Annotated[
@@ -150,7 +151,7 @@ class ForecastQuery(_Options):
 
 class ForecastRequest(_Options):
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"ticker": "030200"}, {"ticker": "SAMPLE:SP500", "horizon": 5}]}
+        json_schema_extra={"examples": [{"ticker": "SAMPLE:SP500"}, {"ticker": "030200", "touch": [42000]}]}
     )
 
     ticker: TickerText
@@ -159,7 +160,7 @@ class ForecastRequest(_Options):
 
 
 class ForecastsRequest(_Options):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"tickers": ["030200", "005930", "AAPL"]}]})
+    model_config = ConfigDict(json_schema_extra={"examples": [{"tickers": ["SAMPLE:SP500", "030200", "AAPL"]}]})
 
     tickers: list[str] = Field(min_length=1, max_length=MAX_TICKERS, description="Tickers, or universes as KOSPI:50.")
     format: Format | None = None
@@ -239,7 +240,7 @@ class DataUsed(BaseModel):
 class Notice(BaseModel):
     code: NoticeCode
     message: str
-    values: dict[str, Any] = Field(description="Those that the message names. docs/data.md lists them.")
+    values: Values
 
 
 class PriceRow(BaseModel):
@@ -276,6 +277,7 @@ class Forecast(_Series):
     as_of: dt.date = Field(description="The last finished trading day that was used.")
     overnight: Overnight | None = Field(description="Null for an evening forecast.")
     last_close: float
+    usual_volatility: float = Field(description="The standard deviation of its last 250 daily log returns.")
     forecast: list[Step]
     model: ModelUsed
     touch: list[Touch] = Field(default_factory=list, description="Present if any were asked for.")
@@ -290,6 +292,7 @@ class Failure(BaseModel):
     code: FailureCode
     detail: str
     retry_after: int | None
+    values: Values
 
 
 class Forecasts(BaseModel):
@@ -309,6 +312,10 @@ class Match(BaseModel):
 
 class Matches(BaseModel):
     tickers: list[Match]
+
+
+class Universes(BaseModel):
+    universes: list[str]
 
 
 class Watchlist(BaseModel):
@@ -408,3 +415,4 @@ class Problem(BaseModel):
     status: int
     code: ProblemCode
     detail: str
+    values: Values

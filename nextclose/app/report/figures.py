@@ -14,11 +14,13 @@ from nextclose.bands import BANDS
 from nextclose.engine.plots import BLUE, INK
 from nextclose.training.backtest.result import REFERENCES, BacktestResult
 
+_MONTHS_NAMED = 5
+
 
 def closes_and_returns(path: pd.DataFrame) -> str:
     fields = ["actual", "close", "lo_80", "hi_80"]
     returns = 100 * (path[fields].div(path["last_close"], axis=0) - 1)
-    figure, panels = _figure(2)
+    panels = _panels(2)
     for axes, values, title in zip(panels, (path, returns), ("Next-day close", "The same as returns, %"), strict=True):
         axes.fill_between(
             path["date"], values["lo_80"], values["hi_80"], color=BLUE, alpha=0.18, lw=0, label="80% band"
@@ -27,40 +29,43 @@ def closes_and_returns(path: pd.DataFrame) -> str:
         axes.plot(path["date"], values["close"], color=BLUE, lw=1.2, label="predicted")
         axes.set_title(title, loc="left")
         _date_axis(axes)
-    return _svg(figure)
+    return _side_by_side(panels)
 
 
 def coverage(result: BacktestResult) -> str:
-    figure, panels = _figure(len(BANDS))
+    panels = _panels(len(BANDS))
     for axes, band in zip(panels, BANDS, strict=True):
         for name, contender in result.contenders.items():
             axes.plot(contender.metrics.figures(["step"])[f"cover{band}"], **_style(result.contenders, name))  # type: ignore[arg-type]
         axes.axhline(band, color=INK, lw=1.5)
-        axes.set(xlabel="step", xticks=range(1, result.steps + 1))
+        axes.set(xlabel="step", xticks=range(1, result.steps + 1, 1 + result.steps // 11))
         axes.set_title(f"Outcomes inside the {band}% band, %", loc="left")
-    return _svg(figure)
+    return _side_by_side(panels)
 
 
 def skill_over_time(result: BacktestResult) -> str:
-    figure, (axes,) = _figure(1)
+    (axes,) = panels = _panels(1)
+    months = pd.DatetimeIndex(result.over_time.index).strftime("%Y-%m")
     for name in result.contenders:
-        axes.plot(result.over_time[name], marker=".", **_style(result.contenders, name))  # type: ignore[arg-type]
+        axes.plot(result.over_time[name].to_numpy(), marker=".", **_style(result.contenders, name))  # type: ignore[arg-type]
     axes.set_title("Percent less loss than garch, by month", loc="left")
-    _date_axis(axes)
-    return _svg(figure)
+    named = range(0, len(months), 1 + len(months) // _MONTHS_NAMED)
+    axes.set_xticks(named, months[named])
+    axes.set_xlim(-0.5, len(months) - 0.5)
+    return _side_by_side(panels)
 
 
 def learning_curves(by_model: Mapping[str, pd.DataFrame]) -> str | None:
     if not (curves := {name: curve for name, curve in by_model.items() if len(curve)}):
         return None
-    figure, panels = _figure(2)
+    panels = _panels(2)
     for axes, part in zip(panels, ("training", "validation"), strict=True):
         for name, curve in curves.items():
             loss = curve[f"{part}_loss"]
             axes.plot(curve["epoch"], 100 * loss / loss.iloc[0], marker=".", **_style(by_model, name))  # type: ignore[arg-type]
         axes.set_xlabel("epoch")
         axes.set_title(f"{part.capitalize()} loss, % of the first checkpoint's", loc="left")
-    return _svg(figure)
+    return _side_by_side(panels)
 
 
 def heat_map(result: BacktestResult) -> str | None:
@@ -71,7 +76,7 @@ def heat_map(result: BacktestResult) -> str | None:
         return None
     garch = "garch", result.contenders["garch"].metrics
     skill = np.array([result.contenders[name].metrics.figures(["step"], garch)["vs_garch"] for *_, name in swept])
-    figure, (axes,) = _figure(1, height=1.2 + 0.4 * len(swept))
+    (axes,) = _panels(1, width=11, height=1.2 + 0.4 * len(swept))
     reach = 1.7 * np.abs(skill).max()  # pale enough to read the figures on
     axes.pcolormesh(np.arange(1, result.steps + 1), np.arange(len(swept)), skill, cmap="RdBu", vmin=-reach, vmax=reach)
     for (row, column), value in np.ndenumerate(skill):
@@ -81,7 +86,7 @@ def heat_map(result: BacktestResult) -> str | None:
     axes.invert_yaxis()
     axes.grid(False)
     axes.set_title("Percent less loss than garch", loc="left")
-    return _svg(figure)
+    return f'<div class="wide heat">{_svg(axes)}</div>'
 
 
 def _style(names: Iterable[str], name: str) -> dict[str, object]:
@@ -91,23 +96,30 @@ def _style(names: Iterable[str], name: str) -> dict[str, object]:
     return {"label": name, "color": colormaps["tab10"](place % 10), "ls": "-" if place < 10 else "-."}
 
 
-def _figure(panels: int, height: float = 3.4) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(11, height), layout="constrained")
-    row = list(figure.subplots(1, panels, squeeze=False)[0])
-    for axes in row:
+def _panels(count: int, width: float = 4.6, height: float = 3.3) -> list[Axes]:
+    """Each is a figure of its own, so that a phone can put one under another."""
+    panels = [Figure(figsize=(width, height), layout="constrained").subplots() for _ in range(count)]
+    for axes in panels:
         axes.grid(alpha=0.25)
-    return figure, row
+    return panels
+
+
+def _side_by_side(panels: list[Axes]) -> str:
+    return f'<div class="panels">{"".join(map(_svg, panels))}</div>'
 
 
 def _date_axis(axes: Axes) -> None:
-    locator = AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
+    locator = AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
     axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
 
 
-def _svg(figure: Figure) -> str:
-    handles, labels = figure.axes[0].get_legend_handles_labels()
+def _svg(axes: Axes) -> str:
+    figure, (handles, labels) = axes.get_figure(root=True), axes.get_legend_handles_labels()
+    assert figure
     if handles:
-        figure.legend(handles, labels, loc="outside lower center", ncols=6, frameon=False)
+        figure.legend(
+            handles, labels, loc="outside lower center", ncols=3 if max(map(len, labels)) < 12 else 2, frameon=False
+        )
     text = io.StringIO()
     with rc_context({"svg.fonttype": "none"}):
         figure.savefig(text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))

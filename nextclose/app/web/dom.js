@@ -9,8 +9,17 @@ export function h(tag, attributes = {}, ...children) {
     if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
     else if (value !== undefined && value !== false) element.setAttribute(key, value);
   }
-  element.append(...children.flat().filter((child) => child || child === 0));
+  element.append(...nodes(children));
   return element;
+}
+
+const nodes = (content) => [content].flat(Infinity).filter(Boolean);
+
+/** Replaces the children, and keeps the focus on a control that comes back. */
+export function put(element, ...content) {
+  const focused = element.contains(document.activeElement) && document.activeElement.id;
+  element.replaceChildren(...nodes(content));
+  if (focused) document.getElementById(focused)?.focus();
 }
 
 /** Columns are {title, cell(row), minor}; a minor column is hidden on a phone. */
@@ -22,8 +31,11 @@ export function table(label, columns, rows) {
   return h("div.scroll", { tabindex: 0, role: "region", "aria-label": label }, content);
 }
 
-export function select(id, label, options, chosen, onchange) {
+export const labelled = (label, control) => h("label", {}, h("span", {}, label), control);
+
+export function select(id, options, chosen, onchange) {
   const choices = options.map(([value, text]) => h("option", { value, selected: value === chosen && "" }, text));
-  const control = h("select", { id, onchange: (event) => onchange(event.target.value) }, choices);
-  return h("label", {}, h("span", {}, label), control);
+  return h("select", { id, onchange: (event) => onchange(event.target.value) }, choices);
 }
+
+export const titled = (title, ...controls) => h("div.row.spread", {}, h("h2", {}, title), h("div.row", {}, controls));

@@ -53,12 +53,17 @@ def parse_dates(cells: "pd.Series[str]", required: "pd.Series[bool]") -> Moments
         row = int(min(unread.values(), key=np.count_nonzero).argmax())
         raise UnreadableFileError(
             f"{cells.index.name or 'line'} {cells.index[row]} has {str(cells.iloc[row])[:40]!r} where a date "
-            "like the others should be: write dates as 2024-11-22."
+            "like the others should be: write dates as 2024-11-22.",
+            reason="bad_date",
+            line=str(cells.index[row]),
+            cell=str(cells.iloc[row])[:40],
         )
     if {"dmy", "mdy"} <= possible.keys() and (possible["dmy"] != possible["mdy"])[needed].any():
         raise UnreadableFileError(
             f"dates such as {cells[required].iloc[0]!r} could have the day or the month first: "
-            "write them as 2024-11-22."
+            "write them as 2024-11-22.",
+            reason="date_order",
+            cell=str(cells[required].iloc[0]),
         )
     # 24.11.22 reads both ways, but only one way makes the rows follow each other day by day.
     written = min(possible.values(), key=lambda days: np.abs(np.diff(days[needed])).sum())

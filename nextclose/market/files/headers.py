@@ -87,7 +87,9 @@ def own_places(headings: Sequence[str], columns: Columns) -> dict[str, int]:
     keys = [column_key(heading) for heading in headings] if columns else []
     for column in columns:
         if keys.count(column_key(column)) > 1:
-            raise UnreadableFileError(f"several columns are headed like {column!r}: keep one.")
+            raise UnreadableFileError(
+                f"several columns are headed like {column!r}: keep one.", reason="repeated_column", column=column
+            )
     return {OWN + column: keys.index(column_key(column)) for column in columns if column_key(column) in keys}
 
 
@@ -95,7 +97,8 @@ def require_one_close(headings: Sequence[str], close: int) -> None:
     if [_key(heading) for heading in headings].count(_key(headings[close])) > 1:
         raise UnreadableFileError(
             f"several columns are headed like {headings[close]!r}, as for several tickers side by side: "
-            "save one ticker a file."
+            "save one ticker a file.",
+            reason="several_tickers",
         )
 
 

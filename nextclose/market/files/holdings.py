@@ -136,8 +136,8 @@ def _amounts(cells: pd.DataFrame, usual_decimal: str | None) -> pd.DataFrame:
     cells = cells.assign(Value=cells["Value"].where(~cells["Shares"].str.contains(r"\d"), ""))
     bare = cells.map(_bare_amount).astype("str")
     parsed = parse_numbers(bare, usual_decimal)
-    for role, numbers in parsed.items():
-        for line, cell, text, is_unread in zip(bare.index, cells[role], bare[role], numbers.unread, strict=True):
+    for role in ("Shares", "Value"):
+        for line, cell, text, is_unread in zip(bare.index, cells[role], bare[role], parsed[role].unread, strict=True):
             if text and (is_unread or not _AN_AMOUNT.fullmatch(text)):
                 raise _bad_line(line, f"{cell!r} is not a plain number")
     return pd.DataFrame({role: numbers.values for role, numbers in parsed.items()}, bare.index)
@@ -152,7 +152,7 @@ def _bare_amount(cell: str) -> str:
 def _ends_in_its_sum(amounts: pd.DataFrame) -> bool:
     """Or in a value under rows of shares, which can be nothing else."""
     last, sums = amounts.iloc[-1], amounts[:-1].sum()
-    return any(isclose(last[role], sums[role], rel_tol=1e-3) for role in amounts) or (
+    return any(isclose(last[role], sums[role], rel_tol=1e-3) for role in ("Shares", "Value")) or (
         isnan(last["Shares"]) and not sums["Value"]
     )
 

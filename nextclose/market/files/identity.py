@@ -76,7 +76,9 @@ def identify(name: str, days: Days, closes: Floats, markets: Markets, stated: Ma
         if meant.holiday_code:
             raise UnreadableFileError(
                 f"many rows fall on weekends, when {meant.name} is closed: "
-                "check the market, and that the dates are local ones with no days filled in."
+                "check the market, and that the dates are local ones with no days filled in.",
+                reason="weekend_rows",
+                market=meant.name,
             )
     if market == ticker.market and market.name != "OTHER":
         return ticker

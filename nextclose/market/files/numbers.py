@@ -69,7 +69,9 @@ def _decimal_mark(cells: "pd.Series[str]", fits: dict[str, Flags], usual: str | 
     if usual is None and len(separated):
         raise UnreadableFileError(
             f"in numbers such as {separated.iloc[0]!r} the separator could mark thousands or decimals: "
-            "save them without a thousands separator, in a comma-separated file with English headings."
+            "save them without a thousands separator, in a comma-separated file with English headings.",
+            reason="decimal_mark",
+            cell=str(separated.iloc[0]),
         )
     return usual or "."
 

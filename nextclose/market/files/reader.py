@@ -71,7 +71,9 @@ def _each_series(rows: Rows, markets: Markets, market: Market | None) -> Series:
 
 
 def _several_tickers(rows: Rows, advice: str) -> UnreadableFileError:
-    return UnreadableFileError(f"it holds several tickers ({rows.labels[0]}, {rows.labels[1]}, ...): {advice}")
+    return UnreadableFileError(
+        f"it holds several tickers ({rows.labels[0]}, {rows.labels[1]}, ...): {advice}", reason="several_tickers"
+    )
 
 
 def read_source_file(path: Path, markets: Markets, columns: Columns = ()) -> Rows:
@@ -108,4 +110,4 @@ def naming(name: str) -> Iterator[None]:
     try:
         yield
     except (UnreadableFileError, TooLargeError) as refusal:
-        raise type(refusal)(f"{name[:100]}: {refusal}", None, **refusal.values | {"file": name[:100]}) from refusal
+        raise refusal.about(name[:100]) from refusal

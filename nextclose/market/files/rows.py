@@ -111,14 +111,15 @@ def _dated(table: Table) -> tuple[pd.DataFrame, Moments]:
     frame = table.columns
     if "Date" not in frame:
         raise UnreadableFileError(
-            "it has no date column, like a list of many stocks on one day: give daily rows, with a column headed Date."
+            "it has no date column, like a list of many stocks on one day: give daily rows, with a column headed Date.",
+            reason="no_dates",
         )
     priced = has_value(frame["Close"])
     if pd.api.types.is_string_dtype(frame["Date"]):
         # In a file, words among the dates are a second header or a footer.
         priced &= frame["Date"].astype("str").str.contains(r"\d|^$") | (frame.index.name == "row")
     if not priced.any():
-        raise UnreadableFileError("it has a header but no rows with a closing price.")
+        raise UnreadableFileError("it has a header but no rows with a closing price.", reason="no_rows")
     times, in_utc = parse_dates(frame["Date"], required=priced)
     if headers.is_snapshot(table.headings.get("Date", "")):
         times = times - np.timedelta64(1, "m")
@@ -129,7 +130,7 @@ def _dated(table: Table) -> tuple[pd.DataFrame, Moments]:
     if "Ticker" in frame and (has_ticker := (frame["Ticker"].notna() & frame["Ticker"].ne("")).to_numpy()).any():
         is_day &= has_ticker | (frame["Ticker"][has_ticker].nunique() == 1)
     if not is_day.any():
-        raise UnreadableFileError("none of its rows has a date.")
+        raise UnreadableFileError("none of its rows has a date.", reason="no_dates")
     return (frame, Moments(times, in_utc)) if is_day.all() else (frame[is_day], Moments(times[is_day], in_utc))
 
 

@@ -45,13 +45,13 @@ def series(pieces: Sequence[Piece], markets: Markets, stated: Market | None = No
     rows, label, span = pieces[-1]
     bars = _joined(pieces, markets)
     if len(faults := _faults(pieces, bars)) > len(bars) / 5:
-        raise UnreadableFileError(faults[max(faults)])
+        raise UnreadableFileError(faults[max(faults)], reason="bad_close", day=max(faults))
     try:
         _refuse_what_is_not_daily_prices(bars)
         ticker = identify(rows.labels[label], bars.dates, bars.close, markets, stated)
     except UnreadableFileError as refusal:
         place = f"{rows.labels[label]} in {rows.file}" if len(rows.labels) > 1 else rows.file
-        raise UnreadableFileError(f"{place}: {refusal}") from refusal
+        raise refusal.about(place) from refusal
     last_line = (
         rows.dates[span.stop - 1].item(),
         f"{rows.file}: {rows.last_lines.name or 'line'} {rows.last_lines[label]}",
@@ -120,14 +120,18 @@ def _unsigned(values: Floats) -> Floats:
 
 def _refuse_what_is_not_daily_prices(bars: Bars) -> None:
     if len(bars) > 2 and (spacing := np.median(np.diff(bars.dates[-60:]).astype(int))) >= 5:
-        raise UnreadableFileError(f"its rows are {'monthly' if spacing > 20 else 'weekly'}: export daily prices.")
+        period = "monthly" if spacing > 20 else "weekly"
+        raise UnreadableFileError(f"its rows are {period}: export daily prices.", reason=period)
     # Closes adjusted by subtracting dividends turn negative, but only in the distant past.
     if _flips_sign(bars.close) or np.sum(bars.close[-20:] < 0) > 2:
-        raise UnreadableFileError("many of its closes are negative, like changes: export the prices themselves.")
+        raise UnreadableFileError(
+            "many of its closes are negative, like changes: export the prices themselves.", reason="not_prices"
+        )
     closes = bars.close[bars.priced][-250:]
     if len(closes) > 10 and np.median(np.abs(np.diff(np.log(closes)))) > 0.5:
         raise UnreadableFileError(
-            "its closes leap from day to day, like changes or volumes: export the prices themselves."
+            "its closes leap from day to day, like changes or volumes: export the prices themselves.",
+            reason="not_prices",
         )
 
 

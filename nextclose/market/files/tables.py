@@ -40,17 +40,23 @@ _FINDERS: tuple[Finder, ...] = layout.by_headings, layout.by_tickers, layout.by_
 def read_table(content: bytes, columns: Columns, *, limited: bool) -> Table:
     """`limited` applies the limits for one series; an operator's own long table has none."""
     if limited and len(content) > MAX_FILE_BYTES:
-        raise TooLargeError(f"the file is over {MAX_FILE_BYTES:,} bytes: send fewer rows or columns.")
+        raise TooLargeError(
+            f"the file is over {MAX_FILE_BYTES:,} bytes: send fewer rows or columns.", most=MAX_FILE_BYTES
+        )
     if content.startswith(b"PAR1"):
         if limited:  # what a Parquet file unpacks to cannot be known beforehand
-            raise UnreadableFileError("Parquet is read only from a local file named .parquet: send CSV or a workbook.")
+            raise UnreadableFileError(
+                "Parquet is read only from a local file named .parquet: send CSV or a workbook.", reason="file_kind"
+            )
         return _parquet(content, columns)
     return (_workbook if is_workbook(content) else _text)(content, columns, limited)
 
 
 def is_workbook(content: bytes) -> bool:
     if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise UnreadableFileError("this is an old .xls or a locked workbook: save it as .xlsx or CSV.")
+        raise UnreadableFileError(
+            "this is an old .xls or a locked workbook: save it as .xlsx or CSV.", reason="file_kind"
+        )
     return content.startswith(b"PK\x03\x04")
 
 
@@ -66,12 +72,18 @@ def grids(content: bytes) -> Iterator[Iterable[tuple[str, Lines]]]:
 
 
 def too_many_cells(line: int) -> UnreadableFileError:
-    return UnreadableFileError(f"line {line} has more cells than the header: put numbers that hold commas in quotes.")
+    return UnreadableFileError(
+        f"line {line} has more cells than the header: put numbers that hold commas in quotes.",
+        reason="too_many_cells",
+        line=line,
+    )
 
 
 def decode(content: bytes) -> str:
     if (decoded := from_bytes(content).best()) is None:
-        raise UnreadableFileError("this is not text, a workbook or Parquet: save it as CSV in UTF-8.")
+        raise UnreadableFileError(
+            "this is not text, a workbook or Parquet: save it as CSV in UTF-8.", reason="file_kind"
+        )
     return str(decoded)
 
 
@@ -84,13 +96,13 @@ def split_lines(text: str) -> Iterator[tuple[str, Iterator[list[str]]]]:
 def _text(content: bytes, columns: Columns, limited: bool) -> Table:
     text = decode(content)
     if not text.strip():
-        raise UnreadableFileError("the file is empty.")
+        raise UnreadableFileError("the file is empty.", reason="no_rows")
     with _as_a_table():
         for find in _FINDERS:
             for separator, lines in split_lines(text):
                 if table := _laid_out(lines, find, columns, limited, may_be_cut=text[-1] not in "\r\n"):
                     return replace(table, separator=separator)
-    raise UnreadableFileError(_NO_HEADER)
+    raise UnreadableFileError(_NO_HEADER, reason="no_header")
 
 
 @contextmanager
@@ -98,7 +110,9 @@ def _as_a_table() -> Iterator[None]:
     try:
         yield
     except csv.Error as error:
-        raise UnreadableFileError(f"the text is not a table ({error}): check its quotation marks.") from error
+        raise UnreadableFileError(
+            f"the text is not a table ({error}): check its quotation marks.", reason="quotes"
+        ) from error
 
 
 def _workbook(content: bytes, columns: Columns, limited: bool) -> Table:
@@ -109,10 +123,12 @@ def _workbook(content: bytes, columns: Columns, limited: bool) -> Table:
                 if table := _laid_out(_rows_of(sheet), find, columns, limited, most_columns=MAX_COLUMNS):
                     tables[sheet.title] = table
                 if len(tables) > 1:
-                    raise UnreadableFileError(f"the sheets {' and '.join(tables)} both hold prices: keep one.")
+                    raise UnreadableFileError(
+                        f"the sheets {' and '.join(tables)} both hold prices: keep one.", reason="several_sheets"
+                    )
             if tables:
                 return tables.popitem()[1]
-    raise UnreadableFileError(_NO_HEADER)
+    raise UnreadableFileError(_NO_HEADER, reason="no_header")
 
 
 @contextmanager
@@ -126,7 +142,9 @@ def _sheets(content: bytes, limited: bool) -> Iterator[list[Any]]:
     except NextcloseError:
         raise
     except Exception as error:  # openpyxl passes on whatever its parsers raise
-        raise UnreadableFileError("this is a zip file but not a readable .xlsx workbook: save it again.") from error
+        raise UnreadableFileError(
+            "this is a zip file but not a readable .xlsx workbook: save it again.", reason="file_kind"
+        ) from error
 
 
 def _rows_of(sheet: Any) -> Lines:
@@ -199,7 +217,8 @@ def _laid_out(
     for line, cells in enumerate(chain(first[found.skipped :], lines), start=found.skipped + 1):
         if limited and (line > MAX_ROWS + layout.HEADER_WITHIN or len(records) * len(places) > _MAX_CELLS):
             raise TooLargeError(
-                f"the file has over {MAX_ROWS:,} rows or {_MAX_CELLS:,} cells: send less, or use Parquet."
+                f"the file has over {MAX_ROWS:,} rows or {_MAX_CELLS:,} cells: send less, or use Parquet.",
+                most=MAX_ROWS,
             )
         record = [text_of(cells[place]) if place < len(cells) else "" for place in places]
         if not any(record):

@@ -1,6 +1,6 @@
 """The tickers of one set of files, each joined from the files that have it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import date
 from functools import cached_property
@@ -9,7 +9,7 @@ import numpy as np
 
 from nextclose.errors import NextcloseError, UnreadableFileError
 from nextclose.market import lateness
-from nextclose.market.bars import Bars, Notice
+from nextclose.market.bars import LOOKBACK, Bars, Notice
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.files.identity import named
 from nextclose.market.files.reader import stem
@@ -21,6 +21,7 @@ from nextclose.market.source import Listed, Prices
 from nextclose.market.tickers import normalise
 
 _SAMPLED = 20
+_READ_FOR_A_SEARCH = 200
 
 
 class Catalogue:
@@ -34,6 +35,7 @@ class Catalogue:
         self._stems: dict[str, File] = {}
         self._about: dict[str, dict[str, str]] = {}
         self._prices: dict[str, Prices | NextcloseError] = {}
+        self._traded_values: dict[str, float] = {}
         self.unreadable: list[UnreadableFileError] = []
         # Of two files that end on one day, the one saved last wins.
         for file in sorted(files, key=lambda file: (file.seen.modified_ns, file.path.name)):
@@ -76,6 +78,15 @@ class Catalogue:
             board = about["board"] and about["board"].split()[0]  # KOSDAQ GLOBAL is part of KOSDAQ
             entries.append(Listed(code, about["name"], ticker.market.name, board))
         return entries
+
+    def traded_values(self, codes: Sequence[str]) -> dict[str, float]:
+        """Over years, as a small stock is often busy for months. Files of one ticker are read only if they are few."""
+        in_files = [code for code in codes if code in self._lone and code not in self._traded_values]
+        for code in codes:
+            is_quick = code in self._tables.codes or (code in self._lone and len(in_files) <= _READ_FOR_A_SEARCH)
+            if is_quick and code not in self._traded_values and isinstance(prices := self.prices(code), Prices):
+                self._traded_values[code] = prices.bars.traded_value(LOOKBACK) * prices.bars.ticker.is_stock
+        return self._traded_values
 
     def likely_newest(self) -> list[Prices]:
         """For each market that names suggest, the series that end last in tables, and those saved last."""

@@ -17,6 +17,8 @@ from nextclose.market.samples import LISTED_SAMPLES, sample
 from nextclose.market.source import Clock, Listed, Permit, Prices, always, same_name
 from nextclose.market.tickers import Ticker, parse, split_market
 
+_LARGEST = 200
+
 
 class LocalSource:
     downloads = False
@@ -56,6 +58,14 @@ class LocalSource:
 
     def listed(self) -> list[Listed]:
         return [*self.members("LOCAL"), *LISTED_SAMPLES]
+
+    def traded_values(self, codes: Sequence[str]) -> dict[str, float]:
+        return self._current()[0].traded_values(codes)
+
+    def universes(self) -> list[str]:
+        counts = {name: len(self.members(name)) for name in ("KRX", "KOSPI", "KOSDAQ", "US", "LOCAL")}
+        names = [name for name, count in counts.items() if count]
+        return [*(f"{name}:{_LARGEST}" for name in names if counts[name] > _LARGEST), *names]
 
     def listing_under_way(self) -> None:
         """A local listing is read with the files."""
@@ -117,11 +127,11 @@ def _look_up(catalogue: Catalogue, keys: list[str], stated: str | None) -> Price
     namesake = catalogue.codes_by_name.get(keys[0])
     for key in filter(catalogue.__contains__, [*keys, *filter(None, [namesake])]):
         if isinstance(prices := catalogue.prices(key), NextcloseError):
-            raise type(prices)(prices.detail)
+            raise prices.again()
         market = prices.bars.ticker.market.name
         if stated is None and market == "US" and namesake not in (None, key):
             return replace(prices, notices=(*prices.notices, same_name(key, str(namesake))))
         if stated in (None, market):
             return prices
     cause = next((f" One of them cannot be read. {refusal}" for refusal in catalogue.unreadable), "")
-    raise UnknownTickerError(f"{keys[0]} is not among the files that NEXTCLOSE_SOURCE names.{cause}")
+    raise UnknownTickerError(f"{keys[0]} is not among the files that NEXTCLOSE_SOURCE names.{cause}", ticker=keys[0])

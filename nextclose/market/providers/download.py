@@ -36,7 +36,9 @@ class Downloader:
             if canary.market.days_between(canary_day, canary.market.last_final_day(now)) > FROZEN_DAYS:
                 raise self.pool.failed("old prices for every ticker")
             if stored is None:
-                raise UnknownTickerError(f"{ticker.provider} has no prices for {ticker.code}: check the code.")
+                raise UnknownTickerError(
+                    f"{ticker.provider} has no prices for {ticker.code}: check the code.", ticker=ticker.code
+                )
             bars = stored.bars  # delisted tickers vanish from providers
         elif stored and bars.last_day < stored.bars.last_day:
             raise self.pool.failed("a reply that ends before the cached prices")

@@ -70,7 +70,9 @@ class DownloadPool:
         """Why a caller who can wait no longer has nothing."""
         if self._failures:
             return self._unavailable(self._last_failure)
-        return BusyError(f"{code} is still being downloaded: ask again shortly.", RETRY_SECONDS)
+        return BusyError(
+            f"{code} is still being downloaded: ask again shortly.", RETRY_SECONDS, reason="downloading", ticker=code
+        )
 
     def close(self) -> None:
         with self._lock:
@@ -142,6 +144,7 @@ class DownloadPool:
             f"The provider {self._provider} is failing ({cause}): ask again later. "
             "SAMPLE:SP500 and your own files need no network.",
             wait,
+            provider=self._provider,
         )
 
 

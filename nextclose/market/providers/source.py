@@ -1,7 +1,7 @@
 """The default source: cached prices while they are fresh, and a download when they are not."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from datetime import date, datetime, timedelta
 from functools import partial
@@ -26,6 +26,14 @@ from nextclose.storage import signature
 
 MAX_STALE_DAYS = 10
 _REMEMBER_UNKNOWN = timedelta(minutes=5)
+_UNLISTED = (
+    *(Listed(code, name, "KRX") for code, name in KRX_INDICES.items()),
+    Listed("^GSPC", "S&P 500", "US"),
+    Listed("^IXIC", "NASDAQ Composite", "US"),
+    Listed("^DJI", "Dow Jones", "US"),
+    Listed("USD/KRW", None, "FX"),
+    Listed("BTC/KRW", None, "CRYPTO"),
+)
 
 
 class ProviderSource:
@@ -104,7 +112,7 @@ class ProviderSource:
                 raise failure
         if by_size and self._listings.is_blank(name):
             raise SourceUnavailableError(
-                f"The KRX listing has no market values yet to rank {universe} by: ask later.", 600
+                f"The KRX listing has no market values yet to rank {universe} by: ask later.", 600, reason="no_listing"
             )
         return [entry for entry in self._listings.entries(name) if universe in (name, entry.board)]
 
@@ -114,7 +122,13 @@ class ProviderSource:
 
     def listed(self) -> list[Listed]:
         entries = [entry for name in listings.ALL for entry in self._listings.entries(name)]
-        return [*entries, *(Listed(code, name, "KRX") for code, name in KRX_INDICES.items()), *LISTED_SAMPLES]
+        return [*entries, *_UNLISTED, *LISTED_SAMPLES]
+
+    def traded_values(self, codes: Sequence[str]) -> dict[str, float]:
+        return {}  # the listings have market values
+
+    def universes(self) -> list[str]:
+        return ["KOSPI:50", "KOSDAQ:50", "KOSPI:200", "KOSDAQ:150", "S&P500", "KOSPI", "KOSDAQ"]
 
     def timetable(self, market: Market) -> Market:
         return market
@@ -141,16 +155,18 @@ class ProviderSource:
             return waiting[0]
         if not self._listings.entries("KRX"):
             self._no_listing_yet(name)
-        raise UnknownTickerError(f"No Korean stock is named {name}: give its code, or search /v1/tickers.")
+        raise UnknownTickerError(f"No Korean stock is named {name}: give its code, or search /v1/tickers.", ticker=name)
 
     def _no_listing_yet(self, name: str) -> Prices:
-        raise SourceUnavailableError(f"The KRX listing is not at hand to look up {name}: give its code instead.", 60)
+        raise SourceUnavailableError(
+            f"The KRX listing is not at hand to look up {name}: give its code instead.", 60, reason="no_listing"
+        )
 
     def _refuse_if_just_refused(self, ticker: Ticker) -> None:
         with self._lock:
             refusal, until = self._refused.get(ticker.code, (None, None))
         if refusal and until and self._clock() < until:
-            raise type(refusal)(refusal.detail, refusal.retry_after)
+            raise refusal.again()
 
     def _refresh(self, ticker: Ticker, ask: Ask) -> None:
         try:
@@ -162,14 +178,17 @@ class ProviderSource:
                 self._cache.write(*downloader.download(ticker, stored, self._clock(), ask))
         except Timeout as error:
             raise BusyError(
-                f"Another process is downloading {ticker.code}: ask again shortly.", RETRY_SECONDS
+                f"Another process is downloading {ticker.code}: ask again shortly.",
+                RETRY_SECONDS,
+                reason="downloading",
+                ticker=ticker.code,
             ) from error
         except OSError as error:
             raise SourceUnavailableError(f"The price cache cannot be written ({error.strerror}).", 60) from error
         except (UnknownTickerError, SourceUnavailableError) as refusal:
             kept = timedelta(seconds=refusal.retry_after) if refusal.retry_after else _REMEMBER_UNKNOWN
             with self._lock:
-                self._refused[ticker.code] = type(refusal)(*refusal.args), self._clock() + kept
+                self._refused[ticker.code] = refusal.again(), self._clock() + kept
             raise
 
     def _prices(self, cached: Cached, as_of: date | None, may_be_a_name: bool, failure: BaseException | None) -> Prices:
@@ -183,6 +202,9 @@ class ProviderSource:
                     f"The prices that {ticker.provider} gives for {ticker.code} end on {newest}, "
                     f"{behind} trading days ago: ask again later, or give that day as as_of.",
                     int(RECHECK_LATE_PROVIDER.total_seconds()),
+                    reason="ends_early",
+                    ticker=ticker.code,
+                    last_trade=newest,
                 )
             notices.append(stale_notice(bars.until(due), complete_to))
         if may_be_a_name and (namesake := self._listings.named(ticker.code)):

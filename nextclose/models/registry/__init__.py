@@ -63,7 +63,8 @@ class Registry:
             return Line(unseen, whole.load)
         raise LookAheadError(
             f"{wanted or 'The default model'} has seen prices up to {whole.first_unseen}, later than {as_of}: "
-            f"ask for the model garch or naive, or train one with --until {as_of}."
+            f"ask for the model garch or naive, or train one with --until {as_of}.",
+            trained_until=whole.first_unseen,
         )
 
     def choose(self, wanted: str | None = None, as_of: date | None = None) -> Card:

@@ -63,7 +63,9 @@ class Catalogue:
         if not found:
             for folder in self._version_folders(wanted) if _NAME.fullmatch(wanted) else []:
                 self._card(folder)  # says why it cannot be read
-            raise UnknownModelError(f"No model is called {wanted[:60]!r}: see `nextclose models list` or /v1/models.")
+            raise UnknownModelError(
+                f"No model is called {wanted[:60]!r}: see `nextclose models list` or /v1/models.", model=wanted[:60]
+            )
         return found
 
     def versions_of(self, wanted: str) -> list[str]:
