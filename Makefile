@@ -20,7 +20,7 @@ lint: dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: dev
+bench: dev .venv-peer/installed
 	$(BIN)/python -m benchmarks.speed
 
 starter: install
@@ -32,6 +32,12 @@ lock:
 
 check-lock: dev
 	$(BIN)/python scripts/platforms.py resolve
+
+# The peer that make bench measures against. It brings PyTorch, so it has an environment of its own.
+.venv-peer/installed: | .venv/installed-dev
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-peer
+	$(BIN)/uv pip install --quiet --python .venv-peer/bin/python 'neuralforecast>=3.3,<4' pyarrow
+	@touch $@
 
 $(BIN)/python:
 	@$(PYTHON) scripts/platforms.py

@@ -62,7 +62,8 @@ def mixed_cases():
         past = levels["krx"][korean.tickers].join(in_won, how="inner")[:day].dropna().diff()[-scorer.PAST :]
         rate = dollar[dollar.index > day][:10].to_numpy() - dollar[:day].iloc[-1]
         ahead = np.hstack([korean.ahead, us.ahead + rate[:, None]])
-        yield scorer.Case("mixed", us.as_of, list(past), np.full(10, 0.1), None, past.to_numpy(), ahead)
+        if len(past.dropna()) == scorer.PAST:
+            yield scorer.Case("mixed", us.as_of, list(past), np.full(10, 0.1), None, past.to_numpy(), ahead)
 
 
 def touches(engine, name):

@@ -1,6 +1,11 @@
-"""`make bench`: each kind of work beside its reference, in one run. Needs wrk, and a quiet machine."""
+"""`make bench`: each kind of work beside its reference, in one run. Needs wrk, and a quiet machine.
+
+Usage: python -m benchmarks.speed [serving] [processes] [training]
+"""
 
 import os
+import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -12,8 +17,16 @@ import pandas as pd
 from arch import arch_model
 
 from benchmarks import data, load
-from tests.servers import serving
+from tests.servers import NEXTCLOSE, environment, serving
 from tests.standin import StandIn
+
+HERE = Path(__file__).parent
+_WARM_FRAME = """
+import statistics, sys, timeit, warnings, pandas, nextclose
+warnings.simplefilter("ignore")
+frame = pandas.read_parquet(sys.argv[1])
+print(statistics.median(timeit.repeat(lambda: nextclose.forecast(frame).to_frame(), number=1, repeat=4)[1:]))
+"""
 
 
 def row(work, ours, reference, ratio, goal):
@@ -77,6 +90,40 @@ def risk_rows(client, tickers):
     yield row("risk of 1,000 positions, more MB", more, 500, more / 500, "under 1")
 
 
+def history_row(client, tickers):
+    """With its summary beside GARCH, which is fitted anew for each stock."""
+
+    def year_of(ticker):
+        started = time.perf_counter()
+        client.get("/v1/forecast/history", params={"ticker": ticker}).raise_for_status()
+        return time.perf_counter() - started
+
+    groups = [tickers[start : start + 300] for start in range(0, 2100, 300)]
+    pairs = [(year_of(each[0]), timed(client, "/v1/forecasts", tickers=each, horizon=11)) for each in groups]
+    history, forecasts = np.median(pairs[1:], axis=0)
+    return row("a year of history, against 300 forecasts, s", history, forecasts, history / forecasts, "at most 1")
+
+
+def process_rows(scratch):
+    """The library and the command, each in a process of its own."""
+    table = scratch / "closes.parquet"
+    closes = pd.read_parquet(load.MARKET, columns=["Ticker", "Date", "Close"])
+    closes.set_axis(["unique_id", "ds", "y"], axis=1).astype({"unique_id": str, "y": float}).to_parquet(table)
+    variables = environment(home=scratch / "library", source=load.MARKET)
+
+    def run(*command):
+        started = time.perf_counter()
+        printed = subprocess.run(command, env=variables, capture_output=True, text=True, check=True).stdout
+        return time.perf_counter() - started, printed
+
+    ours = float(run(sys.executable, "-c", _WARM_FRAME, table)[1])
+    peer = float(run(HERE.parent / ".venv-peer/bin/python", "-P", HERE / "peer.py", table)[1].split()[-1])
+    yield row("a frame of 2,800 stocks, against neuralforecast, s", ours, peer, ours / peer, "under 1")
+    commands = (NEXTCLOSE, "forecast", "005930"), (sys.executable, "-c", "import tensorflow")
+    command, bare = np.median([[run(*each)[0] for each in commands] for _ in range(3)], axis=0)
+    yield row("nextclose forecast, against import tensorflow, s", command, bare, command / bare, "at most 1.25")
+
+
 def serving_rows(scratch):
     table = pd.read_parquet(load.MARKET)
     tickers = list(table["Ticker"].unique())
@@ -92,7 +139,7 @@ def serving_rows(scratch):
     with load.rival("tutorial", one[0], PRICES=str(load.MARKET)) as other:
         tutorial = load.wrk(other, paths(good, [10]), scratch, 10)
     yield row("repeated GET, a second", repeated, empty, repeated / empty, "at least 0.6")
-    yield row("not yet computed, a second", computed, tutorial, computed / tutorial, "at least 50")
+    yield row("not yet computed, a second", computed, tutorial, computed / tutorial, "at least 100")
 
     provider = StandIn(scratch)
     provider.faults["*"] = "hang"
@@ -109,15 +156,22 @@ def serving_rows(scratch):
             "a hung download": lambda other: other.get("/v1/forecast?ticker=999990"),
         }
         busy = {name: beside(client, waiting, work) for name, work in during.items()}
+        for card in client.get("/v1/models").json()["models"]:
+            if card["name"] == "starter":
+                timed(client, "/v1/forecast", ticker=good[0], model=card["version"])
         peak = load.megabytes(client.process)[1]
-        risk = list(risk_rows(client, good))
+        risk = [*risk_rows(client, good), history_row(client, good)]
         busy["risks of 1,000 positions"] = beside(
             client, waiting, lambda other: [ask_risk(other, good[:1000]) for _ in range(3)]
         )
     garch = garch_seconds(table) * len(tickers)
     for source, seconds in (("a table", from_table), ("the download cache", from_cache)):
         yield row(
-            f"whole market from {source}, s", seconds, len(tickers) / empty, seconds * empty / len(tickers), "at most 8"
+            f"whole market from {source}, s",
+            seconds,
+            len(tickers) / empty,
+            seconds * empty / len(tickers),
+            "at most 2.5",
         )
         yield row("the same, against arch", seconds, garch, garch / seconds, "at least 50")
     for name, milliseconds in busy.items():
@@ -127,54 +181,19 @@ def serving_rows(scratch):
 
 
 def training_rows():
-    """Both sides get the same time, the same network and the same validation windows."""
-    import keras
-    import numpy as np
+    from benchmarks.training_speed import medians  # which loads TensorFlow
 
-    from nextclose.models import networks
-    from nextclose.models.config import Config
-    from nextclose.models.features import sequence_inputs
-    from nextclose.models.inputs import InputSpec
-    from nextclose.models.targets import QUANTILES
-    from nextclose.training import loop
-    from nextclose.training.batches import Batches
-    from nextclose.training.dataset import Dataset
-
-    series, config = data.histories()[::3], Config()
-    dataset, random = Dataset.of(series, InputSpec.newest(series[0], config)), loop.seeded(0)
-    batches, rows = Batches(dataset, dataset.training, config, random), dataset.validation[::2]
-    held_out = loop.Batch(
-        dataset.inputs.windows(rows), dataset.outcomes.targets(rows[:, None]), dataset.sample_weights(rows)[:, None]
-    )
-    read = dataset.spec.learned
-    ours, theirs = (
-        networks.core(config, QUANTILES, len(read), sequence_inputs(read), every_day=False) for _ in range(2)
-    )
-
-    ticks = []
-    loop.fit(
-        ours, QUANTILES, config, batches.drawn(1024), 1000, 1, advance=lambda *_: ticks.append(time.perf_counter())
-    )
-    seconds = ticks[-1] - ticks[9]
-    rate, ticks = 990 * 1024 / seconds, []
-
-    class Stopwatch(keras.callbacks.Callback):
-        def on_train_batch_end(self, batch, logs=None):
-            ticks.append(time.perf_counter())
-            self.model.stop_training = len(ticks) > 10 and ticks[-1] - ticks[9] > seconds
-
-    arrays = next(batches.drawn(300_000))
-    theirs.compile("adam", lambda actual, said: keras.ops.mean(QUANTILES.loss(actual[:, :, None, :, None], said)))
-    whole = np.isfinite(arrays.targets).all(axis=(1, 2))
-    theirs.fit(
-        arrays.windows[whole], arrays.targets[whole], batch_size=32, epochs=9, verbose=0, callbacks=[Stopwatch()]
-    )
-    keras_rate = (len(ticks) - 10) * 32 / (ticks[-1] - ticks[9])
-    yield row("training, windows a second", rate, keras_rate, rate / keras_rate, "at least 8")
-    losses = [1e3 * loop.validator(core, QUANTILES, held_out)() for core in (ours, theirs)]
-    yield row("validation loss after equal time", *losses, losses[0] / losses[1], "at most 1")
+    rates, losses = medians()
+    yield row("training, windows a second", *rates, "at least 8")
+    yield row("validation loss after equal time", *losses, "at most 1")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        data.show([*serving_rows(Path(scratch)), *training_rows()], 3)
+        parts = {
+            "serving": serving_rows(Path(scratch)),
+            "processes": process_rows(Path(scratch)),
+            "training": training_rows(),
+        }
+        for part in sys.argv[1:] or parts:
+            data.show(parts[part], 3)

@@ -4,9 +4,9 @@ import csv
 import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import is_dataclass
+from math import isnan
 from typing import Any
 
-import numpy as np
 import orjson
 import pandas as pd
 
@@ -102,14 +102,13 @@ def _model(card: Card) -> dict[str, Any]:
 
 
 def history_rows(rows: pd.DataFrame, quantiles: Sequence[float]) -> list[dict[str, Any]]:
-    dated = rows.assign(as_of=rows["as_of"].dt.date, date=rows["date"].dt.date)
-    records = [
-        dict(zip(dated.columns, values, strict=True))
-        for values in zip(*(dated[c].tolist() for c in dated), strict=True)
-    ]
+    columns = {name: rows[name].tolist() for name in rows.columns if name not in ("as_of", "date")}
+    columns |= {name: rows[name].to_numpy("datetime64[D]").tolist() for name in ("as_of", "date")}
+    names = rows.columns.tolist()
+    records = [dict(zip(names, values, strict=True)) for values in zip(*map(columns.__getitem__, names), strict=True)]
     for record in records:
         record["last_close"] = tidy(record["last_close"])
-        record["actual"] = None if np.isnan(record["actual"]) else tidy(record["actual"])
+        record["actual"] = None if isnan(record["actual"]) else tidy(record["actual"])
         if quantiles:
             record["quantiles"] = {str(level): record.pop(quantile_field(level)) for level in quantiles}
     return records
@@ -118,7 +117,7 @@ def history_rows(rows: pd.DataFrame, quantiles: Sequence[float]) -> list[dict[st
 def price_rows(bars: Bars) -> list[dict[str, Any]]:
     days = zip(bars.dates.tolist(), bars.values.T.tolist(), strict=True)
     return [
-        dict(zip(PRICE_FIELDS, [day, *(None if np.isnan(value) else tidy(value) for value in values)], strict=True))
+        dict(zip(PRICE_FIELDS, [day, *(None if isnan(value) else tidy(value) for value in values)], strict=True))
         for day, values in days
     ]
 

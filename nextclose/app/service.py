@@ -37,7 +37,8 @@ Step = Callable[[], Awaited | Pending[Awaited]]
 Finish = Callable[["_Job", Asked, Forecast], Outcome]  # runs on the batch's thread
 
 _REPLY_BYTES_KEPT = 26_000_000  # about 12,000 replies of ten steps
-_BATCH = 40  # about 25 ms of work, which is how long a whole-market request can hold up a single one
+_BATCH = 128  # about 40 ms of work, which is how long a whole-market request can hold up a single one
+_HEAVY_FROM = 40  # tickers
 _HEAVY_REQUESTS = 8
 
 
@@ -102,7 +103,7 @@ class Forecaster:
         outcomes: dict[str, Reply | NextcloseError] = {ticker: reply for ticker, reply in known.items() if reply}
         if wanted := [ticker for ticker, reply in known.items() if reply is None]:
             self._on_lookup(False, len(wanted))
-            with self.heavy(len(wanted) > _BATCH):
+            with self.heavy(len(wanted) > _HEAVY_FROM):
                 made = await self._compute(self._steps(wanted, line, options, permit), line, options, self._reply)
             outcomes |= made
             self._replies.update({(ticker, options): each for ticker, each in made.items() if isinstance(each, Reply)})

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import lru_cache
 
 from nextclose.engine.new_york import NewYork, NewYorkPrices
 from nextclose.engine.options import ForecastOptions
@@ -19,7 +20,7 @@ class Asked:
 
     prices: Prices
     new_york: NewYork | None = None  # where the morning's is wanted, and a US day may have ended
-    last_us_day: date = date.min  # whose close was final
+    at: datetime | None = None  # when it was asked
     changes_at: datetime | None = None  # when a further US close is final
 
     @property
@@ -33,6 +34,7 @@ class Mornings:
         self._wait_seconds = wait_seconds
         self._source, self._clock, self._new_york = source, clock, NewYorkPrices(source, clock)
         self._seoul, self._us = (source.timetable(source.markets[name]) for name in ("KRX", "US"))
+        self._us_closes = lru_cache(maxsize=256)(self._us_closes_after)
 
     def ask(self, prices: Prices, options: ForecastOptions, card: Card) -> Asked | Pending[Asked]:
         """Never waits for the network."""
@@ -44,10 +46,10 @@ class Mornings:
         is_old_file = prices.is_users_own and day < self._seoul.last_final_day(now)
         if is_old_file and self._source.downloads and not options.overnight:
             return Asked(prices)  # nobody expects it to start downloads
-        final, changes_at = self._us.last_final_day(now), self._next_close(day, now)
-        if (us_day := self._last_ended(day, final)) is None:
+        changes_at = self._next_close(day, now)
+        if (us_day := self._last_ended(day, now)) is None:
             return Asked(prices, changes_at=changes_at)
-        return then(self._new_york.until(us_day), lambda new_york: Asked(prices, new_york, final, changes_at))
+        return then(self._new_york.until(us_day), lambda new_york: Asked(prices, new_york, now, changes_at))
 
     def ask_and_wait(self, prices: Prices, options: ForecastOptions, card: Card) -> Asked:
         return waited_for(self.ask(prices, options, card), self._wait_seconds)
@@ -60,7 +62,7 @@ class Mornings:
             return _evening("other_market", "Only KRX has a morning's.")
         if card.kind != "network":
             return _evening("other_model", f"{card.name} has no morning's.")
-        if not asked.new_york or (us_day := self._last_ended(day, asked.last_us_day)) is None:
+        if not asked.new_york or not asked.at or (us_day := self._last_ended(day, asked.at)) is None:
             return (
                 _evening("no_us_day", f"No US day has ended since Seoul closed on {day}.")
                 if options.overnight
@@ -90,12 +92,15 @@ class Mornings:
                 return None
         return self._next_close(self._seoul.last_final_day(now), now)
 
-    def _last_ended(self, day: date, final: date) -> date | None:
-        return max((each for each in us_days_after(day, self._seoul, self._us) if each <= final), default=None)
+    def _us_closes_after(self, day: date) -> dict[date, datetime]:
+        """The US days of the night after that KRX day, and when each one's close is final."""
+        return {each: self._us.final_at(each) for each in us_days_after(day, self._seoul, self._us)}
+
+    def _last_ended(self, day: date, now: datetime) -> date | None:
+        return max((each for each, close in self._us_closes(day).items() if close <= now), default=None)
 
     def _next_close(self, day: date, now: datetime) -> datetime | None:
-        closes = map(self._us.final_at, us_days_after(day, self._seoul, self._us))
-        return next((close for close in closes if close > now), None)
+        return next((close for close in self._us_closes(day).values() if close > now), None)
 
 
 def _evening(reason: str, cause: str) -> Notice:

@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 COLUMNS = ("Open", "High", "Low", "Close", "Volume")
 PRICES = slice(0, 4)  # of COLUMNS
-_PLACES = {name: place for place, name in enumerate(COLUMNS)}
+_OPEN, _HIGH, _LOW, _CLOSE, _VOLUME = range(len(COLUMNS))
 # No forecast reads further back than this many traded days: GARCH's 1,000, and up to a year since its fit.
 LOOKBACK = 1400
 NoticeCode = Literal[
@@ -85,23 +85,23 @@ class Bars:
 
     @property
     def open(self) -> Floats:
-        return self._column("Open")
+        return self.values[_OPEN, :]
 
     @property
     def high(self) -> Floats:
-        return self._column("High")
+        return self.values[_HIGH, :]
 
     @property
     def low(self) -> Floats:
-        return self._column("Low")
+        return self.values[_LOW, :]
 
     @property
     def close(self) -> Floats:
-        return self._column("Close")
+        return self.values[_CLOSE, :]
 
     @property
     def volume(self) -> Floats:
-        return self._column("Volume")
+        return self.values[_VOLUME, :]
 
     @property
     def priced(self) -> Flags:
@@ -127,7 +127,13 @@ class Bars:
 
     def last(self, count: int) -> "Bars":
         """A copy, which lets the earlier rows go."""
-        return self[np.arange(len(self)) >= len(self) - count]
+        return self[-count:].copy()
+
+    def copy(self) -> "Bars":
+        changes = None if self.changes is None else self.changes.copy()
+        return Bars(
+            self.ticker, self.dates.copy(), self.values.copy(), changes, self.faults, self.last_line, self.extras
+        )
 
     def traded_value(self, days: int) -> float:
         """Of a usual day among the last so many."""
@@ -138,13 +144,9 @@ class Bars:
         if len(self) <= LOOKBACK:
             return len(self)
         has_moved = self.priced & (np.diff(self.close, prepend=0) != 0)
-        traded = np.flatnonzero((has_moved | (self.volume > 0)) & np.is_busday(self.dates, self.ticker.market.weekmask))
+        traded = np.flatnonzero((has_moved | (self.volume > 0)) & self.ticker.market.is_weekday(self.dates))
         return len(self) - int(traded[-LOOKBACK]) if len(traded) > LOOKBACK else len(self)
 
     def described(self, **facts: Any) -> "Bars":
         """The same rows, with more known of their ticker."""
         return replace(self, ticker=replace(self.ticker, **facts))
-
-    def _column(self, name: str) -> Floats:
-        column: Floats = self.values[_PLACES[name]]
-        return column

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cache, cached_property, lru_cache
-from typing import cast
+from typing import NamedTuple, cast
 from zoneinfo import ZoneInfo
 
 import holidays
@@ -15,6 +15,8 @@ from nextclose.errors import InvalidRequestError
 
 Days = NDArray[np.datetime64]
 _YEARS = range(1990, 2050)
+_FIRST_DAY = np.datetime64("1750-01-01")
+_FIRST_PLACE = int(_FIRST_DAY.astype(int))
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,18 @@ class Market:
     def knows_its_holidays(self) -> bool:
         return self.holiday_code is not None or self.name == "CRYPTO"
 
+    def is_open(self, days: Days) -> NDArray[np.bool_]:
+        return _lookup(self.calendar).is_open.take(_places(days), mode="clip")
+
+    def is_weekday(self, days: Days) -> NDArray[np.bool_]:
+        """Whether it would be open, but for a holiday."""
+        return _lookup(_calendar(None, self.weekmask, ())).is_open.take(_places(days), mode="clip")
+
+    def days_skipped(self, days: Days) -> NDArray[np.int32]:
+        """How many trading days lie between each of the ascending days and the next."""
+        places, opened_before = _places(days), _lookup(self.calendar).opened_before
+        return opened_before.take(places[1:], mode="clip") - opened_before[1:].take(places[:-1], mode="clip")
+
     def days_after(self, days: Days, count: int) -> Days:
         """The next trading days, shape (*days.shape, count)."""
         steps = np.arange(1, count + 1)
@@ -51,7 +65,7 @@ class Market:
         return _on_or_before(self.calendar, day, shift)
 
     def next_days(self, day: date, count: int) -> list[date]:
-        return [self.on_or_before(day, shift) for shift in range(1, count + 1)]
+        return list(_next_days(self.calendar, day, count))
 
     @cached_property
     def at_exchange(self) -> "Market":
@@ -82,6 +96,23 @@ class Market:
         return replace(self, weekmask="".join("1" if day else "0" for day in usual)) if usual[5:].any() else self
 
 
+class _Lookup(NamedTuple):
+    """By day since _FIRST_DAY. NumPy's own functions search the holidays for every row, which is ten times as slow."""
+
+    is_open: NDArray[np.bool_]
+    opened_before: NDArray[np.int32]
+
+
+@cache
+def _lookup(calendar: np.busdaycalendar) -> _Lookup:
+    is_open = np.is_busday(np.arange(_FIRST_DAY, np.datetime64("2200-01-01")), busdaycal=calendar)
+    return _Lookup(is_open, is_open.cumsum(dtype=np.int32) - is_open)
+
+
+def _places(days: Days) -> NDArray[np.int64]:
+    return days.view(np.int64) - _FIRST_PLACE
+
+
 # Every series of a market asks about the same few days.
 @lru_cache(maxsize=8192)
 def _days_between(calendar: np.busdaycalendar, after: date, until: date) -> int:
@@ -91,6 +122,11 @@ def _days_between(calendar: np.busdaycalendar, after: date, until: date) -> int:
 @lru_cache(maxsize=8192)
 def _on_or_before(calendar: np.busdaycalendar, day: date, shift: int) -> date:
     return cast(date, np.busday_offset(day, shift, roll="backward", busdaycal=calendar).item())
+
+
+@lru_cache(maxsize=1024)
+def _next_days(calendar: np.busdaycalendar, day: date, count: int) -> tuple[date, ...]:
+    return tuple(np.busday_offset(day, np.arange(1, count + 1), roll="backward", busdaycal=calendar).tolist())
 
 
 def weekdays(days: Days) -> NDArray[np.int64]:

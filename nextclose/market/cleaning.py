@@ -71,12 +71,15 @@ class History:
 def clean(bars: Bars) -> History:
     market = bars.ticker.market
     # An unknown market's weekdays may have changed over the years.
-    possible = bars.priced & (np.is_busday(bars.dates, market.weekmask) | (market.name == "OTHER"))
+    possible = bars.priced if market.name == "OTHER" else bars.priced & market.is_weekday(bars.dates)
     rows = bars if possible.all() else bars[possible]
-    idle, contradicted = _idle(rows), _contradicted(rows)
-    traded = rows[~idle & ~contradicted]  # a copy, which the lines below may change
-    _blank_unbelievable(traded)
-    false = rows.dates[contradicted]
+    if _is_plain(rows):
+        traded, false, halted = rows.copy(), rows.dates[:0], rows.dates[:0]
+    else:
+        idle, contradicted = _idle(rows), _contradicted(rows)
+        traded, false = rows[~(idle | contradicted)], rows.dates[contradicted]
+        halted = rows.dates[idle & (rows.open == 0) & (rows.high == 0)]
+        _blank_unbelievable(traded)
 
     returns, skipped = _steps(traded)
     large = _large_moves(traded, returns)
@@ -95,10 +98,21 @@ def clean(bars: Bars) -> History:
         traded,
         returns,
         skipped,
-        level_shifts=traded.dates[shifted],
+        level_shifts=traded.dates[shifted] if shifted else false[:0],
         impossible=bars.dates[~possible],
         false=false,
-        halted=rows.dates[idle & (rows.open == 0) & (rows.high == 0) if idle.any() else idle],
+        halted=halted,
+    )
+
+
+def _is_plain(bars: Bars) -> bool:
+    """Whether every row is traded, whole and within its own range, so that the finer checks would find nothing."""
+    return bool(
+        len(bars)
+        and bars.values.min() > 0
+        and bars.values.max() < np.inf
+        and (np.maximum(bars.open, bars.close) <= bars.high * (1 + ROUNDING)).all()
+        and (np.minimum(bars.open, bars.close) >= bars.low * (1 - ROUNDING)).all()
     )
 
 
@@ -153,7 +167,7 @@ def _contradicted(bars: Bars) -> Flags:
 
 def _blank_unbelievable(bars: Bars) -> None:
     bars.values[~(np.isfinite(bars.values) & (bars.values > 0))] = np.nan
-    outside = _is_outside_range(bars.open, bars) | _is_outside_range(bars.close, bars)
+    outside = _is_outside_range(np.array([bars.open, bars.close]), bars).any(axis=0)
     if outside.any():
         bars.open[outside] = bars.high[outside] = bars.low[outside] = np.nan
 
@@ -162,7 +176,7 @@ def _steps(bars: Bars) -> tuple[Floats, Counts]:
     """Each row's log return, and the trading days missing just before it."""
     returns, skipped, levels = np.full(len(bars), np.nan), np.zeros(len(bars), dtype=np.int64), np.log(bars.close)
     returns[1:] = levels[1:] - levels[:-1]
-    skipped[1:] = np.busday_count(bars.dates[:-1] + 1, bars.dates[1:], busdaycal=bars.ticker.market.calendar)
+    skipped[1:] = bars.ticker.market.days_skipped(bars.dates)
     return returns, skipped
 
 

@@ -7,7 +7,6 @@ after the KRX close of the same date, and before the open of any later one.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import lru_cache
 
 import numpy as np
 
@@ -20,7 +19,6 @@ FUNDS = ("SPY", "EWY", "IWM")  # large US stocks, Korean stocks in New York, and
 _NIGHTS_KEPT = 500
 
 
-@lru_cache(maxsize=256)
 def us_days_after(day: date, seoul: Market, new_york: Market) -> tuple[date, ...]:
     """The US trading days that end between the KRX close of `day` and the next open. Holidays make none or many."""
     before = day - timedelta(days=1)

@@ -1,7 +1,9 @@
 """Two real series that ship with the `arch` package, for use with no network."""
 
 from functools import cache
-from importlib import import_module
+from importlib.metadata import distribution
+
+import pandas as pd
 
 from nextclose.market.bars import COLUMNS, Bars
 from nextclose.market.source import Listed, Prices
@@ -12,6 +14,8 @@ LISTED_SAMPLES = [Listed(code, name, "US") for code, name in SAMPLES.items()]
 
 @cache
 def sample(ticker: Ticker) -> Prices:
-    frame = import_module(f"arch.data.{ticker.code.removeprefix('SAMPLE:').lower()}").load()
+    # Importing the package for its file would take a second.
+    name, package = ticker.code.removeprefix("SAMPLE:").lower(), distribution("arch")
+    frame = pd.read_csv(str(package.locate_file(f"arch/data/{name}/{name}.csv.gz")), index_col="Date", parse_dates=True)
     days = frame.index.to_numpy().astype("datetime64[D]")
     return Prices(Bars(ticker, days, frame[list(COLUMNS)].to_numpy(float).T), "sample")

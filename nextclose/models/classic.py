@@ -17,7 +17,7 @@ INPUTS = tuple(f"level.{column.lower()}" for column in COLUMNS)
 
 
 class _Levels(InputSpec):
-    def features(self, context: Context) -> tuple[Group, Floats]:
+    def features(self, context: Context, last_only: bool) -> tuple[Group, Floats]:
         """The prices and the volume as they are, with no scale."""
         values = context.last(context.values)
         return dict(zip(INPUTS, values, strict=True)), np.ones_like(values[0])

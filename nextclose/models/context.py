@@ -1,8 +1,9 @@
 """The context of a forecast: many series cut to one length and stacked for one array pass."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from nextclose.market.bars import Flags, Floats
 from nextclose.market.cleaning import History
 
 AVERAGE_DAYS = 500  # averages are cut off here, so that a bounded tail gives exactly the same value
+_SMALL_PRODUCT = 4096
 MEMORY = 550  # no input reads a row further back than this
 
 
@@ -48,6 +50,10 @@ class Context:
     def is_padding(self) -> Flags:
         return np.isnan(self.skipped)
 
+    @cached_property
+    def last_day(self) -> "Context":
+        return replace(self, kept=1)
+
     def last(self, values: Floats) -> Floats:
         return values[..., -self.kept :]
 
@@ -57,8 +63,15 @@ class Context:
         reached = values[:, -len(weights) :].astype(np.float32)
         unknown = np.isnan(reached)
         reached[unknown] = 0
-        means: Floats = (reached @ weights) / ((~unknown).astype(np.float32) @ weights)
+        means: Floats = _weighted(reached, weights) / _weighted((~unknown).astype(np.float32), weights)
         return means.reshape(len(values), len(alphas), self.kept).swapaxes(0, 1)
+
+
+def _weighted(values: NDArray[np.float32], weights: NDArray[np.float32]) -> NDArray[Any]:
+    """The matrix product. BLAS would share a small one among its threads, and on a busy machine wait long for them."""
+    is_small = len(values) * weights.shape[1] <= _SMALL_PRODUCT
+    product: NDArray[Any] = np.vecdot(values[:, None], weights.T) if is_small else values @ weights
+    return product
 
 
 @lru_cache(maxsize=64)
@@ -67,14 +80,19 @@ def _weights(kept: int, alphas: tuple[float, ...]) -> NDArray[np.float32]:
     age = np.arange(AVERAGE_DAYS, AVERAGE_DAYS + kept) - np.arange(AVERAGE_DAYS + kept)[:, None]
     weights = np.hstack([(age >= 0) * (age < AVERAGE_DAYS) * (1 - alpha) ** np.abs(age) for alpha in alphas])
     # Weights near the bottom of single precision's range make the processor crawl.
-    return np.where(weights > 1e-9, weights, 0).astype(np.float32)
+    return np.where(weights > 1e-9, weights, 0).astype(np.float32, order="F")
 
 
+@np.errstate(invalid="ignore")
 def trailing_mean(values: Floats, days: int) -> Floats:
-    """Mean of the known values among the `days` rows before each row, (series, days)."""
+    """Mean of the known values among the `days` rows before each row, (series, days). NaN if there is none."""
     known = np.isfinite(values)
-    sums = np.zeros((2, len(values), values.shape[1] + days + 1))
-    np.cumsum([np.where(known, values, 0.0), known], axis=2, out=sums[:, :, days + 1 :])
-    total, count = sums[:, :, days:-1] - sums[:, :, : -days - 1]
-    mean: Floats = total / np.where(count > 0, count, np.nan)
-    return mean
+    means: Floats = _trailing_sums(np.where(known, values, 0.0), days) / _trailing_sums(known.astype(np.int32), days)
+    return means
+
+
+def _trailing_sums(values: NDArray[Any], days: int) -> NDArray[Any]:
+    totals = np.zeros((len(values), days + 1 + values.shape[1]), values.dtype)  # up to each row, after a run of zeros
+    np.cumsum(values, axis=1, out=totals[:, days + 1 :])
+    sums: NDArray[Any] = totals[:, days:-1] - totals[:, : -days - 1]
+    return sums

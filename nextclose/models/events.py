@@ -18,7 +18,7 @@ class Events:
     """Moves from close to close as they were quoted, (series, days), in which a break shows, and its size with it."""
 
     def __init__(self, context: Context, log_close: Floats, day_range: Floats) -> None:
-        self._context, self._range = context, day_range
+        self._range = day_range
         quoted = np.diff(log_close, axis=1, prepend=np.nan)
         # A split with no pause before it changes the unit and nothing else. A smaller break may be a real move.
         is_plain_split = (np.abs(quoted) > _SMALLEST_SPLIT) & np.isnan(context.returns) & (context.skipped == 0)
@@ -26,15 +26,15 @@ class Events:
         self._sizes = np.minimum(np.abs(self._moves), 2.0)
         self._breaks = np.where(np.isnan(self._moves), np.nan, np.isnan(context.returns) & ~is_plain_split)  # 1 or 0
 
-    def variance(self) -> Floats:
+    def variance(self, context: Context) -> Floats:
         """What breaks add to the variance of the days after them, (series, kept). No return shows it."""
         # A larger move is a change of share count, and only the day's own range then tells of the stir.
         stir = np.fmax(self._range, np.where(self._sizes < _LARGEST_TRADED, self._sizes, 0))
-        variance: Floats = self._context.averages(self._breaks * stir**2, 0.2)[0]
+        variance: Floats = context.averages(self._breaks * stir**2, 0.2)[0]
         return variance
 
-    def inputs(self, scale: Floats) -> dict[str, Floats]:
-        context, sizes = self._context, self._sizes
+    def inputs(self, context: Context, scale: Floats) -> dict[str, Floats]:
+        sizes = self._sizes
         beyond = np.maximum((1 - self._breaks) * sizes - LARGE_MOVE, 0)
         series = {
             "break": self._breaks,
@@ -60,8 +60,11 @@ def coming_dividends(context: Context, scale: Floats) -> dict[str, Floats]:
     """The step that is likely ex-dividend, and the drop's sizes in units of the scale. Zeros where there is none."""
     found = np.zeros((len(DIVIDEND_INPUTS), *scale.shape))
     evenings = context.days[:, -context.kept :].view("datetime64[D]")
-    for place, (history, days) in enumerate(zip(context.histories, evenings, strict=True)):
-        for dividend in likely_dividends(history, days[0].item(), days[-1].item()):
+    for place, (history, (first, last)) in enumerate(
+        zip(context.histories, evenings[:, [0, -1]].tolist(), strict=True)
+    ):
+        for dividend in likely_dividends(history, first, last):
+            days = evenings[place]
             before = (days >= np.datetime64(dividend.known_from)) & (days < np.datetime64(dividend.day))
             found[0, place, before] = np.busday_count(
                 days[before], dividend.day, busdaycal=history.ticker.market.calendar

@@ -6,12 +6,12 @@ ask for inputs by name, so a name keeps its meaning for good, and a new meaning 
 """
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import maximum_filter1d
 
 from nextclose.bands import MAX_HORIZON
 from nextclose.market.bars import Floats
@@ -30,22 +30,27 @@ _SEQUENCE_GROUP = "day"  # read on every day of a window; the other groups only 
 _RATES = {"fastest": 0.3, "fast": 0.1, "month": 0.05, "mid": 0.02, "slow": 0.01, "long": 0.003}
 
 
-def features(context: Context, config: Config, scale_rule: ScaleRule) -> tuple[Group, Floats]:
-    """Inputs named `group.input`, and the scale, each (series, kept)."""
+def features(context: Context, config: Config, scale_rule: ScaleRule, last_only: bool = False) -> tuple[Group, Floats]:
+    """Inputs named `group.input`, and the scale, each (series, kept).
+
+    With `last_only`, the inputs that are read only on a window's last day are given only for the last, as (series, 1).
+    """
     with np.errstate(all="ignore"):
-        series = _Series(context, scale_rule)
+        window = _Series(context, scale_rule)
+        series = window.on_the_last_day() if last_only else window
+        context = series.context
         groups = {
-            _SEQUENCE_GROUP: series.day(),
+            _SEQUENCE_GROUP: window.day(),
             "base": series.base(),
             "volatility": series.volatility(),
             "drift": series.drift(),
             "calendar": series.calendar(),
             "earnings": earnings_seasonality(context, series.volume, series.movement, series.ahead),
             "character": series.character(),
-            "event": series.events.inputs(series.scale),
+            "event": series.events.inputs(context, series.scale),
         }
         named = {f"{group}.{name}": values for group, inputs in groups.items() for name, values in inputs.items()}
-        return named | own_inputs(context, config, series.ahead) | coming_dividends(context, series.scale), series.scale
+        return named | own_inputs(context, config, series.ahead) | coming_dividends(context, series.scale), window.scale
 
 
 def sequence_inputs(names: Sequence[str]) -> int:
@@ -57,7 +62,7 @@ class _Series:
     """Log prices and their differences, (series, days), from which each group is made."""
 
     def __init__(self, context: Context, scale_rule: ScaleRule) -> None:
-        self.context, self.last = context, context.last
+        self.context = context
         opened, high, low, close, self.volume = np.log(context.values)
         self.returns, self.size = context.returns, np.abs(context.returns)
         self.body = close - opened
@@ -74,14 +79,27 @@ class _Series:
         self.scale: Floats = (
             np.fmax(np.sqrt(variance), 0.002)
             if scale_rule == "returns"
-            else np.fmax(np.sqrt(variance + self.events.variance()), LEAST_SCALE)
+            else np.fmax(np.sqrt(variance + self.events.variance(context)), LEAST_SCALE)
         )
         self.volumes = context.averages(self.volume, 0.3, 0.06, 0.015, 0.003)
         self.is_krx = np.array([[history.ticker.has_daily_limit] for history in context.histories])
-        self.today = context.days[:, -context.kept :]
-        self.ahead = self._days_ahead()
 
-    def _days_ahead(self) -> NDArray[np.int64]:
+    def on_the_last_day(self) -> "_Series":
+        last = copy(self)
+        last.context = self.context.last_day
+        last.scale, last.variances, last.volumes = map(last.last, (self.scale, self.variances, self.volumes))
+        return last
+
+    def last(self, values: Floats) -> Floats:
+        return self.context.last(values)
+
+    @property
+    def today(self) -> NDArray[np.int64]:
+        return self.context.days[:, -self.context.kept :]
+
+    @cached_property
+    def ahead(self) -> NDArray[np.int64]:
+        """The next trading days, (series, kept, days)."""
         ahead = np.empty((*self.today.shape, MAX_HORIZON), dtype=np.int64)
         markets = [history.ticker.market for history in self.context.histories]
         for market in set(markets):
@@ -205,6 +223,10 @@ class _Series:
 
     def _highest(self, values: Floats, days: int) -> Floats:
         reached = np.fmax(values[:, -(self.context.kept + days) :], -20.0)  # fmax also replaces NaN
+        if self.context.kept == 1:
+            return reached[:, -days:].max(axis=1, keepdims=True)  # type: ignore[no-any-return]
+        from scipy.ndimage import maximum_filter1d  # slow to import, and not needed for one day's forecast
+
         return self.last(maximum_filter1d(reached, days, axis=1, origin=(days - 1) // 2, mode="nearest"))
 
     def calendar(self) -> Group:

@@ -39,8 +39,8 @@ class InputSpec:
         """The first inputs, which its layers read."""
         return tuple(name for name in self.names if name not in DIVIDEND_INPUTS)
 
-    def features(self, context: Context) -> tuple[Group, Floats]:
-        return features(context, self.config, self.scale_rule)
+    def features(self, context: Context, last_only: bool) -> tuple[Group, Floats]:
+        return features(context, self.config, self.scale_rule, last_only)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +61,7 @@ class Inputs:
         stops = np.array([each.rows[-1] + 1 for each in origins])
         floors = 1 + np.cumsum(stops - starts) - (stops - starts)
         kept = window if (stops - starts).max() <= window else _LONGEST_BLOCK
+        last_only = all(len(each) == 1 for each in origins)
         blocks = [
             (each.history, end, min(kept, end - start), floor + end - start)
             for each, start, stop, floor in zip(origins, starts.tolist(), stops.tolist(), floors.tolist(), strict=True)
@@ -71,11 +72,14 @@ class Inputs:
         scales = np.empty(len(table))
         for first in range(0, len(blocks), _BLOCKS_A_PASS):
             histories, ends, counts, table_ends = zip(*blocks[first : first + _BLOCKS_A_PASS], strict=True)
-            named, scale = spec.features(Context.stack(histories, ends, kept))
+            named, scale = spec.features(Context.stack(histories, ends, kept), last_only)
             back = np.arange(-kept, 0)
             wanted = back >= -np.array(counts)[:, None]
             places = (np.array(table_ends)[:, None] + back)[wanted]
-            table[places] = np.array([named[name] for name in names], dtype=np.float32)[:, wanted].T
+            values = np.full((len(names), *scale.shape), np.nan, dtype=np.float32)
+            for row, name in zip(values, names, strict=True):
+                row[:, -named[name].shape[1] :] = named[name]
+            table[places] = values[:, wanted].T
             scales[places] = scale[wanted]
         rows = np.concatenate([each.rows for each in origins])
         lengths = [len(each) for each in origins]

@@ -58,7 +58,7 @@ class Origins:
         """The share by which the price may move on each day ahead. NaN where there is no limit."""
         # Limits have only ever widened, so the one a month on covers every step.
         limits = self.history.ticker.daily_limits(self.dates + 31)
-        recent = self.history.returns[max(1, self.rows[0] + 1 - _SELL_OFF_DAYS) : self.rows[-1] + 1]
+        recent = self.history.returns[max(1, int(self.rows[0]) + 1 - _SELL_OFF_DAYS) : int(self.rows[-1]) + 1]
         if self.history.ticker.has_daily_limit and (np.abs(recent) > _NARROWEST_LIMIT).any():
             # The last days before a delisting have none, which a trade past it shows.
             moves = np.expm1(self.history.returns[np.maximum(self.rows[:, None] - np.arange(_SELL_OFF_DAYS), 0)])

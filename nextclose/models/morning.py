@@ -51,7 +51,7 @@ def _betas(histories: Sequence[History], nights: Sequence[Nights], news: Floats)
     A stock's returns are too noisy to tell its beta, so its opening gaps and its moves with EWY give a first guess.
     A fund's returns are not, and overrule that.
     """
-    returns, gaps = np.stack(list(map(_on_days, histories, nights)), axis=1)
+    returns, gaps = _on_days(histories, nights)
     night_before = np.pad(news[:, :-1], ((0, 0), (1, 0)), constant_values=np.nan)
     weights = (1 - _FORGETTING) ** np.arange(news.shape[1])[::-1]
 
@@ -77,12 +77,14 @@ def _betas(histories: Sequence[History], nights: Sequence[Nights], news: Floats)
     return beta, np.where(np.isfinite(doubt), beta**2 * squares / own_squares, 0)
 
 
-def _on_days(history: History, nights: Nights) -> Floats:
-    """Its returns and opening gaps on the nights' days, cut off at three deviations. NaN on a day with no return."""
-    rows = np.minimum(np.searchsorted(history.dates, nights.days), len(history) - 1)
-    is_daily = (history.dates[rows] == nights.days) & (history.skipped[rows] == 0)
-    returns = np.where(is_daily, history.returns[rows], np.nan)
-    session = np.log(history.bars.close[rows] / history.bars.open[rows])
-    reach = 3 * np.sqrt(np.nansum(returns**2) / max(1, is_daily.sum()))
-    moves: Floats = np.clip([returns, returns - np.nan_to_num(session)], -reach, reach)
+def _on_days(histories: Sequence[History], nights: Sequence[Nights]) -> Floats:
+    """Returns and opening gaps on the nights' days, cut off at three deviations. NaN on a day with no return."""
+    returns, opened, close = values = np.empty((3, len(histories), len(nights[0].days)))
+    for place, (history, own) in enumerate(zip(histories, nights, strict=True)):
+        rows = np.minimum(history.dates.view(int).searchsorted(own.days.view(int)), len(history) - 1)
+        values[:, place] = history.returns[rows], history.bars.open[rows], history.bars.close[rows]
+        returns[place, (history.dates[rows] != own.days) | (history.skipped[rows] > 0)] = np.nan
+    days = np.maximum(np.isfinite(returns).sum(axis=1, keepdims=True), 1)
+    reach = 3 * np.sqrt(np.nansum(returns**2, axis=1, keepdims=True) / days)
+    moves: Floats = np.clip([returns, returns - np.nan_to_num(np.log(close / opened))], -reach, reach)
     return moves

@@ -4,6 +4,8 @@ import os
 import random
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -15,6 +17,7 @@ _OWN_PROCESS = _QUIET | {
     # Our matrices are small: a second BLAS thread only spins, on the core that the rest needs.
     "OPENBLAS_NUM_THREADS": "1",
 }
+_KERAS_PART = "keras.src.optimizers"  # the one that TensorFlow asks for
 _importing = threading.Lock()
 
 
@@ -27,6 +30,19 @@ def claim_process() -> None:
     os.environ.update(own_environment())
 
 
+@contextmanager
+def _without_keras() -> Iterator[None]:
+    """TensorFlow imports Keras if it can, which serving never uses. `tf.keras` still loads it on first use."""
+    if _KERAS_PART in sys.modules:
+        yield
+        return
+    sys.modules[_KERAS_PART] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[_KERAS_PART]
+
+
 def tensorflow() -> Any:
     """Imported quietly. The variables that it sets and the random numbers that it draws on the way are taken back."""
     with _importing:
@@ -34,7 +50,8 @@ def tensorflow() -> Any:
             before, draws = set(os.environ), random.getstate()
             os.environ.update(_QUIET | dict(os.environ))
             try:
-                import_module("tensorflow")
+                with _without_keras():
+                    import_module("tensorflow")
             finally:
                 random.setstate(draws)
                 for name in set(os.environ) - before:

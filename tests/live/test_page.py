@@ -129,9 +129,8 @@ def test_a_slow_stock_shows_its_own_name_and_failing_prices_are_said(visit):
     expect(page.locator("h1")).to_have_text("삼성전자")
     expect(page.locator("#summary")).to_have_text("Loading…")
     expect(page.get_by_role("button", name="Download CSV")).to_have_count(0)
-    page.unroute("**/v1/forecast?*")
+    held.pop().continue_()
     expect(page.locator("#fan")).to_contain_text("Past prices could not be loaded")
-    assert held
 
 
 def test_a_file_has_a_market_to_set_and_is_asked_for_again_once_it_changes(visit, tmp_path):

@@ -106,6 +106,10 @@ def test_operation_ids_are_stable(server):
     assert {operation["operationId"] for path in paths.values() for operation in path.values()} == {
         *(
             "create_forecast",
+            "create_risk",
+            "create_file_risk",
+            "read_holdings_file",
+            "list_universes",
             "get_forecast",
             "create_forecasts",
             "create_file_forecast",

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import date, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -88,6 +88,14 @@ def warn_left_out(left_out: Mapping[str, NextcloseError]) -> None:
     if left_out:
         text, refusal = next(iter(left_out.items()))
         warn(f"{len(left_out)} tickers were left out, the first being {text}. {refusal}")
+
+
+@contextmanager
+def working(what: str) -> Iterator[None]:
+    """A spinner on a terminal, and nothing in a log."""
+    console = Console(stderr=True)
+    with console.status(what) if console.is_terminal else nullcontext():
+        yield
 
 
 @contextmanager

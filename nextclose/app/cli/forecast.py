@@ -38,7 +38,7 @@ def forecast(
 
     levels, kept = checked_levels(quantiles or ()), PLOTTED_DAYS * bool(plot)
     options = ForecastOptions(horizon, console.day(as_of), model, levels, kept, overnight, checked_prices(touch or ()))
-    with console.open_workspace() as workspace:
+    with console.working("Loading the model and the prices"), console.open_workspace() as workspace:
         made = engine.forecast(workspace, wanted, options, market)
     if plot and made:
         made.plot().savefig(plot, dpi=130)

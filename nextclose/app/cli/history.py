@@ -32,7 +32,7 @@ def history(
 
     levels = checked_levels(quantiles or ())
     options = engine.HistoryOptions(console.day(first), console.day(last), model, horizon, step, levels)
-    with console.open_workspace() as workspace:
+    with console.working("Replaying the days"), console.open_workspace() as workspace:
         rows, errors = engine.history(workspace, wanted, options, market)
     if output is Format.json:
         failures = [replies.failure(text, refusal) for text, refusal in errors.items()]

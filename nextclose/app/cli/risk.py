@@ -35,7 +35,7 @@ def risk(
 
     asked = ForecastOptions(horizon, console.day(as_of), model, overnight=overnight)
     options = RiskOptions.of(asked, confidence or DEFAULT_CONFIDENCE, currency, skip_errors)
-    with console.open_workspace() as workspace:
+    with console.working("Forecasting the holdings"), console.open_workspace() as workspace:
         measured = engine.risk(workspace, file, prices or None, options, market)
     if plot:
         measured.plot().savefig(plot, dpi=130)

@@ -48,13 +48,10 @@ class Attendance:
         return cls(span, has_row, traded)
 
     def fit(self, market: Market) -> Fit:
-        is_open, is_weekday = (
-            np.is_busday(self.days, busdaycal=market.calendar),
-            np.is_busday(self.days, market.weekmask),
-        )
+        is_open, is_weekday = market.is_open(self.days), market.is_weekday(self.days)
         holidays = is_weekday & ~is_open
         kinds = holidays & ~self.traded, holidays & self.traded, ~is_weekday & self.traded, is_open & ~self.has_row
-        return Fit(*(int(kind.sum()) for kind in kinds))
+        return Fit(*(int(np.count_nonzero(kind)) for kind in kinds))
 
     @cached_property
     def trades_at_weekends(self) -> bool:

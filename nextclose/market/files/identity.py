@@ -67,7 +67,7 @@ def identify(name: str, days: Days, closes: Floats, markets: Markets, stated: Ma
     """The market is the stated one, else the name's if the days agree, else the one that they prove."""
     ticker, priced = named(name, markets), closes > 0
     closes, moved = closes[priced], priced.copy()
-    moved[priced] = np.diff(closes, prepend=0) != 0
+    moved[priced] = closes != np.append(0, closes[:-1])
     attendance = Attendance.of(days, moved)
     market = stated or _market(name, ticker, closes, attendance, markets)
     if attendance.trades_at_weekends and market.name not in ("FX", "CRYPTO"):
@@ -94,10 +94,11 @@ def _market(name: str, ticker: Ticker, closes: Floats, attendance: Attendance, m
         *(market for market in likely if attendance.allows(market)),
         *(market for market in possible if attendance.suggests(market)),
     ]
-    best = min(agreeing, key=lambda market: attendance.fit(market).misfit, default=None)
+    misfits = {market: attendance.fit(market).misfit for market in agreeing}
+    best = min(misfits, key=misfits.__getitem__, default=None)
     # A word or six digits could be a ticker anywhere, so a calendar that fits better outweighs them.
     is_bare = ticker.is_stock and "." not in ticker.code
-    if best and not (is_bare and attendance.fit(best).misfit):
+    if best and not (is_bare and misfits[best]):
         return best
     return attendance.proven(markets) or best or markets["OTHER"]
 

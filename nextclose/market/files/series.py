@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from functools import reduce
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -103,6 +104,8 @@ def _last_of_each_day(stacked: Bars, order: Places) -> Bars:
 
 
 def _flips_sign(closes: Floats) -> bool:
+    if not (closes < 0).any():
+        return False
     falls: Flags = closes[np.abs(closes) > 0] < 0
     return bool(np.sum(falls[1:] != falls[:-1]) > max(2, 0.1 * len(falls)))
 
@@ -119,16 +122,16 @@ def _unsigned(values: Floats) -> Floats:
 
 
 def _refuse_what_is_not_daily_prices(bars: Bars) -> None:
-    if len(bars) > 2 and (spacing := np.median(np.diff(bars.dates[-60:]).astype(int))) >= 5:
+    if len(bars) > 2 and (spacing := median(np.diff(bars.dates[-60:].view(int)).tolist())) >= 5:
         period = "monthly" if spacing > 20 else "weekly"
         raise UnreadableFileError(f"its rows are {period}: export daily prices.", reason=period)
     # Closes adjusted by subtracting dividends turn negative, but only in the distant past.
-    if _flips_sign(bars.close) or np.sum(bars.close[-20:] < 0) > 2:
+    if _flips_sign(bars.close) or np.count_nonzero(bars.close[-20:] < 0) > 2:
         raise UnreadableFileError(
             "many of its closes are negative, like changes: export the prices themselves.", reason="not_prices"
         )
     closes = bars.close[bars.priced][-250:]
-    if len(closes) > 10 and np.median(np.abs(np.diff(np.log(closes)))) > 0.5:
+    if len(closes) > 10 and 2 * np.count_nonzero(np.abs(np.log(closes[1:] / closes[:-1])) > 0.5) >= len(closes):
         raise UnreadableFileError(
             "its closes leap from day to day, like changes or volumes: export the prices themselves.",
             reason="not_prices",
