@@ -1,17 +1,21 @@
-"""Time and peak memory at one and at ten times the data. Training is a twentieth of an epoch at both sizes."""
+"""Processor time and peak memory at one and at ten times the data. Training is a twentieth of an epoch at both sizes."""
 
 import os
 import subprocess
+import sys
 import tempfile
-import time
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks import data, load
+from nextclose.market.calendars import Markets
 from tests.servers import NEXTCLOSE, environment, serving
 
 
@@ -24,43 +28,73 @@ def multiplied(table, times, path):
     return [code for own in names for code in own]
 
 
-def main(scratch):
-    rows, path = [], scratch / "prices.parquet"
+def serving_cost(work, request, **settings):
+    """Processor time for one request, or for the start where there is none."""
+    with serving(**settings) as client:
+        server = psutil.Process(client.process.pid)
+        before = sum(server.cpu_times()[:2]) if request else 0
+        if request:
+            request(client)
+        return {
+            "work": work,
+            "seconds": sum(server.cpu_times()[:2]) - before,
+            "peak MB": load.megabytes(client.process)[1],
+        }
+
+
+def process_cost(work, command, **settings):
+    with subprocess.Popen(command, env=environment(**settings), stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return {"work": work, "seconds": usage.ru_utime + usage.ru_stime, "peak MB": usage.ru_maxrss * 1024 / 1e6}
+
+
+def forecasts(scratch):
     for times in (1, 10):
-        tickers = multiplied(pd.read_parquet(load.MARKET), times, path)
-        with serving(home=scratch, source=path) as client:
-            server = psutil.Process(client.process.pid)
-            before = sum(server.cpu_times()[:2])
-            load.whole_market(client, tickers)
-            seconds = sum(server.cpu_times()[:2]) - before
-            rows.append(
-                {
-                    "work": f"serving {len(tickers):,} tickers",
-                    "seconds": seconds,
-                    "peak MB": load.megabytes(client.process)[1],
-                }
-            )
+        tickers = multiplied(pd.read_parquet(load.MARKET), times, path := scratch / "prices.parquet")
+        request = partial(load.whole_market, tickers=tickers)
+        yield serving_cost(f"forecasts of {len(tickers):,} tickers", request, home=scratch, source=path)
+
+
+def risk(scratch):
+    tickers = multiplied(pd.read_parquet(load.MARKET), 2, path := scratch / "prices.parquet")
+    for count in (300, 3000):
+        body = {"positions": [{"ticker": code, "value": 1e6} for code in tickers[:count]], "skip_errors": True}
+
+        def request(client, body=body):
+            client.post("/v1/risk", json=body).raise_for_status()
+
+        yield serving_cost(f"risk of {count:,} positions", request, home=scratch, source=path)
+
+
+def history(scratch):
+    tickers = multiplied(pd.read_parquet(data.TABLES[0]).query("Date >= '2021'"), 4, path := scratch / "prices.parquet")
+    script = "import sys, warnings, nextclose; warnings.simplefilter('ignore'); nextclose.history(sys.argv[1:])"
+    for count in (200, 2000):
+        command = [sys.executable, "-c", script, *tickers[:count]]
+        yield process_cost(f"a year's history of {count:,} tickers", command, home=scratch, source=path)
+
+
+def daily_tables(scratch):
+    """The market's days are repeated into the past."""
+    days = [rows.drop(columns="Date") for _, rows in pd.read_parquet(load.MARKET).groupby("Date")]
+    dates = np.busday_offset("2024-12-30", -np.arange(1000), busdaycal=Markets()["KRX"].calendar)
+    (folder := scratch / "daily").mkdir()
+    for count in (100, 1000):
+        for rows, day in zip(cycle(days[::-1] + days), dates[:count]):
+            rows.assign(Date=day).to_csv(folder / f"market_{day}.csv", index=False)
+        yield serving_cost(f"starting on {count:,} daily tables", None, home=scratch, source=folder)
+
+
+def training(scratch):
     table = pd.read_parquet(data.TABLES[0])
-    for times in (1, 12):
-        multiplied(table, times, path)
-        started = time.perf_counter()
-        with subprocess.Popen(
-            [NEXTCLOSE, "train", "--epochs", "0.05"],
-            env=environment(home=scratch, source=path),
-            stdout=subprocess.DEVNULL,
-        ) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        rows.append(
-            {
-                "work": f"training on {times * len(table):,} rows",
-                "seconds": time.perf_counter() - started,
-                "peak MB": usage.ru_maxrss * 1024 / 1e6,
-            }
-        )
-    data.show(rows, 1)
+    for times in (1, 10):
+        multiplied(table, times, path := scratch / "prices.parquet")
+        command = [NEXTCLOSE, "train", "--epochs", "0.05"]
+        yield process_cost(f"training on {times * len(table):,} rows", command, home=scratch, source=path)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    for part in (forecasts, risk, history, daily_tables, training):
+        with tempfile.TemporaryDirectory() as scratch:
+            data.show(part(Path(scratch)), 1)

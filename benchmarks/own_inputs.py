@@ -1,6 +1,7 @@
-"""What a user's own column is worth: earnings days, and noise, on the US stocks. It takes a quarter of an hour.
+"""What a user's own column is worth: earnings days, and noise, on the US stocks.
 
-Each network is trained up to the start of a three-year block and scored on it, as `nextclose backtest` does.
+The 2019 starter is fine-tuned with and without each column. Networks trained from nothing on so few stocks differ
+by more between runs than a column is worth.
 """
 
 import tempfile
@@ -24,16 +25,18 @@ def table():
 
 
 def main(home):
-    engine, prices, rows = nextclose.Engine(home), table(), []
-    for columns in ({"known": "earnings"}, {"known": "noise"}, {"past": "noise"}):
-        result = engine.backtest(prices, start="2019-01-01", refit_every=756, seeds=2, epochs=3, **columns)
-        (name,) = (each for each in result.contenders if "+" in each)
-        skill = result.ranking.set_index("model")["vs_garch"]
-        verdict = next(
-            line for line in result.verdicts() if name in line and "garch" not in line and "naive" not in line
-        )
-        rows.append({"column": str(columns), "without": skill["lstm"], "with": skill[name], "verdict": verdict})
-    data.show(rows)
+    engine, prices = nextclose.Engine(home), table()
+    columns = {
+        "without": {},
+        "earnings": {"known": "earnings"},
+        "noise-known": {"known": "noise"},
+        "noise-past": {"past": "noise"},
+    }
+    for name, own in columns.items():
+        engine.train(prices, name, until="2019-12-31", fine_tune="starter", learning_rate=0.001, epochs=2, **own)
+    result = engine.backtest(prices, list(columns), start="2020-01-01")
+    data.show(result.ranking[["model", "vs_garch", "cover80"]])
+    data.show(result.pairs.query("model == 'without' or against == 'without'"), 3)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from nextclose.errors import NextcloseError, TooLargeError, UnreadableFileError
+from nextclose.market.files.grids import MAX_UNPACKED_BYTES
 from nextclose.market.files.reader import read_file
-from nextclose.market.files.tables import MAX_FILE_BYTES, MAX_ROWS, MAX_UNPACKED_BYTES
+from nextclose.market.files.tables import MAX_FILE_BYTES, MAX_ROWS
 from nextclose.market.source import Prices
 from nextclose.market.trading_status import trading_status
 from tests.prices import MARKETS, bars_of, read_path, shared, walk

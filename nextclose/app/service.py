@@ -3,18 +3,19 @@
 import asyncio
 import hashlib
 import time
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from cachetools import LRUCache
 
 from nextclose.app import replies
 from nextclose.app.batcher import Batcher
+from nextclose.app.waiting import Outcome, Step, until_settled
 from nextclose.engine.book import Book
 from nextclose.engine.data import own_prices
 from nextclose.engine.forecast import forecast_asked, line_for
@@ -31,9 +32,6 @@ from nextclose.market.holdings import Holdings
 from nextclose.market.source import Pending, Permit, Prices, always, then
 from nextclose.models.registry import Line
 
-Awaited = TypeVar("Awaited")
-Outcome = TypeVar("Outcome")
-Step = Callable[[], Awaited | Pending[Awaited]]
 Finish = Callable[["_Job", Asked, Forecast], Outcome]  # runs on the batch's thread
 
 _REPLY_BYTES_KEPT = 26_000_000  # about 12,000 replies of ten steps
@@ -133,7 +131,7 @@ class Forecaster:
             return [await asyncio.to_thread(steps[ticker])]
 
         first = partial(self._workspace.source.with_columns(columns).get, ticker, as_of, whole=True, permit=permit)
-        return (await _until_settled({ticker: first}, take, self._deadline()))[ticker]
+        return (await until_settled({ticker: first}, take, self._deadline()))[ticker]
 
     @contextmanager
     def heavy(self, counted: bool = True) -> Iterator[None]:
@@ -186,34 +184,7 @@ class Forecaster:
         async def take(steps: dict[str, Step[Asked]]) -> list[Outcome | NextcloseError | Pending[Asked]]:
             return await batcher.run([_Job(ticker, step, line, options, finish) for ticker, step in steps.items()])
 
-        return await _until_settled({key: partial(with_the_night, step) for key, step in steps.items()}, take, deadline)
-
-
-async def wait_for(futures: Sequence[Future[None]], seconds: float) -> None:
-    """Stops waiting after `seconds`, and leaves the downloads running."""
-    wrapped = [asyncio.wrap_future(future) for future in set(futures)]
-    for each in wrapped:
-        each.add_done_callback(lambda done: done.cancelled() or done.exception())  # failures are read elsewhere
-    await asyncio.wait(wrapped, timeout=max(0.0, seconds))
-
-
-async def _until_settled(
-    steps: dict[str, Step[Awaited]],
-    take: Callable[[dict[str, Step[Awaited]]], Awaitable[Sequence[Outcome | Pending[Awaited]]]],
-    deadline: float,
-) -> dict[str, Outcome]:
-    settled: dict[str, Outcome] = {}
-    while steps:
-        pending = {}
-        for key, result in zip(steps, await take(steps), strict=True):
-            if isinstance(result, Pending):
-                pending[key] = result
-            else:
-                settled[key] = result
-        if pending:
-            await wait_for([each.future for each in pending.values()], deadline - time.monotonic())
-        steps = {key: each.resume if each.future.done() else each.give_up for key, each in pending.items()}
-    return settled
+        return await until_settled({key: partial(with_the_night, step) for key, step in steps.items()}, take, deadline)
 
 
 def _work(mornings: Mornings, jobs: Sequence[_Job]) -> list[Any]:

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from datetime import date
 from typing import Any
 
-from nextclose.app.service import wait_for
+from nextclose.app.waiting import wait_for
 from nextclose.errors import BusyError, NextcloseError
 from nextclose.market import bulk
 from nextclose.market.source import Permit, Source

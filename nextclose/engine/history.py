@@ -3,12 +3,10 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from nextclose.bands import BANDS, LEVELS, PRICE_LEVELS
 from nextclose.engine.data import Data, select
 from nextclose.engine.workspace import Workspace
 from nextclose.errors import InvalidRequestError, NextcloseError, TooLargeError, TooLittleHistoryError
@@ -18,7 +16,6 @@ from nextclose.market.cleaning import MIN_DAYS, History, clean
 from nextclose.market.source import Prices
 from nextclose.market.trading_status import trading_status
 from nextclose.models.config import DEFAULT_HORIZON
-from nextclose.models.distribution import pinball
 from nextclose.models.figures import figures, past_rows, prices, quantile_field
 from nextclose.models.model import Origins, predict
 from nextclose.models.own_inputs import has_values
@@ -63,24 +60,10 @@ def history(
         except NextcloseError as refusal:
             errors[text] = refusal.with_traceback(None)
         else:
-            _refuse_past(count := count + len(replays[text].days), MOST_FORECASTS)
+            refuse_past(count := count + len(replays[text].days), MOST_FORECASTS)
     parts = [replays[text].rows(options.model) for text in selection.requested if text in replays]
     in_order = {text: errors[text] for text in selection.requested if text in errors}
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(), in_order
-
-
-def scored_history(
-    registry: Registry, series: Prices, options: HistoryOptions, most: int
-) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """One series' rows, and their summary beside GARCH's on the same rows."""
-    replay = Replay.of(registry, series, options)
-    _refuse_past(len(replay.days), most)
-    rows = replay.rows(options.model)
-    own, garch = _scores(rows), _scores(rows if options.model == "garch" else replay.rows("garch"))
-    settled = rows.dropna(subset="actual")
-    still = _mean(100 * (settled["last_close"] / settled["actual"] - 1).abs())
-    gain = round(100 * (1 - own["pinball"] / garch["pinball"]), 3) if garch["pinball"] else None
-    return rows, own | {"mape_last_close": still, "vs_garch": gain, "garch": garch}
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,11 +95,12 @@ class Replay:
                 f"its traded days run from {cleaned.dates[0]} to {cleaned.dates[-1]}.",
                 reason="no_days",
             )
-        if (is_filled := _has_own_values(line, Origins.as_of(cleaned, days), days, options.steps)).any():
-            days = days[is_filled]
+        origins = Origins.as_of(cleaned, days)
+        if (is_filled := _has_own_values(line, origins, days, options.steps)).any():
+            origins, days = origins.where(is_filled), days[is_filled]
         last = days[-1].item()
         line.load(registry.choose(options.model, last)).admit(cleaned.until(last), options.steps)
-        return cls(registry, options, Origins.as_of(cleaned, days), days)
+        return cls(registry, options, origins, days)
 
     def rows(self, wanted: str | None) -> pd.DataFrame:
         """Each day is answered by the newest version that had not seen it."""
@@ -159,25 +143,6 @@ def _has_own_values(line: Line, origins: Origins, days: Days, steps: int) -> Fla
     return is_filled
 
 
-def _refuse_past(count: int, most: int) -> None:
+def refuse_past(count: int, most: int) -> None:
     if count > most:
         raise TooLargeError(f"That is over {most:,} forecasts, at one for each ticker and day: ask for less at a time.")
-
-
-def _scores(rows: pd.DataFrame) -> dict[str, Any]:
-    """As the track record has them."""
-    rows = rows.dropna(subset="actual")
-    actual, last = rows["actual"], rows[["last_close"]].to_numpy()
-    losses = pinball(
-        rows[list(PRICE_LEVELS)].to_numpy()[:, None] / last[..., None], actual.to_numpy()[:, None] / last, LEVELS
-    )
-    return {
-        "settled": len(rows),
-        **{f"cover{band}": _mean(100 * actual.between(rows[f"lo_{band}"], rows[f"hi_{band}"])) for band in BANDS},
-        "mape": _mean(100 * (rows["close"] / actual - 1).abs()),
-        "pinball": _mean(10_000 * losses[:, 0]),
-    }
-
-
-def _mean(values: Any) -> float | None:
-    return round(float(np.mean(values)), 3) if len(values) else None

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from nextclose.engine.admission import Admitted, admit
 from nextclose.engine.data import Data, select
-from nextclose.engine.forecast import Admitted, admit
 from nextclose.engine.options import ForecastOptions
 from nextclose.engine.workspace import Workspace
 from nextclose.errors import InvalidRequestError, NextcloseError

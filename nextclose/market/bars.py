@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 COLUMNS = ("Open", "High", "Low", "Close", "Volume")
 PRICES = slice(0, 4)  # of COLUMNS
-_OPEN, _HIGH, _LOW, _CLOSE, _VOLUME = range(len(COLUMNS))
+OPEN, HIGH, LOW, CLOSE, VOLUME = range(len(COLUMNS))
 # No forecast reads further back than this many traded days: GARCH's 1,000, and up to a year since its fit.
 LOOKBACK = 1400
 NoticeCode = Literal[
@@ -85,23 +85,23 @@ class Bars:
 
     @property
     def open(self) -> Floats:
-        return self.values[_OPEN, :]
+        return self.values[OPEN, :]
 
     @property
     def high(self) -> Floats:
-        return self.values[_HIGH, :]
+        return self.values[HIGH, :]
 
     @property
     def low(self) -> Floats:
-        return self.values[_LOW, :]
+        return self.values[LOW, :]
 
     @property
     def close(self) -> Floats:
-        return self.values[_CLOSE, :]
+        return self.values[CLOSE, :]
 
     @property
     def volume(self) -> Floats:
-        return self.values[_VOLUME, :]
+        return self.values[VOLUME, :]
 
     @property
     def priced(self) -> Flags:

@@ -126,7 +126,7 @@ def _on_or_before(calendar: np.busdaycalendar, day: date, shift: int) -> date:
 
 @lru_cache(maxsize=1024)
 def _next_days(calendar: np.busdaycalendar, day: date, count: int) -> tuple[date, ...]:
-    return tuple(np.busday_offset(day, np.arange(1, count + 1), roll="backward", busdaycal=calendar).tolist())
+    return tuple(_on_or_before(calendar, day, shift) for shift in range(1, count + 1))
 
 
 def weekdays(days: Days) -> NDArray[np.int64]:

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from nextclose.market.bars import COLUMNS, PRICES, Bars, Floats
+from nextclose.market.bars import COLUMNS, PRICES, VOLUME, Bars, Floats
 
 _COMPARED_DAYS = 5
-_VOLUME = COLUMNS.index("Volume")
 
 
 @np.errstate(all="ignore")
@@ -49,6 +48,6 @@ def _scale(ratios: Floats, step: float) -> Floats:
     if is_agreed and (ratios.shape[1] >= 3 or is_split):
         factors[PRICES] = factor
         # Yahoo adjusts volume too, and Naver does not.
-        if np.allclose(ratios[_VOLUME] * factor, 1, rtol=0.02):
-            factors[_VOLUME] = 1 / factor
+        if np.allclose(ratios[VOLUME] * factor, 1, rtol=0.02):
+            factors[VOLUME] = 1 / factor
     return factors

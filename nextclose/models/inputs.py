@@ -57,11 +57,13 @@ class Inputs:
     @classmethod
     def of(cls, origins: Sequence[Origins], spec: InputSpec, dtype: DTypeLike = np.float32) -> "Inputs":
         names, window = spec.names, spec.config.days_read
+        # The table holds rows `starts` to `stops` of each history, one history after another, from its `floors` on.
         starts = np.array([max(0, each.rows[0] + 1 - window) for each in origins])
         stops = np.array([each.rows[-1] + 1 for each in origins])
         floors = 1 + np.cumsum(stops - starts) - (stops - starts)
         kept = window if (stops - starts).max() <= window else _LONGEST_BLOCK
         last_only = all(len(each) == 1 for each in origins)
+        # A block is a history, the row that it ends before, how many rows it gives, and where they end in the table.
         blocks = [
             (each.history, end, min(kept, end - start), floor + end - start)
             for each, start, stop, floor in zip(origins, starts.tolist(), stops.tolist(), floors.tolist(), strict=True)
@@ -91,6 +93,10 @@ class Inputs:
         rows = self.rows[chosen, None] + np.arange(1 - self.window, 1)
         windows: NDArray[Any] = self.table[np.where(rows >= self.floors[chosen, None], rows, 0)]
         return windows
+
+    def first_origins(self, chosen: Rows) -> Rows:
+        """Of the chosen origins' series, where every row is an origin. The table has one more row in front."""
+        return self.floors[chosen] - 1
 
     def column(self, place: int) -> NDArray[Any]:
         """One input of each origin's own day."""

@@ -29,6 +29,7 @@ def earnings_seasonality(
     origin = today[:, :1] - _QUARTER * _QUARTERS - 8
     # A listing can come back after years, so the days are not bounded by the rows.
     width = int((ahead - origin[..., None]).max()) + 22
+    # Events by calendar day, summed up. `total` is flat, and `start + day` is that day's place in a series' part of it.
     by_day = np.zeros((len(today), width))
     np.put_along_axis(by_day, np.maximum(context.days - origin, 0), events, axis=1)
     total = by_day.cumsum(axis=1).ravel()
@@ -45,9 +46,10 @@ def earnings_seasonality(
     found = {}
     for name, span in spans.items():
         echo = echoes(*span)
-        found[f"yearly_{name}"] = echo[3] + echo[7] / 2
+        last_year, the_year_before, this_year = echo[3], echo[7], echo[:3]
+        found[f"yearly_{name}"] = last_year + the_year_before / 2
         found[f"quarterly_{name}"] = echo.mean(axis=0) ** 2
         if name in ("3", "10"):
-            found[f"agreed_{name}"] = np.sqrt(echo[3] * echo[:3].mean(axis=0))
+            found[f"agreed_{name}"] = np.sqrt(last_year * this_year.mean(axis=0))
     recent = np.sqrt(context.averages(np.where(context.is_padding, np.nan, events), 0.15, 0.04, 0.003))
     return found | dict(zip(("events_fast", "events_mid", "events_long"), recent, strict=True))

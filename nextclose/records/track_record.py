@@ -115,7 +115,12 @@ class TrackRecord:
 
     def open_tickers(self, since: date) -> list[str]:
         """Those with a step that waits or is recent enough to be corrected, or that was never given a baseline."""
-        is_open = or_(_STATUS.in_([PENDING.status]), forecasts.c.date >= since, baselines.c.step.is_(None))
+        is_open = or_(
+            outcomes.c.status.is_(None),
+            outcomes.c.status == PENDING.status,
+            forecasts.c.date >= since,
+            baselines.c.step.is_(None),
+        )
         with self.database.begin() as connection:
             return list(connection.scalars(select(forecasts.c.ticker).select_from(_EVENINGS).where(is_open).distinct()))
 

@@ -18,8 +18,9 @@ from nextclose.simulation.shocks import daily_shocks
 _PATHS = 8192
 RANGE_DAYS = 60
 _SMALLEST_BREAK = 0.4
-# How far the price strays between two closes, beside a random walk. Chosen on the years before 2023.
-_USUAL_STRAY, _USUAL_DAYS, _STRAY_SHARE = 1.0, 10, 1.1
+# A series is taken to have had so many days of a random walk, and to stray so much more than its past shows.
+# Both were chosen on the years before 2023.
+_USUAL_DAYS, _STRAY_SHARE = 10, 1.1
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def _strays(recent: Bars) -> dict[int, float]:
         known = np.isfinite(beyond[0]) & (np.abs(close - before) < _SMALLEST_BREAK)
         # In a random walk, the root of twice their product is on average 1.11 times the size of the move.
         own = np.sqrt(2 * beyond[0] * beyond[1])[known].sum() / (1.11 * np.abs(close - before)[known].sum() + 1e-12)
-        shrunk = (known.sum() * min(own, 2.0) + _USUAL_DAYS * _USUAL_STRAY) / (known.sum() + _USUAL_DAYS)
+        shrunk = (known.sum() * min(own, 2.0) + _USUAL_DAYS) / (known.sum() + _USUAL_DAYS)
         strays[side] = _STRAY_SHARE * shrunk**2
     return strays
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.signal import lfilter
 
-from nextclose.market.bars import COLUMNS, PRICES, Bars, Floats
+from nextclose.market.bars import CLOSE, COLUMNS, HIGH, LOW, OPEN, PRICES, VOLUME, Bars, Floats
 from nextclose.market.cleaning import History
 
 Random = np.random.Generator
@@ -32,7 +32,7 @@ def _repriced(history: History, prices: Floats, is_stock: bool = True) -> Histor
 def _levered(history: History, times: float) -> Floats:
     """Prices whose every move is so many times the series' own. They start at 1."""
     prices: Floats = (history.bars.values[PRICES] / history.bars.close[0]) ** times
-    return prices if times > 0 else prices[[0, 2, 1, 3]]  # the high becomes the low
+    return prices if times > 0 else prices[[OPEN, LOW, HIGH, CLOSE]]
 
 
 def _like_a_currency(history: History, random: Random) -> History:
@@ -61,7 +61,7 @@ def _with_volume(history: History, random: Random) -> History:
     """One that wanders, and rises with the day's range as real ones do, or a lack of volume would mark a fund."""
     values, noise = history.bars.values.copy(), random.standard_normal((2, len(history)))
     day_range = np.log(history.bars.high / history.bars.low) + 1e-4
-    values[COLUMNS.index("Volume")] = day_range**0.5 * np.exp(0.3 * noise[0] + lfilter([0.06], [1, -0.98], noise[1]))
+    values[VOLUME] = day_range**0.5 * np.exp(0.3 * noise[0] + lfilter([0.06], [1, -0.98], noise[1]))
     return replace(history, bars=replace(history.bars, values=values))
 
 

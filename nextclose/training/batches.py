@@ -38,16 +38,17 @@ class Batches:
         days = self._config.truncate or 1
         inputs = replace(self._dataset.inputs, window=days)
         floors = inputs.floors[self._rows]
-        lasts = self._rows[np.append(floors[1:] != floors[:-1], True)]
-        firsts = inputs.floors[lasts] - 1
+        lasts = self._rows[np.append(floors[1:] != floors[:-1], True)]  # of each series
+        firsts = inputs.first_origins(lasts)
         while True:
             order = self._random.permutation(len(lasts))
+            # The last row of each chunk, series after series, cut into as many equal runs as there are lanes.
             ends = np.concatenate([np.arange(lasts[each], firsts[each] - 1, -days)[::-1] for each in order])
             ends = np.resize(np.roll(ends, self._random.integers(len(ends))), (lanes, math.ceil(len(ends) / lanes)))
             for turn, chosen in enumerate(ends.T):
                 places = self._places(chosen, days)
                 weights = (places >= 0) * self._sample_weights[places] * len(self._rows)
-                continues = (chosen == ends[:, turn - 1] + days) & (chosen - days >= inputs.floors[chosen] - 1)
+                continues = (chosen == ends[:, turn - 1] + days) & (chosen - days >= inputs.first_origins(chosen))
                 yield Batch(inputs.windows(chosen), self._market.swapped(places), weights, continues & (turn > 0))
 
     def lanes(self, size: int) -> int:
@@ -57,4 +58,4 @@ class Batches:
     def _places(self, chosen: Rows, days: int) -> Rows:
         """The rows of each window's last days, or -1 before its series began."""
         places = chosen[:, None] + np.arange(1 - days, 1)
-        return np.where(places >= self._dataset.inputs.floors[chosen, None] - 1, places, -1)
+        return np.where(places >= self._dataset.inputs.first_origins(chosen)[:, None], places, -1)

@@ -11,7 +11,7 @@ from keras import ops
 
 from nextclose.bands import LEVELS
 from nextclose.errors import InvalidRequestError, TooLittleHistoryError
-from nextclose.market.bars import COLUMNS, Floats
+from nextclose.market.bars import CLOSE, COLUMNS, Floats
 from nextclose.market.cleaning import History
 from nextclose.models import networks
 from nextclose.models.card import Checkpoint, Kind, Period
@@ -25,7 +25,6 @@ from nextclose.training.trained import Trained
 
 _ENDS = {"training": 0.85, "validation": 0.9, "test": 1.0}  # of 6,000 days: 5,100, 300 and 600
 _FEWEST_VALIDATION_WINDOWS = 20
-_CLOSE = COLUMNS.index("Close")
 
 
 def shuffled(windows: Floats, targets: Floats, size: int, random: np.random.Generator) -> Iterator[loop.Batch]:
@@ -87,7 +86,7 @@ class ClassicRecipe:
             )
             for part, rows in self._origins.items()
         }
-        closes = learned[_CLOSE]
+        closes = learned[CLOSE]
         self.details: dict[str, Any] = {
             "only_ticker": self._history.ticker.code,
             "level_range": (closes.min(), closes.max()),
@@ -108,7 +107,7 @@ class ClassicRecipe:
             loop.validator(core, POINT, validation),
             partial(self._progress, "Training"),
         )
-        last_close = np.square(test.targets[:, 0, 0] - test.windows[:, -1, _CLOSE]).mean()
+        last_close = np.square(test.targets[:, 0, 0] - test.windows[:, -1, CLOSE]).mean()
         self.details["test_mse"] = {"model": loop.validator(core, POINT, test)(), "last_close": float(last_close)}
         point = _served(core, self.statistics, np.zeros((config.steps, 1)))
         said = np.asarray(point(self._windows(self._history.bars.values.T, self._calibration)))[..., 0]
@@ -129,7 +128,7 @@ class ClassicRecipe:
         return windows
 
     def _batch(self, rows: Rows) -> loop.Batch:
-        targets = self.standardised[rows + 1, _CLOSE, None, None]
+        targets = self.standardised[rows + 1, CLOSE, None, None]
         return loop.Batch(self._windows(self.standardised, rows), targets, np.ones((len(rows), 1)))
 
 
@@ -145,7 +144,7 @@ def _served(trained: keras.Model, statistics: networks.Statistics, errors: Float
     for _ in range(len(errors)):
         closes.append(networks.answer(trained, windows))
         # The predicted close stands for all four prices of the next day. Volume stays.
-        windows = networks.next_window(windows, list(range(_CLOSE + 1)), closes[-1])
-    prices = ops.concatenate(closes, axis=1) * float(statistics.deviation[_CLOSE]) + float(statistics.mean[_CLOSE])
-    ratios = ops.maximum(prices / raw[:, -1:, _CLOSE : _CLOSE + 1], 0.01)
+        windows = networks.next_window(windows, list(range(CLOSE + 1)), closes[-1])
+    prices = ops.concatenate(closes, axis=1) * float(statistics.deviation[CLOSE]) + float(statistics.mean[CLOSE])
+    ratios = ops.maximum(prices / raw[:, -1:, CLOSE : CLOSE + 1], 0.01)
     return keras.Model(raw, ops.add(ops.log(ratios), errors.astype("float32")))

@@ -13,22 +13,18 @@ from nextclose.market.bars import Floats
 from nextclose.market.calendars import Days
 from nextclose.market.cleaning import History
 from nextclose.models.card import Period
-from nextclose.models.context import trailing_mean
 from nextclose.models.events import DIVIDEND_INPUTS
 from nextclose.models.inputs import Inputs, InputSpec
 from nextclose.models.model import Origins, Rows
 from nextclose.models.networks import CLIP, Statistics
 from nextclose.training.augmentation import augmented_copies
 from nextclose.training.outcomes import Outcomes
+from nextclose.training.sample_weights import row_weights
 
 _VALIDATION_SHARE = 0.1
 _VALIDATION_DAYS = (40, 250)
 _FEWEST_WINDOWS = 100
 _CHUNK = 50_000
-_WEIGHED_SCALES = (0.02, 0.1)  # calmer series must still be learned, and a few wilder ones must not rule the loss
-_EVENT_WEIGHT = 3.0  # with much more, the network learns those few days by heart
-_EXTREME_MOVES = np.log([1.3, 1.6])  # each that a day passes multiplies its weight
-_LARGE_DOLLARS_A_DAY, _LARGE_WEIGHT, _LIQUIDITY_DAYS = 50e6, 3.0, 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +62,6 @@ class Dataset:
         statistics = _statistics(inputs.table, inputs.rows[outcome_dates < validation_from], inherited)
         _standardise(inputs.table, statistics)
 
-        # Forecasts are judged on plain returns, so a scaled loss counts by its scale.
-        weights = np.clip(inputs.scales, *_WEIGHED_SCALES).astype(np.float32)
-        originals = {history.ticker.code: history for history in histories}
-        weights *= np.concatenate(
-            [_rarity(each) * _liquidity(originals[each.ticker.code], each.dates) for each in series]
-        )
         markets, market_names = pd.factorize(np.array([history.ticker.market.name for history in series]))
         return cls(
             spec,
@@ -80,7 +70,7 @@ class Dataset:
             outcomes,
             dates,
             outcome_dates,
-            weights,
+            row_weights(series, histories, inputs.scales),
             np.arange(len(series), dtype=np.int32).repeat(lengths),
             markets.astype(np.int8).repeat(lengths),
             market_names.tolist(),
@@ -110,20 +100,6 @@ class Dataset:
         """Each row's share of the loss."""
         weights = self.weights[rows].astype(float)
         return weights / weights.sum()  # type: ignore[no-any-return]
-
-
-def _rarity(history: History) -> Floats:
-    """More weight for breaks and extreme moves. The days after them are few, and nothing else teaches them."""
-    sizes = np.nan_to_num(np.abs(history.returns), nan=_EXTREME_MOVES[0])
-    return np.float_power(_EVENT_WEIGHT, np.searchsorted(_EXTREME_MOVES, sizes, side="right"))
-
-
-def _liquidity(history: History, days: Days) -> Floats:
-    """More weight for the days on which a US stock is a large one. Most listings are small, and few ask for those."""
-    if history.ticker.market.name != "US":
-        return np.ones(len(days))
-    traded = trailing_mean(np.log(history.bars.close * history.bars.volume)[None], _LIQUIDITY_DAYS)[0]
-    return np.where(traded[np.searchsorted(history.dates, days)] > np.log(_LARGE_DOLLARS_A_DAY), _LARGE_WEIGHT, 1.0)
 
 
 def _split(dates: Days, outcome_dates: Days) -> np.datetime64:

@@ -16,6 +16,7 @@ from nextclose.errors import InvalidRequestError
 from nextclose.models.card import Checkpoint
 from nextclose.models.config import Config
 from nextclose.models.targets import Target
+from nextclose.training.progress import is_a_milestone
 
 tf.get_logger().setLevel("ERROR")  # in a sweep, it takes each new network for one function traced too often
 
@@ -62,7 +63,7 @@ def fit(
         if not math.isfinite(losses[-1]):
             raise InvalidRequestError("Training diverged: lower learning_rate, or set clip_norm.")
         advance(done, steps)
-        if validate and done * _CHECKPOINTS % steps < _CHECKPOINTS:
+        if validate and is_a_milestone(done, steps, _CHECKPOINTS):
             epoch = round(done / steps_an_epoch, 3)
             curve.append(Checkpoint(epoch=epoch, training_loss=float(np.mean(losses)), validation_loss=validate()))
             weights.append(core.get_weights())

@@ -6,7 +6,6 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from typing import Any
 
 from fastapi import FastAPI
 from starlette.middleware import Middleware
@@ -18,9 +17,9 @@ from nextclose.app.api import forecasts, lookups, operations, portfolios
 from nextclose.app.api.context import DownloadAllowance, WorkerState
 from nextclose.app.api.metrics import Metrics
 from nextclose.app.api.middleware import Guard, Observe, Shortcut
+from nextclose.app.api.openapi import complete_document
 from nextclose.app.api.pages import serve_pages
 from nextclose.app.api.problems import handle_problems
-from nextclose.app.api.schemas import Problem
 from nextclose.app.orphans import end_with_parent
 from nextclose.app.service import Forecaster
 from nextclose.app.universes import Universes
@@ -74,30 +73,8 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
         app.include_router(module.router)
     handle_problems(app)
     serve_pages(app)
-    _complete(app.openapi(), needs_key=bool(settings.api_keys))
+    complete_document(app.openapi(), needs_key=bool(settings.api_keys))
     return app
-
-
-def _complete(document: dict[str, Any], needs_key: bool) -> None:
-    """Adds what FastAPI cannot see from the routes."""
-    document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
-    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    for path, operations_of_path in document["paths"].items():
-        for operation in operations_of_path.values() if path.startswith("/v1") else ():
-            operation["security"] = [{"key": []}] if needs_key else [{}, {"key": []}]
-            _prefill(operation, document["components"]["schemas"])
-
-
-def _prefill(operation: dict[str, Any], schemas: dict[str, Any]) -> None:
-    """So that each route works in Swagger UI as it stands. That reads only `example`, and otherwise makes values up."""
-    for parameter in operation.get("parameters", ()):
-        if examples := parameter["schema"].get("examples"):
-            parameter["example"] = examples[0]
-    if form := operation.get("requestBody", {}).get("content", {}).get("multipart/form-data"):
-        schema = schemas[form["schema"]["$ref"].rpartition("/")[2]]
-        for name, field in schema["properties"].items():
-            if name not in schema["required"] and field.get("default") is None:
-                field["example"] = [] if field.get("type") == "array" else ""
 
 
 def worker() -> FastAPI:

@@ -8,12 +8,12 @@ import pandas as pd
 from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import BaseModel
 
-from nextclose.app import replies
-from nextclose.app.api import schemas
+from nextclose.app import csv_replies, replies
+from nextclose.app.api import inputs, schemas
 from nextclose.app.api.context import ContextDep
 from nextclose.app.api.problems import problems
 from nextclose.app.api.responses import CSV_RESPONSES, JSON, conditional, forecast_response
-from nextclose.engine.history import scored_history
+from nextclose.engine.history_scores import scored_history
 from nextclose.errors import (
     BusyError,
     InvalidRequestError,
@@ -53,7 +53,7 @@ OF_A_TICKER = problems(UnknownTickerError, SourceUnavailableError, *_OF_ANY_PRIC
 
 
 @router.post("/v1/forecast", response_model=schemas.Forecast, responses=OF_A_TICKER)
-async def create_forecast(asked: schemas.ForecastRequest, request: Request, context: ContextDep) -> Response:
+async def create_forecast(asked: inputs.ForecastRequest, request: Request, context: ContextDep) -> Response:
     """Forecast one ticker, from the service's prices or from your own `bars`."""
     refuse_a_query(request, asked)
     if asked.bars:
@@ -68,7 +68,7 @@ async def create_forecast(asked: schemas.ForecastRequest, request: Request, cont
 
 @router.get("/v1/forecast", response_model=schemas.Forecast, responses=OF_A_TICKER | CSV_RESPONSES)
 async def get_forecast(
-    asked: Annotated[schemas.ForecastQuery, Query()], request: Request, context: ContextDep
+    asked: Annotated[inputs.ForecastQuery, Query()], request: Request, context: ContextDep
 ) -> Response:
     """Forecast one ticker, with an ETag."""
     reply = await context.forecaster.one(asked.ticker, asked.options, context.permit(request))
@@ -80,16 +80,16 @@ async def get_forecast(
     response_model=schemas.Forecasts,
     responses=problems(UnknownModelError, LookAheadError, BusyError, RequestTimeoutError) | {200: CSV_RESPONSES[200]},
 )
-async def create_forecasts(asked: schemas.ForecastsRequest, request: Request, context: ContextDep) -> Response:
+async def create_forecasts(asked: inputs.ForecastsRequest, request: Request, context: ContextDep) -> Response:
     """Forecast many tickers and universes. One that fails or is not ready in time is listed under `errors`."""
     refuse_a_query(request, asked)
     options, permit, seconds = asked.options, context.permit(request), context.workspace.settings.wait_seconds
     tickers, unlisted = await context.universes.expand(asked.tickers, options.as_of, permit, seconds)
-    if len(tickers) > schemas.MAX_TICKERS or len(tickers) * len(options.quantiles) > _MOST_QUANTILES:
+    if len(tickers) > inputs.MAX_TICKERS or len(tickers) * len(options.quantiles) > _MOST_QUANTILES:
         raise TooLargeError(
-            f"A batch takes {schemas.MAX_TICKERS:,} tickers, and {_MOST_QUANTILES:,} tickers times quantiles. "
+            f"A batch takes {inputs.MAX_TICKERS:,} tickers, and {_MOST_QUANTILES:,} tickers times quantiles. "
             f"This one has {len(tickers):,} tickers.",
-            most=schemas.MAX_TICKERS,
+            most=inputs.MAX_TICKERS,
         )
     if options.touch and len(tickers) > _MOST_TOUCHED:
         raise TooLargeError(f"With touch, a batch takes {_MOST_TOUCHED} tickers. This one has {len(tickers):,}.")
@@ -100,13 +100,13 @@ async def create_forecasts(asked: schemas.ForecastsRequest, request: Request, co
         if isinstance(outcome, NextcloseError):
             context.metrics.refused_in_batch(outcome.code)
     if asked.format == "csv":
-        return Response(await asyncio.to_thread(replies.batch_csv, outcomes, options), media_type="text/csv")
+        return Response(await asyncio.to_thread(csv_replies.batch_csv, outcomes, options), media_type="text/csv")
     return Response(replies.batch_body(outcomes), media_type=JSON)
 
 
 @router.get("/v1/forecast/history", response_model=schemas.PastForecasts, responses=OF_A_TICKER | CSV_RESPONSES)
 async def get_forecast_history(
-    asked: Annotated[schemas.HistoryQuery, Query()], request: Request, context: ContextDep
+    asked: Annotated[inputs.HistoryQuery, Query()], request: Request, context: ContextDep
 ) -> Response:
     """What `as_of` gives for each day of a period, beside what happened, and scored beside GARCH."""
     options, registry = asked.options, context.workspace.registry
@@ -120,7 +120,7 @@ async def get_forecast_history(
         )
         held = request.headers.get("if-none-match", ""), 0
         if asked.format == "csv":
-            return conditional(replies.frame_csv(rows).encode(errors="replace"), "text/csv", *held)
+            return conditional(csv_replies.frame_csv(rows).encode(errors="replace"), "text/csv", *held)
         about = replies.identity(asked.ticker, prices.bars.ticker) | {
             "data": prices.provenance,
             "notices": prices.notices,
@@ -134,7 +134,7 @@ async def get_forecast_history(
 
 @router.post("/v1/forecast/file", response_model=schemas.FileForecast, responses=problems(*_OF_ANY_PRICES))
 async def create_file_forecast(
-    asked: Annotated[schemas.FileRequest, Form(media_type="multipart/form-data")], request: Request, context: ContextDep
+    asked: Annotated[inputs.FileRequest, Form(media_type="multipart/form-data")], request: Request, context: ContextDep
 ) -> Response:
     """Forecast from a CSV or Excel file of one ticker's daily prices. The file is not kept."""
     refuse_a_query(request, asked)
@@ -156,7 +156,7 @@ def refuse_a_query(request: Request, asked: BaseModel) -> None:
         raise InvalidRequestError(f"A POST takes no query, and this one has {name!r}. The body's fields are {fields}.")
 
 
-def _own_bars(asked: schemas.ForecastRequest, markets: Markets, columns: tuple[str, ...]) -> Bars:
+def _own_bars(asked: inputs.ForecastRequest, markets: Markets, columns: tuple[str, ...]) -> Bars:
     parse(asked.ticker, markets)  # refuses what is neither a ticker nor a name
     wanted = set(map(column_key, columns))
     rows = [

@@ -6,11 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Request, Response
 
 from nextclose.app import replies
-from nextclose.app.api import schemas
+from nextclose.app.api import inputs, schemas
 from nextclose.app.api.context import ContextDep
 from nextclose.app.api.problems import problems
 from nextclose.app.api.responses import CSV_RESPONSES, JSON, conditional, lifetime, table
-from nextclose.app.service import wait_for
+from nextclose.app.waiting import wait_for
 from nextclose.engine.prices import PRICE_FIELDS, cleaned
 from nextclose.engine.status import market_statuses
 from nextclose.engine.track_record import recorded
@@ -31,7 +31,7 @@ _OF_A_SOURCE = UnknownTickerError, UnreadableFileError, BusyError, SourceUnavail
 
 
 @router.get("/v1/prices", response_model=schemas.PriceHistory, responses=problems(*_OF_A_SOURCE) | CSV_RESPONSES)
-async def get_prices(asked: Annotated[schemas.PricesQuery, Query()], request: Request, context: ContextDep) -> Response:
+async def get_prices(asked: Annotated[inputs.PricesQuery, Query()], request: Request, context: ContextDep) -> Response:
     """A ticker's traded days, oldest first, as a model reads them."""
     prices = await context.forecaster.prices(asked.ticker, asked.as_of, context.permit(request))
 
@@ -96,7 +96,7 @@ def get_model(model: Annotated[str, Path(examples=["starter"])], context: Contex
     responses=problems(UnknownModelError, *_OF_A_SOURCE) | CSV_RESPONSES,
 )
 async def get_track_record(
-    asked: Annotated[schemas.TrackRecordQuery, Query()], request: Request, context: ContextDep
+    asked: Annotated[inputs.TrackRecordQuery, Query()], request: Request, context: ContextDep
 ) -> Response:
     """Recorded forecasts against what happened, newest first. The summaries cover all pages."""
     workspace, code = context.workspace, None

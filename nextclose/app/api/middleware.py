@@ -17,10 +17,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from nextclose.app import logs
 from nextclose.app.api.bodies import serve_with_body
 from nextclose.app.api.context import WorkerState
+from nextclose.app.api.inputs import ForecastQuery
 from nextclose.app.api.metrics import Metrics
 from nextclose.app.api.problems import problem, refused
 from nextclose.app.api.responses import forecast_response
-from nextclose.app.api.schemas import ForecastQuery
 from nextclose.errors import NextcloseError, UnauthorizedError
 from nextclose.market.files.tables import MAX_FILE_BYTES
 

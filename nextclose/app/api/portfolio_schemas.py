@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import UploadFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from nextclose.app.api import schemas
+from nextclose.app.api import inputs, schemas
 from nextclose.engine.options import (
     DEFAULT_CONFIDENCE,
     HIGHEST_LEVEL,
@@ -18,24 +18,24 @@ from nextclose.engine.options import (
 from nextclose.market import holdings
 
 Signed = Annotated[
-    float, Field(ge=-holdings.LARGEST_AMOUNT, le=holdings.LARGEST_AMOUNT), BeforeValidator(schemas.not_a_flag)
+    float, Field(ge=-holdings.LARGEST_AMOUNT, le=holdings.LARGEST_AMOUNT), BeforeValidator(inputs.not_a_flag)
 ]
 Currency = Annotated[str, Field(pattern="^[A-Za-z]{3}$")]
 
 
-class Position(schemas.Request):
-    ticker: schemas.TickerText
+class Position(inputs.Request):
+    ticker: inputs.TickerText
     value: Signed | None = Field(None, description="In the portfolio's currency. Negative is short.")
     shares: Signed | None = Field(None, description="In place of `value`.")
     currency: Currency | None = Field(None, description="The stock's own, if `value` is in that.")
 
 
-class _RiskOptions(schemas.ModelOptions):
+class _RiskOptions(inputs.ModelOptions):
     confidence: Annotated[
         list[Annotated[float, Field(ge=LOWEST_CONFIDENCE, le=HIGHEST_LEVEL)]],
         Field(default_factory=list, max_length=MOST_CONFIDENCES),
         Field(description="Default: 0.95 and 0.99."),
-        BeforeValidator(schemas.as_a_list),
+        BeforeValidator(inputs.as_a_list),
     ]
     currency: Currency | None = Field(
         None, description="Default: the holdings' own, and KRW if they differ and one is Korean."

@@ -17,6 +17,7 @@ from rich.table import Table
 from nextclose.bands import MAX_HORIZON
 from nextclose.errors import InvalidRequestError, NextcloseError
 from nextclose.training.progress import Progress as Report
+from nextclose.training.progress import is_a_milestone
 
 if TYPE_CHECKING:
     from nextclose.engine.workspace import Workspace
@@ -115,7 +116,7 @@ def progress() -> Iterator[Report]:
         if stage not in tasks:
             tasks[stage] = bars.add_task(stage)
         bars.update(tasks[stage], completed=done, total=total)
-        if not console.is_terminal and total >= 10 and done and 4 * done % total < 4:
+        if not console.is_terminal and total >= 10 and is_a_milestone(done, total, 4):
             warn(f"{stage}: {done}/{total}")
 
     if not console.is_terminal:

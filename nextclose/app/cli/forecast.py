@@ -31,7 +31,7 @@ def forecast(
     plot: console.Plot = None,
 ) -> int:
     """Forecast tickers or price files."""
-    from nextclose.app import replies
+    from nextclose.app import csv_replies, replies
     from nextclose.engine import forecast as engine
     from nextclose.engine.options import ForecastOptions, checked_levels, checked_prices
     from nextclose.engine.results import PLOTTED_DAYS
@@ -49,8 +49,8 @@ def forecast(
     if output is Format.json:
         print(replies.batch_body(bodies).decode())
     elif output is Format.csv and made:
-        rows = [row for _, body in bodies if isinstance(body, bytes) for row in replies.flat_rows(body)]
-        sys.stdout.write(replies.as_csv(rows).replace("\r\n", "\n"))
+        rows = [row for _, body in bodies if isinstance(body, bytes) for row in csv_replies.flat_rows(body)]
+        sys.stdout.write(csv_replies.as_csv(rows).replace("\r\n", "\n"))
     for each in made.values() if output is not Format.json else ():
         if output is Format.table:
             _print(each, options)

@@ -26,7 +26,7 @@ def history(
     output: Annotated[Format, typer.Option("--format")] = Format.csv,
 ) -> int:
     """Give what was forecast on each past day, beside what happened."""
-    from nextclose.app import replies
+    from nextclose.app import csv_replies, replies
     from nextclose.engine import history as engine
     from nextclose.engine.options import checked_levels
 
@@ -42,7 +42,7 @@ def history(
             ).decode()
         )
     elif len(rows):
-        sys.stdout.write(replies.frame_csv(rows) if output is Format.csv else rows.to_string(index=False) + "\n")
+        sys.stdout.write(csv_replies.frame_csv(rows) if output is Format.csv else rows.to_string(index=False) + "\n")
     for text, refusal in errors.items():
         console.warn_refused(text, refusal)
     return int(bool(errors))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from nextclose.app.replies import frame_csv, inert
+from nextclose.app.csv_replies import frame_csv, inert
 from nextclose.app.report import figures
 from nextclose.training.backtest.result import REFERENCES, BacktestResult
 

@@ -64,9 +64,8 @@ class Schedule:
             before = promotions.waiting()
             failures = [self._recorded(name, self._jobs[name]) for name in names]
             if any(card not in before for card in promotions.waiting()):
-                failures.append(
-                    self._recorded("gate", self._jobs["gate"])
-                )  # a new challenger may have its days already
+                # A new challenger may have its days already.
+                failures.append(self._recorded("gate", self._jobs["gate"]))
             return list(filter(None, failures))
 
     def _recorded(self, name: str, job: Callable[[], Report]) -> str | None:

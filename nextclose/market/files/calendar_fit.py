@@ -11,6 +11,7 @@ from nextclose.market.bars import Flags
 from nextclose.market.calendars import Days, Market, Markets, weekdays
 
 _RECENT = 750
+_LONGEST_HOLIDAY = 12  # days from one row to the next
 _FEWEST_HOLIDAYS = 4  # markets that nextclose does not know share Easter and May Day with some that it does
 
 
@@ -40,7 +41,8 @@ class Attendance:
         days = days[-_RECENT:]
         # A long hole is a halt or lost rows, and says nothing about holidays.
         lengths = np.append(np.diff(days).astype(int), 1)[: len(days)]
-        lengths[lengths > 12] = 1
+        lengths[lengths > _LONGEST_HOLIDAY] = 1
+        # Each row stands for its own day and the days up to the next row. `starts` are the rows' places among them all.
         starts = lengths.cumsum() - lengths
         span = np.repeat(days - starts, lengths) + np.arange(lengths.sum())
         has_row, traded = np.zeros((2, len(span)), dtype=bool)

@@ -10,7 +10,7 @@ from math import isclose, isnan
 import pandas as pd
 
 from nextclose.errors import TooLargeError, UnreadableFileError
-from nextclose.market.files import headers, tables
+from nextclose.market.files import grids, headers
 from nextclose.market.files.layout import HEADER_WITHIN
 from nextclose.market.files.numbers import parse_numbers
 from nextclose.market.files.reader import naming
@@ -62,9 +62,9 @@ def read_holdings(content: bytes, name: str) -> Holdings:
     with naming(name):
         if len(content) > MAX_HOLDINGS_BYTES:
             raise TooLargeError(f"a holdings file may have {MAX_HOLDINGS_BYTES:,} bytes.", most=MAX_HOLDINGS_BYTES)
-        with tables.grids(content) as grids:
-            found = [sheet for separator, lines in grids if (sheet := _sheet(lines, separator))]
-        if len(found) > 1 and tables.is_workbook(content):
+        with grids.grids(content) as readings:
+            found = [sheet for separator, lines in readings if (sheet := _sheet(lines, separator))]
+        if len(found) > 1 and grids.is_workbook(content):
             raise UnreadableFileError("several sheets list holdings: keep one.", reason="several_sheets")
         return _holdings(found[0] if found else None)
 
@@ -86,7 +86,7 @@ def _places(headings: Sequence[str]) -> dict[str, int] | None:
 
 
 def _sheet(lines: Iterable[Sequence[object]], separator: str) -> _Sheet | None:
-    numbered = enumerate(([*map(tables.text_of, cells[: tables.MAX_COLUMNS])] for cells in lines), start=1)
+    numbered = enumerate(([*map(grids.text_of, cells[: grids.MAX_COLUMNS])] for cells in lines), start=1)
     headings = next((cells for _, cells in islice(numbered, HEADER_WITHIN) if _places(cells)), [])
     if not (places := _places(headings)):
         return None
@@ -95,7 +95,7 @@ def _sheet(lines: Iterable[Sequence[object]], separator: str) -> _Sheet | None:
         if line > _MOST_LINES:
             raise TooLargeError(f"it has over {_MOST_LINES:,} lines.", most=MAX_POSITIONS)
         if any(cells[len(headings) :]) and any(cell[:1].isdigit() for cell in cells[len(headings) :]):
-            raise tables.too_many_cells(line)
+            raise grids.too_many_cells(line)
         record = [cells[place] if place < len(cells) else "" for place in places.values()]
         if any(record) and cells != headings:  # an export may repeat its header for each account
             records[line] = [unicodedata.normalize("NFKC", cell) for cell in record]

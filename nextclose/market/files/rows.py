@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nextclose.errors import UnreadableFileError
-from nextclose.market.bars import COLUMNS, Extra, Flags, Floats
+from nextclose.market.bars import CLOSE, COLUMNS, Extra, Flags, Floats
 from nextclose.market.calendars import Days, Market, Markets
 from nextclose.market.files import headers
 from nextclose.market.files.calendar_fit import exchange_days
@@ -22,7 +22,7 @@ from nextclose.market.files.layout import Table
 from nextclose.market.files.numbers import Numbers, has_value, parse_numbers
 
 Places = NDArray[np.intp]
-_CLOSE, _VOLUME = COLUMNS.index("Close"), COLUMNS.index("Volume")
+_MORE_THAN_ALL_DAYS = 2**20
 _FLAGS = dict.fromkeys(["true", "yes", "y"], "1") | dict.fromkeys(["false", "no", "n"], "0")
 
 
@@ -81,7 +81,7 @@ def rows_of(table: Table, file: str, label: str, markets: Markets, stated: Marke
     newest = order[starts[1:] - 1]
     about = {role: frame[role].iloc[newest].to_numpy(object) for role in frame.columns.intersection(["Name", "Board"])}
     stated_by = {role: numbers[role].values[order] for role in wanted.difference(list(COLUMNS))}
-    changes = _changes(np.abs(values[_CLOSE]), stated_by, starts)
+    changes = _changes(np.abs(values[CLOSE]), stated_by, starts)
     return Rows(file, labels, starts, days[order], values, changes, frame.index[newest], dict(faults), about, extras)
 
 
@@ -165,7 +165,7 @@ def _days(moments: Moments, codes: Places, labels: list[str], markets: Markets, 
 
 def _one_a_day(codes: Places, days: Days, close: Floats, volume: Floats) -> tuple[Places, Places]:
     """The rows to keep, in order, and those of them whose day has another row with another close."""
-    keys = codes * 2**20 + days.astype(np.int64)
+    keys = codes * _MORE_THAN_ALL_DAYS + days.astype(np.int64)  # one number that sorts by label, then by day
     order = np.argsort(keys, kind="stable")
     repeats = np.diff(keys[order]) == 0
     if not repeats.any():

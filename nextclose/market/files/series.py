@@ -10,13 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from nextclose.errors import UnreadableFileError
-from nextclose.market.bars import COLUMNS, PRICES, Bars, Extra, Flags, Floats
+from nextclose.market.bars import CLOSE, PRICES, Bars, Extra, Flags, Floats
 from nextclose.market.calendars import Days, Market, Markets
 from nextclose.market.files.identity import identify, named
 from nextclose.market.files.rows import Places, Rows
 from nextclose.market.joining import join
-
-_CLOSE = COLUMNS.index("Close")
 
 
 class Piece(NamedTuple):
@@ -88,11 +86,12 @@ def _joined(pieces: Sequence[Piece], markets: Markets) -> Bars:
         changes = np.concatenate(
             [unknown[: s.stop - s.start] if r.changes is None else r.changes[s] for r, _, s in pieces]
         )
-    stacked, priced = Bars(ticker, dates, values, changes), values[_CLOSE] > 0
+    stacked, priced = Bars(ticker, dates, values, changes), values[CLOSE] > 0
     owners = np.repeat(np.arange(len(pieces)), [span.stop - span.start for _, _, span in pieces])
-    order = np.lexsort((priced, dates))
-    repeats, closes = np.diff(dates[order]) == 0, values[_CLOSE, order]
+    order = np.lexsort((priced, dates))  # within a day, the newest row that has a close comes last
+    repeats, closes = np.diff(dates[order]) == 0, values[CLOSE, order]
     restating = np.unique(owners[order[1:][repeats & (np.abs(np.diff(closes)) > 0)]])
+    # A piece that restates a close starts a new run. Within a run the pieces agree, and the last row of a day will do.
     runs = np.searchsorted(restating, owners[order], side="right")
     return reduce(join, (_last_of_each_day(stacked, order[runs == run]) for run in np.unique(runs)))
 
@@ -113,7 +112,7 @@ def _flips_sign(closes: Floats) -> bool:
 @np.errstate(all="ignore")
 def _unsigned(values: Floats) -> Floats:
     """Korean trading terminals sign a price by the day's direction. Unlike changes, its size then moves little."""
-    closes = values[_CLOSE]
+    closes = values[CLOSE]
     if not _flips_sign(closes) or np.nanmedian(np.abs(np.diff(np.log(np.abs(closes))))) > 0.1:
         return values
     values = values.copy()

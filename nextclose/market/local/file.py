@@ -13,11 +13,12 @@ import pyarrow.parquet as pq
 from nextclose.errors import UnreadableFileError
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.files import headers
+from nextclose.market.files.grids import decode, split_lines
 from nextclose.market.files.identity import named
 from nextclose.market.files.layout import HEADER_WITHIN
 from nextclose.market.files.reader import content_of, label_of, naming, read_source_file, stem
 from nextclose.market.files.rows import Rows, label_from
-from nextclose.market.files.tables import decode, parquet_roles, split_lines
+from nextclose.market.files.tables import parquet_roles
 from nextclose.market.tickers import Ticker
 from nextclose.storage import Signature
 

@@ -28,6 +28,7 @@ class TableIndex:
         # By code, and within a code from the table that ends first to the one that ends last.
         self._ordered = np.lexsort((self._last_days, self._code_of_entry))
         self._code_starts = np.searchsorted(self._code_of_entry[self._ordered], np.arange(len(codes) + 1))
+        self._newest_entries = self._ordered[self._code_starts[1:] - 1]  # by code
         self._reaches: dict[tuple[Rows, str], date] = {}
 
     def pieces(self, code: str) -> list[Piece]:
@@ -37,7 +38,7 @@ class TableIndex:
         return self._pieces(self._ordered[self._code_starts[number] : self._code_starts[number + 1]])
 
     def newest_pieces(self) -> dict[str, Piece]:
-        return dict(zip(self.codes, self._pieces(self._ordered[self._code_starts[1:] - 1]), strict=True))
+        return dict(zip(self.codes, self._pieces(self._newest_entries), strict=True))
 
     def reach(self, rows: Rows, market: Market) -> date:
         """The day to which a table's tickers of one market go on: in it, or for most of them in later tables."""
@@ -46,12 +47,13 @@ class TableIndex:
             # Where the labels do not tell the market, the table is taken to be of one.
             peers = np.flatnonzero((suggested == market.name) | (market.name not in suggested))
             codes = self._code_of_entry[self._first_entries[self._tables.index(rows)] + peers]
-            last_anywhere = np.sort(self._last_days[self._ordered[self._code_starts[codes + 1] - 1]])
+            last_anywhere = np.sort(self._last_days[self._newest_entries[codes]])
             self._reaches[rows, market.name] = max(rows.last_days[peers].max(), last_anywhere[len(peers) // 2]).item()
         return self._reaches[rows, market.name]
 
     def _pieces(self, entries: Places) -> list[Piece]:
         tables = np.searchsorted(self._first_entries, entries, side="right") - 1
         labels = entries - self._first_entries[tables]
-        spans = map(slice, self._starts[entries + tables].tolist(), self._starts[entries + tables + 1].tolist())
+        starts = entries + tables  # each earlier table has one more start than it has entries
+        spans = map(slice, self._starts[starts].tolist(), self._starts[starts + 1].tolist())
         return list(map(Piece, map(self._tables.__getitem__, tables.tolist()), labels.tolist(), spans))

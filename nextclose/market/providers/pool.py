@@ -1,21 +1,17 @@
 """One provider's downloads: few at a time, each with a deadline, and a pause when it is failing."""
 
-import json
 import math
-import subprocess
-import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from queue import Empty, SimpleQueue
-from time import monotonic
 from typing import Any
 
 from nextclose.errors import BusyError, SourceUnavailableError
+from nextclose.market.providers.process import DownloadProcess
 from nextclose.market.source import Clock, Permit
 
 Ask = Callable[[dict[str, str]], dict[str, Any]]
@@ -25,7 +21,6 @@ Observer = Callable[[str, bool], None]  # the provider, and whether a download s
 RETRY_SECONDS = 5
 _FAILURES_BEFORE_PAUSE = 3
 _LONGEST_PAUSE = 120
-_START_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -44,7 +39,7 @@ class DownloadPool:
         self._lock = threading.Lock()
         self._queue: SimpleQueue[tuple[str, Job] | None] = SimpleQueue()
         self._futures: dict[str, Future[None]] = {}
-        self._workers: dict[threading.Thread, _Worker] = {}
+        self._workers: dict[threading.Thread, DownloadProcess] = {}
         self._failures = 0
         self._paused_until = datetime.min.replace(tzinfo=UTC)
         self._last_failure = ""
@@ -62,7 +57,7 @@ class DownloadPool:
             self._queue.put((key, job))
             if len(self._workers) < min(self._limits.in_flight, len(self._futures)):
                 thread = threading.Thread(target=self._work, name=f"download-{self._provider}", daemon=True)
-                self._workers[thread] = _Worker()
+                self._workers[thread] = DownloadProcess()
                 thread.start()
             return future
 
@@ -99,7 +94,7 @@ class DownloadPool:
                     break
         worker.stop()
 
-    def _run(self, key: str, job: Job, worker: "_Worker") -> None:
+    def _run(self, key: str, job: Job, worker: "DownloadProcess") -> None:
         future, worker.seconds_left = self._futures[key], self._limits.seconds
         future.set_running_or_notify_cancel()
         failure = None
@@ -114,7 +109,7 @@ class DownloadPool:
         else:
             future.set_result(None)
 
-    def _ask(self, worker: "_Worker", request: dict[str, str]) -> dict[str, Any]:
+    def _ask(self, worker: "DownloadProcess", request: dict[str, str]) -> dict[str, Any]:
         self._refuse_if_paused()
         answer = worker.ask(request)
         self._observer(self._provider, "failure" not in answer)
@@ -146,63 +141,3 @@ class DownloadPool:
             wait,
             provider=self._provider,
         )
-
-
-class _Worker:
-    """A FinanceDataReader process, started when needed and killed when late."""
-
-    def __init__(self) -> None:
-        self._process: subprocess.Popen[str] | None = None
-        self.seconds_left = 0.0  # of the job in hand
-        self.retired = False
-
-    def ask(self, request: dict[str, str]) -> dict[str, Any]:
-        if self.retired:
-            return {"failure": "nextclose is stopping"}
-        try:
-            process = self._process or self._start()
-            started = monotonic()
-            print(json.dumps(request), file=process.stdin, flush=True)
-            answer = _next_line(process, self.seconds_left)
-        except (OSError, ValueError):
-            self.stop()
-            return {"failure": "no whole reply in time"}
-        self.seconds_left -= monotonic() - started
-        return answer
-
-    def _start(self) -> subprocess.Popen[str]:
-        """Slow on a busy machine, which is no fault of the provider's and not counted against it."""
-        process = self._process = subprocess.Popen(
-            # -P keeps the working directory's files from standing in for modules.
-            [sys.executable, "-P", "-m", "nextclose.market.providers.worker"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            text=True,
-        )
-        _next_line(process, _START_SECONDS)
-        return process
-
-    def retire(self) -> None:
-        self.retired = True
-        if process := self._process:
-            process.kill()
-
-    def stop(self) -> None:
-        if process := self._process:
-            self._process = None
-            with suppress(OSError), process:
-                process.kill()
-
-
-def _next_line(process: subprocess.Popen[str], seconds: float) -> dict[str, Any]:
-    """Raises `ValueError` if the process dies, or is killed for taking longer."""
-    assert process.stdout
-    killer = threading.Timer(seconds, process.kill)
-    killer.daemon = True
-    killer.start()
-    try:
-        line: dict[str, Any] = json.loads(process.stdout.readline())
-    finally:
-        killer.cancel()
-    return line

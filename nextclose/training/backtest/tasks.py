@@ -65,9 +65,8 @@ class Output:
 def code_digest() -> str:
     """Changes with any code that a result depends on, which a version number does not."""
     package, digest = Path(__file__).parents[2], hashlib.sha256()
-    for path in sorted(
-        path for folder in ("market", "models", "training") for path in (package / folder).rglob("*.py")
-    ):
+    sources = [path for folder in ("market", "models", "training") for path in (package / folder).rglob("*.py")]
+    for path in sorted([*sources, package / "bands.py"]):
         digest.update(path.read_bytes())
     return digest.hexdigest() + " ".join(map(version, ("arch", "holidays", "keras", "numpy", "scipy", "statsmodels")))
 

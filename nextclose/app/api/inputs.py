@@ -1,0 +1,196 @@
+"""What requests may hold."""
+
+import datetime as dt
+import re
+from typing import Annotated, Any, Literal, Self
+
+from fastapi import UploadFile
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
+
+from nextclose.bands import MAX_HORIZON
+from nextclose.engine.history import HistoryOptions
+from nextclose.engine.options import (
+    HIGHEST_LEVEL,
+    LOWEST_LEVEL,
+    MOST_LEVELS,
+    MOST_TOUCHES,
+    ForecastOptions,
+    checked_levels,
+)
+from nextclose.market.bars import LOOKBACK
+from nextclose.models.config import DEFAULT_HORIZON, MOST_COLUMNS
+
+MAX_TICKERS = 5000
+MAX_BARS = 20_000
+
+
+def _written_as_a_day(value: object) -> object:
+    # Left alone, pydantic reads 20241122 as seconds since 1970.
+    if isinstance(value, str) and re.match(r"(19|2[01])[0-9]{2}-", value):
+        return value
+    raise ValueError("write a date as 2024-11-22")
+
+
+def not_a_flag(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("give a number")
+    return value
+
+
+def as_a_list(value: object) -> object:
+    if not isinstance(value, list):
+        return [value] if isinstance(value, int | float) else value
+    return [part for each in value for part in (filter(None, each.split(",")) if isinstance(each, str) else [each])]
+
+
+Day = Annotated[dt.date, BeforeValidator(_written_as_a_day)]
+TickerText = Annotated[
+    str, Field(description="A code, a symbol or a Korean company's exact name.", examples=["SAMPLE:SP500", "030200"])
+]
+MarketName = Annotated[str | None, Field(max_length=20, description="KRX, US, JPX, FX, CRYPTO and others.")]
+Format = Literal["json", "csv"]
+Amount = Annotated[FiniteFloat, Field(ge=0), BeforeValidator(not_a_flag)]
+Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON, description="Trading days ahead."), BeforeValidator(not_a_flag)]
+# Generators take a field with a stated default for one that is required, so the newer fields state none.
+Levels = Annotated[
+    list[Annotated[float, Field(ge=LOWEST_LEVEL, le=HIGHEST_LEVEL)]],
+    Field(
+        default_factory=list,
+        max_length=MOST_LEVELS,
+        description="More quantiles for each row. In a query, repeat it or use commas.",
+    ),
+    BeforeValidator(as_a_list),
+]
+
+
+class Request(BaseModel):
+    # A misspelt `as_of` must not quietly become today's forecast.
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_known_fields(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            given = {cls._spelled(name): value for name, value in given.items()}
+            fields = [field.alias or name for name, field in cls.model_fields.items()]
+            if unknown := [name for name in given if name not in fields]:
+                raise ValueError(f"{unknown[0][:40]!r} is not a field: the fields are {', '.join(fields)}")
+        return given
+
+    @classmethod
+    def _spelled(cls, name: str) -> str:
+        return name
+
+
+class ModelOptions(Request):
+    horizon: Horizon = DEFAULT_HORIZON
+    as_of: Day | None = Field(None, description="Answer as if today were the evening of this day.")
+    model: str | None = Field(None, max_length=60, description="A name, a version, or a baseline such as garch.")
+    overnight: bool | None = Field(
+        None,
+        description="For KRX: as of the next morning, after New York's close. "
+        "Default: false with `as_of`, and otherwise true once that close is final.",
+    )
+
+
+class _Options(ModelOptions):
+    quantiles: Levels
+    touch: Annotated[
+        list[Annotated[FiniteFloat, Field(gt=0), BeforeValidator(not_a_flag)]],
+        Field(
+            default_factory=list, max_length=MOST_TOUCHES, description="Prices whose chance of being reached is wanted."
+        ),
+        BeforeValidator(as_a_list),
+    ]
+
+    @property
+    def options(self) -> ForecastOptions:
+        levels = checked_levels(self.quantiles) if self.quantiles else ()
+        return ForecastOptions(self.horizon, self.as_of, self.model, levels, 0, self.overnight, tuple(self.touch))
+
+
+class Bar(Request):
+    date: Day
+    open: Amount | None = None
+    high: Amount | None = None
+    low: Amount | None = None
+    close: Annotated[FiniteFloat, Field(gt=0), BeforeValidator(not_a_flag)] | None = Field(
+        None, description="Needed, except on a day ahead that only gives `columns`."
+    )
+    volume: Amount | None = None
+    adj_close: Amount | None = Field(None, description="With `change`, evidence of whether a jump was a split.")
+    change: FiniteFloat | None = Field(None, description="From the day before, net of splits, in any unit.")
+    columns: dict[str, FiniteFloat] = Field(
+        default_factory=dict, max_length=2 * MOST_COLUMNS, description="Your own, for a model whose card names them."
+    )
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.close is None and not self.columns:
+            raise ValueError("close is required")
+        return self
+
+    @classmethod
+    def _spelled(cls, name: str) -> str:
+        """As a DataFrame's records have it: `Adj Close`."""
+        return name.lower().replace(" ", "_")
+
+
+class ForecastQuery(_Options):
+    ticker: TickerText
+    format: Format = "json"
+
+
+class ForecastRequest(_Options):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"ticker": "SAMPLE:SP500"}, {"ticker": "030200", "touch": [42000]}]}
+    )
+
+    ticker: TickerText
+    bars: list[Bar] | None = Field(None, min_length=1, max_length=MAX_BARS, description="Your own daily prices.")
+    market: MarketName = None
+
+
+class ForecastsRequest(_Options):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"tickers": ["SAMPLE:SP500", "030200", "AAPL"]}]})
+
+    tickers: list[str] = Field(min_length=1, max_length=MAX_TICKERS, description="Tickers, or universes as KOSPI:50.")
+    format: Format | None = None
+
+
+class FileRequest(_Options):
+    file: UploadFile
+    market: MarketName = None
+    history: int = Field(0, ge=0, le=LOOKBACK, description="How many days of cleaned prices to send back.")
+
+
+class HistoryQuery(Request):
+    ticker: TickerText
+    start: Day | None = Field(None, alias="from", description="Default: a year back, or the model's first unseen day.")
+    end: Day | None = Field(None, alias="to")
+    horizon: Horizon = DEFAULT_HORIZON
+    step: int | None = Field(None, ge=1, le=MAX_HORIZON, description="Only this step's rows.")
+    model: str | None = Field(None, max_length=60)
+    quantiles: Levels
+    format: Format = "json"
+
+    @property
+    def options(self) -> HistoryOptions:
+        return HistoryOptions(self.start, self.end, self.model, self.horizon, self.step, checked_levels(self.quantiles))
+
+
+class PricesQuery(Request):
+    ticker: TickerText
+    as_of: Day | None = None
+    days: int | None = Field(None, ge=1, le=100_000, description="Only this many of the last traded days.")
+    format: Format = "json"
+
+
+class TrackRecordQuery(Request):
+    ticker: str | None = Field(None, description="Default: every ticker.", examples=["030200"])
+    model: str | None = Field(None, max_length=60, description="Only the forecasts of this version, or of this name.")
+    step: int | None = Field(None, ge=1, le=MAX_HORIZON)
+    overnight: bool = Field(False, description="The morning forecasts of KRX, in place of the evening's.")
+    offset: int = Field(0, ge=0, le=10_000_000)
+    limit: int = Field(500, ge=1, le=5000)
+    format: Format = "json"
