@@ -1,4 +1,4 @@
-"""Processor time and peak memory at one and at ten times the data. Training is a twentieth of an epoch at both sizes."""
+"""Processor time and peak memory at one and at ten times the data. Training is a twentieth of an epoch."""
 
 import os
 import subprocess

@@ -223,4 +223,4 @@ def test_the_notebook_runs(home, monkeypatch):
     notebook = nbclient.NotebookClient(nbformat.read(EXAMPLES / "tour.ipynb", 4), timeout=300).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert any("image/png" in output.get("data", ()) for output in outputs)
-    assert "tour against garch" in outputs[-1]["data"]["text/html"]
+    assert "default against garch" in outputs[-1]["data"]["text/html"]

@@ -126,6 +126,14 @@ def test_own_prices_take_the_rate_of_their_own_day_and_later_ones_change_nothing
         bare.risk(book, {code: frames[code] for code in book}, model="naive")
 
 
+def test_a_name_that_is_also_a_us_symbol_is_the_korean_company(frames, tmp_path):
+    tables = {C: frames[C].assign(Name="KT"), "KT": frames["AAPL"], "AAPL": frames["AAPL"], "USD/KRW": frames["USD/KRW"]}
+    with Engine(tmp_path, long_table(tmp_path / "all.parquet", tables)) as engine:
+        for heading, held in (("종목명", [C, "AAPL"]), ("Symbol", ["KT", "AAPL"])):
+            risk = engine.risk(pd.DataFrame({heading: ["KT", "AAPL"], "수량": [1, 1]}), model="naive")
+            assert risk.positions["ticker"].tolist() == held
+
+
 def test_a_series_of_no_known_currency_is_not_added_to_others(engine, frames):
     unknown = frames[B].set_axis(pd.bdate_range(end="2025-06-30", periods=400))
     assert engine.risk({"my fund": 5}, {"my fund": unknown}).currency is None

@@ -1,11 +1,13 @@
 """What a portfolio holds."""
 
 import re
-from dataclasses import dataclass
+from concurrent.futures import wait
+from dataclasses import dataclass, replace
 from numbers import Real
 
 from nextclose.errors import InvalidRequestError, TooLargeError
-from nextclose.market.tickers import CURRENCIES
+from nextclose.market.source import Source
+from nextclose.market.tickers import CURRENCIES, normalise
 
 MAX_POSITIONS = 3000
 LARGEST_AMOUNT = 1e18
@@ -38,6 +40,7 @@ class Position:
 class Holdings:
     positions: tuple[Position, ...]
     left_out: tuple[str, ...] = ()  # a file's lines of cash and remarks
+    names: frozenset[str] = frozenset()  # the tickers that a file gave as companies' names
 
     def __post_init__(self) -> None:
         if not self.positions:
@@ -47,6 +50,17 @@ class Holdings:
     @property
     def tickers(self) -> list[str]:
         return list(dict.fromkeys(position.ticker for position in self.positions))
+
+    def with_korean_names(self, source: Source, wait_seconds: float) -> "Holdings":
+        """Among names, KT and GS are the Korean companies, and not the US symbols. May wait for the listing."""
+        if not any(name.isascii() for name in self.names):
+            return self
+        if loading := source.listing_under_way():
+            wait([loading], wait_seconds)
+        codes = {normalise(entry.name or ""): entry.ticker for entry in source.listed() if entry.market == "KRX"}
+        korean = {name: codes.get(normalise(name), name) for name in self.names}
+        positions = (replace(each, ticker=korean.get(each.ticker, each.ticker)) for each in self.positions)
+        return Holdings(tuple(positions), self.left_out)
 
 
 def checked_currency(currency: str) -> str:

@@ -45,10 +45,13 @@ async def create_file_risk(
 )
 async def read_holdings_file(file: UploadFile, context: ContextDep) -> Response:
     """The positions in such a file, as /v1/risk takes them."""
-    return Response(replies.encode(await _read(file, context)), media_type=JSON)
+    holdings = await _read(file, context)
+    return Response(replies.encode({"positions": holdings.positions, "left_out": holdings.left_out}), media_type=JSON)
 
 
 async def _read(file: UploadFile, context: WorkerState) -> Holdings:
     content = await file.read(MAX_HOLDINGS_BYTES + 1)
     with context.forecaster.heavy():
-        return await asyncio.to_thread(read_holdings, content, (file.filename or "upload")[-200:])
+        holdings = await asyncio.to_thread(read_holdings, content, (file.filename or "upload")[-200:])
+        workspace = context.workspace
+        return await asyncio.to_thread(holdings.with_korean_names, workspace.source, workspace.settings.wait_seconds)

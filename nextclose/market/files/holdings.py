@@ -122,7 +122,8 @@ def _holdings(sheet: _Sheet | None) -> Holdings:
     heading = sheet.headings.get("Value", "")
     amounts["Value"] *= next((unit for word, unit in _UNITS.items() if word in heading.lower()), 1)
     rows = zip(cells.index, cells.to_dict("records"), amounts["Shares"], amounts["Value"], strict=True)
-    return Holdings(tuple(_position(*row, heading) for row in rows), tuple(left_out.values()))
+    names = frozenset(cells["Label"]) - frozenset(cells["Code"])
+    return Holdings(tuple(_position(*row, heading) for row in rows), tuple(left_out.values()), names)
 
 
 def _holds_no_stock(row: _Row) -> bool:
