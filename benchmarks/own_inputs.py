@@ -33,7 +33,7 @@ def main(home):
         "noise-past": {"past": "noise"},
     }
     for name, own in columns.items():
-        engine.train(prices, name, until="2019-12-31", fine_tune="starter", learning_rate=0.001, epochs=2, **own)
+        engine.train(prices, name, until="2019-12-31", fine_tune="starter", learning_rate=0.003, epochs=4, **own)
     result = engine.backtest(prices, list(columns), start="2020-01-01")
     data.show(result.ranking[["model", "vs_garch", "cover80"]])
     data.show(result.pairs.query("model == 'without' or against == 'without'"), 3)

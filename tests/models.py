@@ -4,11 +4,19 @@ import secrets
 import shutil
 from datetime import UTC, datetime
 
+import numpy as np
+
 from nextclose.models.bundle import read_card
+from nextclose.models.features import sequence_inputs
 from nextclose.models.registry.catalogue import STARTER, Catalogue
 
 RELEASED_STARTER = STARTER / "20241230-a9fd02"
 NEWEST_STARTER = STARTER / Catalogue(STARTER).starters[0].version
+
+
+def as_read(windows, names):
+    """What a network reads of one window: a few inputs on every day, and all on the last."""
+    return np.append(windows[0, :, : sequence_inputs(names)], windows[0, -1])
 
 
 def copy_model(folder, home, name, tickers=None, parent=None, **changes):

@@ -1,10 +1,12 @@
 import asyncio
 import io
 import json
+import re
 import shutil
 import threading
 from datetime import date
 from pathlib import Path
+from typing import get_args
 
 import pandas as pd
 import pytest
@@ -12,7 +14,8 @@ import pytest
 from nextclose.app.api import bodies, schemas
 from nextclose.app.api.middleware import MAX_JSON_BYTES
 from nextclose.app.batcher import Batcher
-from nextclose.errors import BusyError
+from nextclose.errors import BusyError, NextcloseError
+from nextclose.market.bars import NoticeCode
 from nextclose.records import decisions
 from tests.models import copy_model
 from tests.prices import long_table, market_of, shared, walk
@@ -360,3 +363,58 @@ def test_concurrent_work_shares_a_batch_and_overload_is_busy():
     long, short, faulty = asyncio.run(crowd())
     assert (long, short, type(faulty)) == ([1] * 4, [0.5], ZeroDivisionError)
     assert batches[:2] == [[1, 1, 1], [2, 0]]
+
+
+def test_a_long_list_is_cut_finer_while_others_come_and_a_crowd_is_gathered():
+    sizes = []
+
+    def work(jobs):
+        sizes.append(len(jobs))
+        return list(jobs)
+
+    async def long_lists():
+        batcher = Batcher(work, size=8, most_waiting=99)
+        for _ in range(2):
+            await batcher.run(range(16))
+
+    async def crowd():
+        batcher = Batcher(work, size=8, most_waiting=99)
+
+        async def client(turns):
+            for _ in range(turns):
+                await batcher.run([0])
+
+        first = [asyncio.create_task(client(3)) for _ in range(2)]
+        for _ in range(2):
+            await asyncio.sleep(0)  # their batch has begun
+        await asyncio.gather(*first, client(2), client(2))
+
+    asyncio.run(long_lists())
+    assert sizes == [8, 8] + [2] * 8
+    sizes.clear()
+    asyncio.run(crowd())
+    assert sizes == [2, 4, 4]
+
+
+def test_errors_and_notices_carry_their_values_and_the_page_has_words_for_each(client):
+    monthly = walk(days=900).resample("ME").last().to_csv()
+    refused = client.post("/v1/forecast/file", files={"file": ("m.csv", monthly)}).json()
+    assert refused["values"] == {"reason": "monthly", "file": "m.csv"}
+    batch = client.post(
+        "/v1/forecasts", content=r'{"tickers": ["\ud800!"]}', headers={"Content-Type": "application/json"}
+    )
+    assert batch.json()["errors"][0]["values"] == {"reason": "not_a_ticker", "ticker": "?!"}
+    frame = walk(days=30)
+    made = client.post("/v1/forecast", json={"ticker": "005930", "bars": bars(frame)}).json()
+    assert {each["code"]: each["values"] for each in made["notices"]}["short_history"] == {"count": 30}
+    assert made["usual_volatility"] == pytest.approx(frame["Close"].pct_change().pow(2).mean() ** 0.5, rel=0.02)
+
+    package = Path(schemas.__file__).parents[2]
+    source = "".join(path.read_text("utf-8") for path in package.rglob("*.py"))
+    codes = [
+        *re.findall(r'reason="(\w+)"', source),
+        *get_args(NoticeCode),
+        *(kind.code for kind in NextcloseError.__subclasses__()),
+    ]
+    words = (package / "app/web/explain.js").read_text("utf-8")
+    assert [code for code in codes if f"\n  {code}: [" not in words] == []

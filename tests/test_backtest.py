@@ -1,4 +1,5 @@
 import json
+import re
 import shlex
 import shutil
 import subprocess
@@ -128,6 +129,9 @@ def test_a_sweep_reports_and_resumes(cli, home, source, tiny_config, tmp_path):
     page = (tmp_path / "report/index.html").read_text("utf-8")
     assert all(text in page for text in ("삼성전자", "&lt;b&gt;x", "linear, window 4", "Learning curves"))
     assert "src=" not in page
+    months = pd.read_csv(tmp_path / "report/by_month.csv")["month"].str[:7]
+    assert set(re.findall(r">(\d{4}-\d\d)</text>", page.partition("Skill over time")[2])) <= set(months)
+    assert f">{months[0]}</text>" in page
     assert set(pd.read_csv(tmp_path / "report/by_ticker.csv")["name"]) == {"삼성전자", "<b>x</b>", "'=1+1"}
     steps = pd.read_csv(tmp_path / "report/by_step.csv")
     assert len(steps) == 4 * 10

@@ -12,6 +12,7 @@ from nextclose.models.context import MEMORY
 from nextclose.models.figures import significant
 from nextclose.models.inputs import Inputs, InputSpec
 from nextclose.models.model import Origins
+from tests.models import as_read
 from tests.prices import bars_of, history, walk
 
 LONG = history(days=1500)
@@ -26,7 +27,8 @@ def test_training_and_serving_see_the_same_window(code, row):
     training = Inputs.of([Origins(each, np.arange(1500)) for each in (history(seed=3, days=1500), whole)], SPEC)
     tail = clean(whole.bars[max(0, row + 1 - MEMORY - 10) : row + 1])
     serving = Inputs.of([Origins.latest(tail)], SPEC)
-    np.testing.assert_allclose(training.windows(np.array([1500 + row])), serving.windows(slice(None)), atol=2e-4)
+    windows = training.windows(np.array([1500 + row])), serving.windows(slice(None))
+    np.testing.assert_allclose(*(as_read(each, SPEC.names) for each in windows), atol=2e-4)
     assert training.scales[1500 + row] == pytest.approx(serving.scales[0], rel=1e-5)
 
 

@@ -14,6 +14,7 @@ from nextclose.models.inputs import Inputs, InputSpec
 from nextclose.models.model import Origins
 from nextclose.models.targets import QUANTILES
 from nextclose.training.outcomes import Outcomes
+from tests.models import as_read
 from tests.prices import bars_of, walk
 
 PRICES = ["Open", "High", "Low", "Close"]
@@ -80,7 +81,8 @@ def test_a_dividend_is_foreseen_from_earlier_days_alone(frame, code, day):
     spec = InputSpec.newest(whole, Config())
     trained = Inputs.of([Origins(whole, np.arange(len(whole)))], spec).windows(np.array([len(cut) - 1]))
     assert trained[0, -1, spec.names.index("dividend.drop")] > 1
-    np.testing.assert_allclose(trained, Inputs.of([Origins.latest(cut)], spec).windows(slice(None)), atol=2e-3)
+    served = Inputs.of([Origins.latest(cut)], spec).windows(slice(None))
+    np.testing.assert_allclose(as_read(trained, spec.names), as_read(served, spec.names), atol=2e-3)
 
 
 @pytest.mark.parametrize("pays_out", [True, False])

@@ -83,12 +83,21 @@ def test_the_guide_from_the_tutorial(follow):
 def test_the_guide_for_a_notebook(follow):
     _, made = follow("docs/guides/in-a-notebook.md")
     assert made["sp500"].prob_touch(made["stop"], intraday=True) > 0.15
-    assert made["past"]["actual"].between(made["past"]["lo_80"], made["past"]["hi_80"]).mean() == pytest.approx(0.8, abs=0.07)
+    assert made["past"]["actual"].between(made["past"]["lo_80"], made["past"]["hi_80"]).mean() == pytest.approx(
+        0.8, abs=0.07
+    )
 
 
 def test_the_guide_to_deploying(follow):
     printed, _ = follow("docs/guides/deploying.md")
-    for part in ('"ready"', '"lo_80"', "SAMPLE:NASDAQ,2018-12-31,10", '"next_change"', "nextclose_blocked", "are restored"):
+    for part in (
+        '"ready"',
+        '"lo_80"',
+        "SAMPLE:NASDAQ,2018-12-31,10",
+        '"next_change"',
+        "nextclose_blocked",
+        "are restored",
+    ):
         assert part in printed
 
 

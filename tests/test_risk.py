@@ -127,7 +127,12 @@ def test_own_prices_take_the_rate_of_their_own_day_and_later_ones_change_nothing
 
 
 def test_a_name_that_is_also_a_us_symbol_is_the_korean_company(frames, tmp_path):
-    tables = {C: frames[C].assign(Name="KT"), "KT": frames["AAPL"], "AAPL": frames["AAPL"], "USD/KRW": frames["USD/KRW"]}
+    tables = {
+        C: frames[C].assign(Name="KT"),
+        "KT": frames["AAPL"],
+        "AAPL": frames["AAPL"],
+        "USD/KRW": frames["USD/KRW"],
+    }
     with Engine(tmp_path, long_table(tmp_path / "all.parquet", tables)) as engine:
         for heading, held in (("종목명", [C, "AAPL"]), ("Symbol", ["KT", "AAPL"])):
             risk = engine.risk(pd.DataFrame({heading: ["KT", "AAPL"], "수량": [1, 1]}), model="naive")
