@@ -56,9 +56,11 @@ def test_values_keep_their_unit_and_their_currency():
     assert read("symbol,value,currency\nAAPL,10,usd").positions == (Position("AAPL", 10, currency="USD"),)
 
 
-def test_cash_and_remarks_are_named_and_a_bank_called_cash_is_kept():
-    found = read("Symbol,Quantity,Value\nCASH,3,1\nCash & Cash Investments,--,50\n* Prices are delayed.\n")
-    assert found.positions == (Position("CASH", shares=3),)
+def test_cash_and_remarks_are_named_and_stocks_called_cash_or_sum_are_kept():
+    found = read(
+        "Symbol,Quantity,Value\nCASH,3,1\nSUM,2,1\nSum,5,2\nCash & Cash Investments,--,50\n* Prices are delayed.\n"
+    )
+    assert found.positions == (Position("CASH", shares=3), Position("SUM", shares=2))
     assert found.left_out == ("Cash & Cash Investments", "* Prices are delayed.")
 
 

@@ -36,7 +36,9 @@ _NO_HEADER = (
     f"no header row was found in the first {HEADER_WITHIN} lines: head one column Ticker or Name, and another Shares "
     "or Value, and save the file in UTF-8. Weights and costs do not say what a holding is worth."
 )
-_TOTAL = re.compile(r"(grand |account |portfolio |sub-?)?totals?:?|sum|[합총소누] ?계|총 ?합계?|계|전체", re.IGNORECASE)
+_TOTAL = re.compile(
+    r"(grand |account |portfolio |sub-?)?totals?:?|(?-i:[Ss]um)|[합총소누] ?계|총 ?합계?|계|전체", re.IGNORECASE
+)
 _CASH = re.compile(r"(?i:cash (?:&|and|balance).*)|[Cc]ash|(?:원화|외화)? ?(?:현금|예수금)")
 _REMARK = re.compile(r"[※*#].*|(\S+ ){4,}.*")
 _CODE_IN_A_CELL = re.compile(rf"""(?:.*[(\[ ]|='?"?|')?A?({KRX_CODE})[)\]"]?""")
@@ -45,8 +47,8 @@ _SIDES = dict.fromkeys(["", "long", "l", "buy", "매수", "롱"], 1) | dict.from
 )
 _SIGNS = {"$": "USD", "달러": "USD", "₩": "KRW", "\\": "KRW", "원": "KRW", "€": "EUR", "£": "GBP", "円": "JPY"}
 _CURRENCY = re.compile(rf"(?<![A-Z])(?:{CURRENCIES})(?![A-Z])|(?:(?<![A-Z])|(?<=US))\$|달러|[₩\\원€£円]")
-_UNITS = {"백만": 1e6, "천만": 1e7, "십억": 1e9, "억": 1e8, "만": 1e4, "천": 1e3, "thousand": 1e3, "000": 1e3}
-_UNITS |= {"million": 1e6}
+_UNITS = {"백만": 1e6, "천만": 1e7, "십억": 1e9, "억": 1e8, "만": 1e4, "천": 1e3, "thousand": 1e3}
+_UNITS |= {"million": 1e6} | dict.fromkeys(["(000", "'000", "$000"], 1e3)
 _AN_AMOUNT = re.compile(r"[-+−]?[0-9][0-9.,' ]*(?:E[-+]?[0-9]+)? ?[KMB천만억]?")
 _Row = Mapping[Hashable, str]
 

@@ -72,7 +72,8 @@ class BacktestResult:
     @property
     def heading(self) -> str:
         period = f"Forecasts from {self.days[0]} to {self.days[-1]}"
-        return f"{period} of {len(self.tickers)} tickers, scored over steps 1 to {self.steps}."
+        tickers = f"{len(self.tickers)} ticker{'s' * (len(self.tickers) > 1)}"
+        return f"{period} of {tickers}, scored over steps 1 to {self.steps}."
 
     def __repr__(self) -> str:
         return "\n".join([self.heading, self.ranking[list(SHOWN)].round(2).to_string(index=False), *self.verdicts()])
