@@ -1,5 +1,6 @@
 """Twenty minutes of mixed requests and promotions on the whole market, then an overload."""
 
+import os
 import random
 import sys
 import tempfile
@@ -18,9 +19,11 @@ from nextclose.records.database import Database
 from tests.models import NEWEST_STARTER, copy_model
 from tests.prices import walk
 from tests.servers import serving
+from tests.standin import StandIn
 
 
 def main(scratch, minutes):
+    os.environ |= StandIn(scratch).environment
     load.fill_cache(scratch)
     chance, upload, database = random.Random(0), walk().to_csv(), Database(None, scratch)
     with serving(home=scratch) as client:
@@ -37,6 +40,14 @@ def main(scratch, minutes):
             lambda: get("/v1/prices", days=250): 8,
             lambda: get("/v1/track-record"): 5,
             lambda: client.get("/metrics"): 2,
+            lambda: get("/v1/forecast/history", step=1): 0.5,
+            lambda: client.post(
+                "/v1/risk",
+                json={
+                    "positions": [{"ticker": each, "shares": 1} for each in chance.sample(tickers, 20)],
+                    "skip_errors": True,
+                },
+            ): 0.5,
             lambda: client.post(
                 "/v1/forecasts", json={"tickers": chance.sample(tickers, 50), "horizon": chance.randint(1, 10)}
             ): 4,
