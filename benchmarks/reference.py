@@ -34,7 +34,7 @@ PUBLISHED = {
 }
 SEEN, TRAINING, VALIDATION = 50, slice(7000), slice(7000, 9000)
 BOOK = {"window": SEEN, "arch": "deep_rnn", "width": 20, "head_width": 0, "members": 1, "epochs": 20, "batch_size": 32}
-BOOK |= {"learning_rate": 0.001, "cosine_decay": False, "weight_decay": 0}
+BOOK |= {"steps": 10, "learning_rate": 0.001, "cosine_decay": False, "weight_decay": 0}
 
 
 def sines(points):
