@@ -15,8 +15,9 @@ import psutil
 from nextclose.engine.recording import refresh
 from nextclose.engine.settings import Settings
 from nextclose.engine.workspace import Workspace
+from nextclose.market.overnight import FUNDS
 from tests.models import NEWEST_STARTER, copy_model
-from tests.prices import market_of
+from tests.prices import market_of, walk
 from tests.servers import NEXTCLOSE, environment, eventually, serving
 from tests.standin import StandIn
 
@@ -35,13 +36,14 @@ def agree(replies):
 
 def main(home):
     provider = StandIn(home)
-    provider.prices = market_of(5, end=str(date.today() + timedelta(days=5)))
+    stocks = market_of(5, end=(end := str(date.today() + timedelta(days=5))))
+    provider.prices = stocks | {code: walk(code, end=end) for code in FUNDS}  # which a morning forecast reads
     os.environ |= provider.environment
     settings = {"home": home, "database_url": os.environ["NEXTCLOSE_DATABASE_URL"]}
 
     def replies(clients, path):
         """For each ticker, the different bodies that twenty fresh connections get."""
-        asked = [(clients[turn % len(clients)], ticker) for ticker in provider.prices for turn in range(20)]
+        asked = [(clients[turn % len(clients)], ticker) for ticker in stocks for turn in range(20)]
 
         def ask(pair):
             reply = pair[0].get(path, params={"ticker": pair[1]}, headers={"Connection": "close"})
@@ -52,13 +54,13 @@ def main(home):
 
     with serving("--workers", "2", **settings) as first, serving("--workers", "2", **settings) as second:
         assert agree(replies([first, second], "/v1/forecast"))
-        assert set(provider.requests.values()) == {1}
+        assert {provider.requests[code] for code in stocks} == {1}, provider.requests
         print("100 requests for 5 cold tickers: 5 downloads, and one answer for each ticker.")
 
         version = copy_model(NEWEST_STARTER, home, "next")
         subprocess.run([NEXTCLOSE, "models", "promote", "next", "--force"], env=environment(**settings), check=True)
         eventually(lambda: all(version in body for _, body in replies([first, second], "/v1/forecast")))
-        with Workspace(Settings(watchlist=list(provider.prices), **settings)) as workspace:
+        with Workspace(Settings(watchlist=list(stocks), **settings)) as workspace:
             print(refresh(workspace).summary)
         before = [replies([first, second], path) for path in ("/v1/forecast", "/v1/track-record")]
 
@@ -66,7 +68,7 @@ def main(home):
             process.kill()
         assert agree(replies([second], "/v1/forecast") | before[0])
         assert replies([second], "/v1/track-record") == before[1]
-        assert set(provider.requests.values()) == {1}
+        assert {provider.requests[code] for code in stocks} == {1}, provider.requests
         print("With one replica killed, the other gives the same forecasts, model and track record.")
 
 
