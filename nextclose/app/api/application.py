@@ -13,6 +13,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.gzip import GZipMiddleware
 
 from nextclose.app import logs
+from nextclose.app.allocator import tune_allocator
 from nextclose.app.api import forecasts, lookups, operations, portfolios
 from nextclose.app.api.context import DownloadAllowance, WorkerState
 from nextclose.app.api.metrics import Metrics
@@ -80,13 +81,11 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
 def worker() -> FastAPI:
     """The entry point of each of uvicorn's workers."""
     end_with_parent()  # or it would hold the port after its supervisor is killed
+    tune_allocator()
     logs.configure()
     metrics = Metrics()
     app = create_app(Workspace(Settings.from_environment(), observer=metrics.downloaded), metrics)
     # TensorFlow leaves a million objects for each full collection to walk, which stalls requests.
     gc.freeze()
-    # Once a block this large has been freed, glibc keeps freed memory. Otherwise it hands each batch's
-    # arrays back to the system, and faulting them in again takes a third of a forecast's time.
-    bytes(14_000_000)
     sys.setswitchinterval(0.001)  # the event loop waits this long for a computing thread, at each wake-up
     return app
