@@ -1,18 +1,22 @@
-"""glibc's allocator, set up for a worker that computes on several threads."""
+"""glibc's allocator, set up for workers that compute on several threads."""
 
 import ctypes
+import os
 import platform
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # from malloc.h
+# By the variable that a new process reads: the number that malloc.h gives the setting, and its value.
+_SETTINGS = {
+    # With an arena for each thread, each keeps what it has freed, which comes to 140 MB.
+    "MALLOC_ARENA_MAX": (-8, 1),
+    # Handing each batch's arrays back to the system, and faulting them in again, takes a third of a forecast's time.
+    "MALLOC_MMAP_THRESHOLD_": (-3, 14_000_000),
+    "MALLOC_TRIM_THRESHOLD_": (-1, 28_000_000),
+}
 
 
 def tune_allocator() -> None:
-    """Call before any thread has started. Other systems keep their defaults."""
-    if platform.libc_ver()[0] != "glibc":
-        return
-    mallopt = ctypes.CDLL(None).mallopt
-    # With an arena for each thread, each keeps what it has freed, which comes to 140 MB.
-    mallopt(_ARENA_MAX, 1)
-    # Handing each batch's arrays back to the system, and faulting them in again, takes a third of a forecast's time.
-    mallopt(_MMAP_THRESHOLD, 14_000_000)
-    mallopt(_TRIM_THRESHOLD, 28_000_000)
+    """For this process and those that it starts. Call it before any thread runs. What the operator has set stays."""
+    for variable, (setting, value) in _SETTINGS.items() if platform.libc_ver()[0] == "glibc" else ():
+        if variable not in os.environ:
+            os.environ[variable] = str(value)
+            ctypes.CDLL(None).mallopt(setting, value)

@@ -13,7 +13,6 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.gzip import GZipMiddleware
 
 from nextclose.app import logs
-from nextclose.app.allocator import tune_allocator
 from nextclose.app.api import forecasts, lookups, operations, portfolios
 from nextclose.app.api.context import DownloadAllowance, WorkerState
 from nextclose.app.api.metrics import Metrics
@@ -81,7 +80,6 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
 def worker() -> FastAPI:
     """The entry point of each of uvicorn's workers."""
     end_with_parent()  # or it would hold the port after its supervisor is killed
-    tune_allocator()
     logs.configure()
     metrics = Metrics()
     app = create_app(Workspace(Settings.from_environment(), observer=metrics.downloaded), metrics)

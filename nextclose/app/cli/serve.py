@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from nextclose.app.allocator import tune_allocator
 from nextclose.app.cli import console
 from nextclose.errors import InvalidRequestError
 
@@ -17,6 +18,7 @@ def serve(
     workers: Annotated[int, typer.Option(min=1, max=64, help="Processes, each with its own copy of the model.")] = 1,
 ) -> None:
     """Serve the API and the dashboard."""
+    tune_allocator()
     import uvicorn
 
     from nextclose.app import logs
