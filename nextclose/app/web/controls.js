@@ -2,7 +2,8 @@
 
 import { change } from "./address.js";
 import { get } from "./api.js";
-import { h, labelled, put, select } from "./dom.js";
+import { choice, dayOptions } from "./choice.js";
+import { h, labelled, put } from "./dom.js";
 import { orNothing } from "./slot.js";
 import { t } from "./words.js";
 
@@ -17,8 +18,7 @@ export function controls() {
     if (shown !== location.search) return;
     const names = [...new Set([...(catalogue?.models ?? []).map((card) => card.name), model, compare])].filter(Boolean).map((name) => [name, name]);
     const markets = (status?.markets ?? []).map((each) => [each.market, each.market === "OTHER" ? t("otherMarketName") : each.market]);
-    const days = Array.from({ length: 20 }, (_, place) => [`${place + 1}`, t("dayCount", { count: place + 1 })]);
-    const choice = (field, word, options, chosen) => labelled(t(word), select(field, options, chosen, (value) => change({ [field]: value })));
+    const days = dayOptions(Array.from({ length: 20 }, (_, place) => place + 1));
     put(
       others,
       as_of && series?.market === "KRX" && choice("overnight", "timeOfDay", [["", t("evening")], ["true", t("nextMorning")]], overnight),

@@ -3,7 +3,8 @@
 import { link } from "./address.js";
 import { post } from "./api.js";
 import { chart, fanStart } from "./chart.js";
-import { h, labelled, select, table, titled } from "./dom.js";
+import { choice, dayOptions } from "./choice.js";
+import { h, table, titled } from "./dom.js";
 import { csv, downloadButton } from "./download.js";
 import { noticeText } from "./explain.js";
 import { positionsOf } from "./followed.js";
@@ -18,10 +19,10 @@ export async function portfolioCard(stocks, { skip }, redraw) {
   const positions = positionsOf(stocks);
   if (!positions.length) return h("p.soft", {}, t("noAmounts"));
   const horizon = stored("riskDays", "10"), currency = stored("currency", "");
-  const choice = (name, word, options, chosen) => labelled(t(word), select(name, options, chosen, (value) => (store(name, value), redraw())));
+  const kept = (name, word, options, chosen) => choice(name, word, options, chosen, (value) => (store(name, value), redraw()));
   const choices = [
-    choice("riskDays", "daysAhead", ["1", "5", "10", "20"].map((count) => [count, t("dayCount", { count })]), horizon),
-    choice("currency", "currency", [["", t("automatic")], ["KRW", "KRW"], ["USD", "USD"]], currency),
+    kept("riskDays", "daysAhead", dayOptions(), horizon),
+    kept("currency", "currency", [["", t("automatic")], ["KRW", "KRW"], ["USD", "USD"]], currency),
   ];
   const risk = await post("risk", { positions, horizon: Number(horizon), currency, skip_errors: Boolean(skip) }).catch((problem) => ({ problem }));
   if (risk.problem) return h("section.card", {}, titled(t("portfolio"), choices), problemCard(risk.problem));

@@ -3,7 +3,8 @@
 import { change } from "./address.js";
 import { get, getCsv } from "./api.js";
 import { chart } from "./chart.js";
-import { h, labelled, select, table, titled } from "./dom.js";
+import { choice, dayOptions } from "./choice.js";
+import { h, table, titled } from "./dom.js";
 import { downloadButton } from "./download.js";
 import { problemText } from "./explain.js";
 import { outcomeCell, splitDays } from "./forecast.js";
@@ -24,7 +25,7 @@ export async function replayCard({ model, compare, step = "1" }, asked) {
   if (from > series.day) return null; // it has seen them all, as the page says above
   const period = { ticker: series.ticker, from, to: series.day, step };
   const [own, others] = await Promise.all([model, other].map((name) => get("forecast/history", { ...period, model: name }).catch((problem) => ({ problem }))));
-  const head = titled(t("replay"), stepChoice("replay-step", "step", step, ["1", "5", "10", "20"]), own.rows && downloadButton(`${series.ticker}-replay`, () => getCsv("forecast/history", { ...period, model })));
+  const head = titled(t("replay"), stepChoice("replay-step", "step", step), own.rows && downloadButton(`${series.ticker}-replay`, () => getCsv("forecast/history", { ...period, model })));
   if (own.problem) return h("section.card", {}, head, h("p.soft", {}, problemText(own.problem)));
 
   const scored = new Map([[nameOf(model), own.summary], ["garch", { ...own.summary.garch, vs_garch: 0 }]]);
@@ -50,8 +51,8 @@ export async function recordCard({ recorded_step: step = "1", mornings = "" }, a
   const head = titled(
     t("record"),
     (found.total > 0 || mornings || step !== "1") && [
-      series.market === "KRX" && labelled(t("timeOfDay"), select("mornings", times, mornings, (value) => change({ mornings: value }, { replace: true }))),
-      stepChoice("record-step", "recorded_step", step, ["1", "5", "10"]),
+      series.market === "KRX" && choice("mornings", "timeOfDay", times, mornings, (value) => change({ mornings: value }, { replace: true })),
+      stepChoice("record-step", "recorded_step", step, [1, 5, 10]),
     ],
     found.total > 0 && downloadButton(`${series.ticker}-recorded`, () => getCsv("track-record", { ...wanted, limit: MOST_RECORDED })),
   );
@@ -81,8 +82,7 @@ async function seriesOf(asked) {
 }
 
 function stepChoice(id, field, chosen, steps) {
-  const options = steps.map((count) => [count, t("dayCount", { count })]);
-  return labelled(t("daysAhead"), select(id, options, chosen, (step) => change({ [field]: step }, { replace: true })));
+  return choice(id, "daysAhead", dayOptions(steps), chosen, (step) => change({ [field]: step }, { replace: true }));
 }
 
 function verdict(scored) {

@@ -2,7 +2,8 @@
 
 import { change } from "./address.js";
 import { get, post } from "./api.js";
-import { h, labelled, put, select } from "./dom.js";
+import { choice, dayOptions } from "./choice.js";
+import { h, labelled, put } from "./dom.js";
 import { csv, downloadButton } from "./download.js";
 import { growth, percent, signed, typedNumber } from "./format.js";
 import { closeCell, errorsCard, nameCell, sortable, width } from "./list.js";
@@ -39,11 +40,10 @@ export function screenerPage() {
     results.fill(async () => {
       const { universes } = await get("universes"), { universe = universes[0], horizon = "10" } = state;
       if (!universe) return h("p", {}, t("noUniverse"));
-      const choice = (field, word, options, chosen) => labelled(t(word), select(field, options, chosen, (value) => change({ [field]: value })));
       put(
         choices,
         choice("universe", "universe", [...new Set([...universes, universe])].map((each) => [each, universeName(each)]), universe),
-        choice("horizon", "daysAhead", ["1", "5", "10", "20"].map((count) => [count, t("dayCount", { count })]), horizon),
+        choice("horizon", "daysAhead", dayOptions(), horizon),
       );
       const { forecasts, errors } = await post("forecasts", { tickers: [universe], horizon: Number(horizon) });
       const rows = forecasts.map(figures).filter((row) => Object.entries(FILTERS).every(([name, passes]) => passes(row, state[name] ?? "")));
