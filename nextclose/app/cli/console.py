@@ -77,6 +77,12 @@ def open_workspace() -> "Workspace":
     return Workspace(Settings.from_environment())
 
 
+def print_csv(rows: Sequence[Mapping[str, Any]]) -> None:
+    from nextclose.app.csv_replies import as_csv
+
+    sys.stdout.write(as_csv(rows).replace("\r\n", "\n"))
+
+
 def warn(message: str) -> None:
     print(message, file=sys.stderr)
 

@@ -1,6 +1,5 @@
 """`nextclose forecast`"""
 
-import sys
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -50,7 +49,7 @@ def forecast(
         print(replies.batch_body(bodies).decode())
     elif output is Format.csv and made:
         rows = [row for _, body in bodies if isinstance(body, bytes) for row in csv_replies.flat_rows(body)]
-        sys.stdout.write(csv_replies.as_csv(rows).replace("\r\n", "\n"))
+        console.print_csv(rows)
     for each in made.values() if output is not Format.json else ():
         if output is Format.table:
             _print(each, options)

@@ -1,6 +1,5 @@
 """`nextclose risk`"""
 
-import sys
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated
@@ -29,7 +28,7 @@ def risk(
     plot: console.Plot = None,
 ) -> int:
     """Give a portfolio's value at risk and expected shortfall."""
-    from nextclose.app import csv_replies, replies
+    from nextclose.app import replies
     from nextclose.engine import risk as engine
     from nextclose.engine.options import DEFAULT_CONFIDENCE, ForecastOptions, RiskOptions
 
@@ -42,7 +41,7 @@ def risk(
     if output is Format.json:
         print(replies.risk_body(measured).decode())
     elif output is Format.csv:
-        sys.stdout.write(csv_replies.as_csv(measured.rows()).replace("\r\n", "\n"))
+        console.print_csv(measured.rows())
     else:
         print(measured.heading)
         for table in measured.tables(len(measured.shares)):
