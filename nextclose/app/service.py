@@ -197,9 +197,9 @@ def _work(mornings: Mornings, jobs: Sequence[_Job]) -> list[Any]:
     for place, (job, found) in enumerate(zip(jobs, fetched, strict=True)):
         if isinstance(found, Asked):
             # Quantiles are read from a finished forecast, so they part no jobs.
-            groups.setdefault((job.line.first.version, job.options._replace(quantiles=()), job.finish), {})[place] = (
-                found
-            )
+            # Each risk request has a `finish` of its own, which keeps its jobs apart.
+            key = job.line.first.version, job.options._replace(quantiles=()), job.finish
+            groups.setdefault(key, {})[place] = found
     answers = {}
     for (_, options, _), group in groups.items():
         outcomes = forecast_asked(mornings, jobs[next(iter(group))].line, list(group.values()), options)

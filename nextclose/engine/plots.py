@@ -85,7 +85,8 @@ def _fonts() -> list[str]:
 
 def _label(forecast: Forecast) -> str:
     """With no font for Hangul, a word is left out rather than drawn as boxes."""
-    return " ".join(word for word in (forecast.ticker, forecast.name) if word and (_fonts()[1:] or word.isascii()))
+    has_hangul = len(_fonts()) > 1
+    return " ".join(word for word in (forecast.ticker, forecast.name) if word and (has_hangul or word.isascii()))
 
 
 def _draw(axes: Axes, past: list[date], closes: Floats, rows: Sequence[dict[str, Any]], currency: str | None) -> None:

@@ -39,9 +39,9 @@ def risk(
     """With `prices`, the holdings must be among them. An exchange rate that is not comes from the source."""
     holdings = holdings_of(positions)
     if prices is None:
+        if market:
+            raise InvalidRequestError("market describes your own prices: a ticker has its own market.")
         holdings = holdings.with_korean_names(workspace.source, workspace.settings.wait_seconds)
-    if market and prices is None:
-        raise InvalidRequestError("market describes your own prices: a ticker has its own market.")
     workspace.follow_promotions()
     columns = line_for(workspace.registry, options.forecast).columns
     source = workspace.source.with_columns(columns)

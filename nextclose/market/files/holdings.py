@@ -96,7 +96,7 @@ def _sheet(lines: Iterable[Sequence[object]], separator: str) -> _Sheet | None:
     for line, cells in numbered:
         if line > _MOST_LINES:
             raise TooLargeError(f"it has over {_MOST_LINES:,} lines.", most=MAX_POSITIONS)
-        if any(cells[len(headings) :]) and any(cell[:1].isdigit() for cell in cells[len(headings) :]):
+        if any(cell[:1].isdigit() for cell in cells[len(headings) :]):
             raise grids.too_many_cells(line)
         record = [cells[place] if place < len(cells) else "" for place in places.values()]
         if any(record) and cells != headings:  # an export may repeat its header for each account

@@ -94,7 +94,7 @@ class DownloadPool:
                     break
         worker.stop()
 
-    def _run(self, key: str, job: Job, worker: "DownloadProcess") -> None:
+    def _run(self, key: str, job: Job, worker: DownloadProcess) -> None:
         future, worker.seconds_left = self._futures[key], self._limits.seconds
         future.set_running_or_notify_cancel()
         failure = None
@@ -109,7 +109,7 @@ class DownloadPool:
         else:
             future.set_result(None)
 
-    def _ask(self, worker: "DownloadProcess", request: dict[str, str]) -> dict[str, Any]:
+    def _ask(self, worker: DownloadProcess, request: dict[str, str]) -> dict[str, Any]:
         self._refuse_if_paused()
         answer = worker.ask(request)
         self._observer(self._provider, "failure" not in answer)
