@@ -14,11 +14,11 @@ from alembic.migration import MigrationContext
 from sqlalchemy import MetaData, create_engine, make_url, select, text
 
 import nextclose
+from nextclose.app.api import schemas
 from nextclose.engine.recording import refresh
 from nextclose.errors import BusyError, InvalidRequestError
 from nextclose.records import decisions, runs, tables
 from nextclose.records.database import REVISION, Database
-from nextclose.records.scores import summarise
 from nextclose.records.track_record import Selection, TrackRecord
 from tests.models import copy_model
 from tests.prices import walk
@@ -73,7 +73,7 @@ def test_one_run_at_a_time(database_url, home, tmp_path, clock):
 
 
 def test_a_released_home_opens_whole_and_its_wrong_outcomes_are_corrected(
-    released_home, open_workspace, database_url, provider, clock, tiny_starter
+    released_home, open_client, database_url, provider, clock, tiny_starter
 ):
     def wrong(rows):
         """Of the settled rows, those that are not the close of the day that was forecast."""
@@ -84,10 +84,9 @@ def test_a_released_home_opens_whole_and_its_wrong_outcomes_are_corrected(
 
     true = {code: walk(code, 120, "2025-07-31", seed) for seed, code in enumerate(["005930", "030200", "CON"])}
     clock.set("2025-07-07 22:00")
-    workspace = open_workspace(database_url=database_url, starter=tiny_starter, watchlist="005930")
-    record = TrackRecord(workspace.database)
-    before, total = record.rows(Selection(), 0, 500)
-    assert (total, sum(row["status"] == "settled" for row in before)) == (150, 30)
+    client = open_client(database_url=database_url, starter=tiny_starter, watchlist="005930")
+    workspace, before = client.app.state.context.workspace, client.get("/v1/track-record").json()["rows"]
+    assert (len(before), sum(row["status"] == "settled" for row in before)) == (150, 30)
     assert {row["ticker"] for row in wrong(before)} == set(true)
     assert list(decisions.rollbacks(workspace.database)) == ["20250117-00000c"]
     assert runs.last_reports(workspace.database) == {"forecasts": runs.Report("3 forecasts recorded")}
@@ -98,12 +97,12 @@ def test_a_released_home_opens_whole_and_its_wrong_outcomes_are_corrected(
     provider.prices = true
     clock.set("2025-07-08 22:00")
     refresh(workspace)
-    after = record.with_superseded(record.rows(Selection(), 10, 500)[0])
+    page = schemas.TrackRecord.model_validate(client.get("/v1/track-record?offset=10").json()).model_dump(mode="json")
+    after, summary = page["rows"], page["summary"]
     assert not wrong(after)
     for old, new in zip(before, after, strict=True):
-        assert all(old[name] == new[name] for name in old.keys() - {"status", "outcome_date", "actual"})
+        assert all(old[name] == new[name] for name in old.keys() - {"status", "outcome_date", "actual", "superseded"})
         assert old["actual"] in [None, new["actual"], *(each["actual"] for each in new["superseded"])]
-    summary, _ = summarise(workspace.database, Selection())
     assert summary["settled"] == summary["garch"]["settled"] > 30
 
 

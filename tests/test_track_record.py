@@ -1,5 +1,6 @@
 """The record against prices that are late, missing and corrected."""
 
+import csv
 import tempfile
 from contextlib import suppress
 from datetime import date
@@ -8,11 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from fastapi.testclient import TestClient
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import text
 
 from nextclose.app.api import schemas
+from nextclose.app.api.application import create_app
+from nextclose.app.api.metrics import Metrics
 from nextclose.bands import FIGURES
 from nextclose.engine.recording import refresh
 from nextclose.engine.settings import Settings
@@ -21,7 +25,6 @@ from nextclose.errors import SourceUnavailableError, UnreadableFileError
 from nextclose.models.registry import Registry
 from nextclose.records import decisions
 from nextclose.records.database import DatabaseUnavailableError
-from nextclose.records.track_record import Selection, TrackRecord
 from tests.models import RELEASED_STARTER, copy_model
 from tests.prices import Clock, long_table, walk
 
@@ -44,8 +47,13 @@ class Evenings:
         return refresh(self.workspace)
 
     def rows(self, ticker="005930", as_of=date(2025, 6, 30)):
-        record = TrackRecord(self.workspace.database)
-        rows = record.with_superseded(record.rows(Selection(ticker), 0, 5000)[0])
+        """As the API gives them."""
+        client, asked = TestClient(create_app(self.workspace, Metrics())), {"ticker": ticker} if ticker else {}
+        page, table = (
+            client.get("/v1/track-record", params=asked | {"limit": 5000, "format": form}) for form in ("json", "csv")
+        )
+        rows = schemas.TrackRecord.model_validate(page.json()).model_dump()["rows"]
+        assert [row["status"] for row in csv.DictReader(table.text.splitlines())] == [row["status"] for row in rows]
         return [row for row in rows if as_of in (None, row["as_of"])]
 
     def outcomes(self, ticker="005930", steps=4):
@@ -178,6 +186,14 @@ def test_a_row_on_a_holiday_moves_nothing(evenings):
     evenings.run("2025-08-19", FRAMES | {"030200": pd.concat([other, other.loc[["2025-08-14"]].shift(1, "D") * 1.01])})
     for ticker in FRAMES:
         assert [row["outcome_date"].day for row in evenings.rows(ticker, date(2025, 8, 13))[:3]] == [14, 18, 19]
+
+
+def test_a_day_that_had_begun_though_it_was_declared_closed_is_late(tmp_path, tiny_starter):
+    told, untold = (Evenings(tmp_path, tiny_starter, closures=days) for days in (["KRX:2025-07-01"], []))
+    with told.workspace, untold.workspace:
+        told.run("2025-07-01", changed(without=["2025-07-01"]))
+        untold.run("2025-07-02")
+        assert untold.outcomes(steps=2) == [("late", date(2025, 7, 1), None), *settled(2)]
 
 
 def test_a_long_gap_of_a_markets_only_ticker_is_not_scored(tmp_path, tiny_starter):

@@ -170,10 +170,10 @@ class TrackRecord:
     def with_superseded(self, rows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
         """A page's rows, each with the outcomes that stood before its present one, oldest first."""
         history: dict[tuple[str, date, int], list[dict[str, Any]]] = defaultdict(list)
-        fields = [outcomes.c[name] for name in (*Outcome._fields, "decided_at")]
-        query = select(outcomes.c.ticker, outcomes.c.as_of, outcomes.c.step, *fields).order_by(outcomes.c.id)
+        fields = (*Outcome._fields, "decided_at")
+        query = select(outcomes.c["ticker", "as_of", "step", *fields]).order_by(outcomes.c.id)
         query = query.where(*(outcomes.c[name].in_({row[name] for row in rows}) for name in ("ticker", "as_of")))
         with self.database.begin() as connection:
             for ticker, as_of, step, *values in connection.execute(query):
-                history[ticker, as_of, step].append(dict(zip((field.name for field in fields), values, strict=True)))
+                history[ticker, as_of, step].append(dict(zip(fields, values, strict=True)))
         return [{**row, "superseded": history[row["ticker"], row["as_of"], row["step"]][:-1]} for row in rows]
