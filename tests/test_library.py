@@ -224,3 +224,30 @@ def test_the_notebook_runs(home, monkeypatch):
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
     assert any("image/png" in output.get("data", ()) for output in outputs)
     assert "default against garch" in outputs[-1]["data"]["text/html"]
+
+
+def test_workers_forecast_if_spawned_and_fail_at_once_if_forked_after_a_forecast(home, tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        """
+import multiprocessing, nextclose
+
+def stop(made):
+    return made["SAMPLE:SP500"].quantile(0.1)
+
+def in_workers(method, function, *arguments):
+    with multiprocessing.get_context(method).Pool(1) as pool:
+        try:
+            return stop(pool.apply_async(function, ("SAMPLE:SP500", 1, None, *arguments)).get(60))
+        except nextclose.NextcloseError as refusal:
+            return refusal.detail
+
+if __name__ == "__main__":
+    engine = nextclose.Engine()
+    own, naive = (stop(engine.forecast("SAMPLE:SP500", 1, model=each)) for each in (None, "naive"))
+    nextclose.forecast("SAMPLE:SP500")
+    assert "spawn" in in_workers("fork", nextclose.forecast)
+    assert in_workers("fork", engine.forecast, "naive") == naive
+    assert in_workers("spawn", engine.forecast) == own
+"""
+    )
+    subprocess.run([sys.executable, script], env=environment(home=home), check=True)

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import pickle
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -64,7 +65,19 @@ class Engine:
         if source is not None:
             places = [source] if isinstance(source, str | os.PathLike) else source
             settings["source"] = os.pathsep.join(map(str, places))
-        self._workspace = Workspace(Settings.from_environment(**settings, **({} if home is None else {"home": home})))
+        self._settings = Settings.from_environment(**settings, **({} if home is None else {"home": home}))
+        self._by_process = {os.getpid(): Workspace(self._settings)}
+
+    @property
+    def _workspace(self) -> Workspace:
+        """A forked process opens its own, since threads, locks and connections do not survive a fork."""
+        if (process := os.getpid()) not in self._by_process:
+            self._by_process[process] = Workspace(self._settings)
+        return self._by_process[process]
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Engine"], tuple[bytes]]:
+        """Only the settings travel to a worker."""
+        return _engine_with, (pickle.dumps(dict(self._settings)),)
 
     def forecast(
         self,
@@ -279,6 +292,12 @@ def _engine_for(variables: tuple[tuple[str, str], ...]) -> Engine:
     return Engine()
 
 
+@lru_cache(maxsize=4)
+def _engine_with(settings: bytes) -> Engine:
+    """A pool sends the engine with each task, and its models should load once."""
+    return Engine(**pickle.loads(settings))
+
+
 def _on_the_default(method: Callable[Concatenate[Engine, Arguments], Result]) -> Callable[Arguments, Result]:
     """The method as a function. Its engine is kept, with its models loaded, until the variables change."""
 
@@ -287,6 +306,7 @@ def _on_the_default(method: Callable[Concatenate[Engine, Arguments], Result]) ->
         variables = tuple(item for item in os.environ.items() if item[0].startswith("NEXTCLOSE_"))
         return method(_engine_for(variables), *arguments, **keywords)
 
+    function.__qualname__ = method.__name__  # by which a worker finds it
     signature = inspect.signature(method)
     function.__signature__ = signature.replace(parameters=list(signature.parameters.values())[1:])  # type: ignore[attr-defined]
     return function

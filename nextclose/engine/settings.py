@@ -47,7 +47,7 @@ class Settings(BaseSettings):
         except ValidationError as error:
             named = [{**fault, "loc": [f"NEXTCLOSE_{fault['loc'][0]}".upper()]} for fault in error.errors()]
             raise InvalidRequestError.of(named) from error
-        if "api_keys" in settings.model_fields_set and not settings.api_keys:
+        if "api_keys" in settings.model_fields_set - overrides.keys() and not settings.api_keys:
             raise InvalidRequestError("NEXTCLOSE_API_KEYS is set but holds no key: add one, or unset it.")
         return settings
 

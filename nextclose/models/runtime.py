@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
+from nextclose.errors import InvalidRequestError
+
 # oneDNN is no faster on layers this small, and announces itself whatever the log level.
 _QUIET = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0"}
 _OWN_PROCESS = _QUIET | {
@@ -19,6 +21,7 @@ _OWN_PROCESS = _QUIET | {
 }
 _KERAS_PART = "keras.src.optimizers"  # the one that TensorFlow asks for
 _importing = threading.Lock()
+_used_in: set[int] = set()  # process ids, which a fork inherits
 
 
 def own_environment() -> dict[str, str]:
@@ -45,6 +48,13 @@ def _without_keras() -> Iterator[None]:
 
 def tensorflow() -> Any:
     """Imported quietly. The variables that it sets and the random numbers that it draws on the way are taken back."""
+    if _used_in - {os.getpid()}:
+        raise InvalidRequestError(
+            "TensorFlow would hang in this process, which was forked after a forecast: "
+            "spawn workers instead, as with multiprocessing.get_context('spawn').Pool().",
+            reason="forked",
+        )
+    _used_in.add(os.getpid())
     with _importing:
         if "tensorflow" not in sys.modules:
             before, draws = set(os.environ), random.getstate()
