@@ -375,3 +375,26 @@ def test_fetch_lists_failures_and_resumes(provider, cli):
     assert sorted(line.split(":")[0] for line in first.err.splitlines()) == ["invalid_request", "unknown_ticker"]
     assert cli("fetch", "030200").code == 0
     assert provider.requests["030200"] == 1
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_what_was_downloaded_while_the_clock_ran_ahead_is_not_fresh(provider, open_client, clock, restarted):
+    def ask():
+        return client.post("/v1/forecast", json={"ticker": "MSFT", "model": "naive"}).json()
+
+    true = walk("MSFT", end="2025-07-02")
+    provider.prices["MSFT"] = true[:"2025-06-30"].copy()
+    provider.prices["MSFT"].iloc[-1, 3] = true["Open"]["2025-06-30"]  # the session has only begun
+    clock.set("2031-06-30 14:00")
+    client = open_client()
+    ask()
+    provider.faults["*"] = "429"
+    client.get("/v1/prices?ticker=SPY")
+
+    clock.set("2025-06-30 22:00")
+    client = open_client() if restarted else client
+    assert (ask()["as_of"], ask()["data"]["stale"]) == ("2025-06-27", True)
+    provider.faults.clear()
+    provider.prices["MSFT"] = true
+    clock.advance(minutes=1)
+    assert (ask()["as_of"], ask()["last_close"]) == ("2025-06-30", true["Close"]["2025-06-30"])

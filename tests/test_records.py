@@ -17,6 +17,7 @@ import nextclose
 from nextclose.app.api import schemas
 from nextclose.engine.recording import refresh
 from nextclose.errors import BusyError, InvalidRequestError
+from nextclose.market import bulk
 from nextclose.records import decisions, runs, tables
 from nextclose.records.database import REVISION, Database
 from nextclose.records.track_record import Selection, TrackRecord
@@ -141,3 +142,58 @@ def test_a_backup_that_0_1_0_made_restores_and_stays_as_it_was(cli, home, databa
     with closing(Database(database_url, home)) as database:
         assert TrackRecord(database).rows(Selection(since=date(2025, 1, 1)), 0, 1)[1] == 150
     assert (FORMAT_1 / "nextclose.db").read_bytes() == content
+
+
+def damage(path):
+    path.write_bytes(path.read_bytes()[:100])
+
+
+MODEL = "models/small/20240628-84f2dc"
+
+
+def test_a_restore_lengthens_a_homes_prices_and_mends_its_model(cli, home, tmp_path, provider, open_workspace, clock):
+    provider.prices["005930"] = walk("005930", 120, "2025-07-31")[-30:]
+    clock.set("2025-07-10 22:00")
+    assert len(dict(bulk.load(open_workspace().source, ["005930"]))["005930"].bars) == 15
+    damage(shutil.copytree(FORMAT_1 / MODEL, home / MODEL) / "saved_model/saved_model.pb")
+
+    assert cli("restore", FORMAT_1).code == 0
+    closes = open_workspace().source.get("005930").bars.close
+    np.testing.assert_array_equal(closes, walk("005930", 120, "2025-07-31")["Close"][:"2025-07-10"])
+    assert cli("forecast", "005930", "--as-of", "2025-07-01", "--model", "small").code == 0
+
+
+@pytest.mark.parametrize(
+    ("harm", "file", "named"),
+    [
+        (damage, "prices/005930.parquet", "prices/005930.parquet"),
+        (Path.unlink, "prices/030200.parquet", "prices/030200.parquet"),
+        (damage, f"{MODEL}/saved_model/variables/variables.data-00000-of-00001", MODEL),
+        (damage, f"{MODEL}/model.keras", MODEL),
+    ],
+)
+def test_a_backup_that_lost_something_says_what_and_restores_only_on_request(cli, home, tmp_path, harm, file, named):
+    assert cli("backup", tmp_path / "backup", home=shutil.copytree(FORMAT_1, tmp_path / "old")).code == 0
+    harm(tmp_path / "backup" / file)
+    refused = cli("restore", tmp_path / "backup", home=home)
+    assert (refused.code, named in refused.err, (home / "prices").exists()) == (1, True, False)
+    rest = cli("restore", tmp_path / "backup", "--skip-damaged", home=home)
+    assert (rest.code, named in rest.out, (home / named).exists()) == (0, True, False)
+    if harm is damage:
+        again = cli("backup", tmp_path / "again", home=tmp_path / "backup")
+        assert (again.code, named in again.err) == (1, True)
+
+
+@pytest.mark.parametrize("size", [0, 20_000])
+def test_an_empty_or_cut_database_is_no_backup(cli, tmp_path, size):
+    file = shutil.copytree(FORMAT_1, tmp_path / "backup") / "nextclose.db"
+    file.write_bytes(file.read_bytes()[:size])
+    assert "empty or damaged" in cli("restore", tmp_path / "backup").err
+    assert "empty or damaged" in cli("backup", tmp_path / "again", home=tmp_path / "backup").err
+
+
+def test_a_mistyped_home_is_not_backed_up_or_made(cli, home, tmp_path, database_url):
+    refused = cli("backup", tmp_path / "backup", database_url=database_url or "")
+    assert (refused.code, "check NEXTCLOSE_HOME" in refused.err) == (1, True)
+    assert not home.exists()
+    assert not (tmp_path / "backup").exists()

@@ -253,7 +253,7 @@ def test_an_outage_fails_the_run_and_every_job_is_still_tried(provider, open_wor
     workspace = open_workspace(watchlist="KOSPI:5", starter=tiny_starter)
     (failure,) = Schedule(workspace).once()
     assert failure.startswith("forecasts: The provider listings is failing")
-    assert set(runs.latest(workspace.database, succeeded=True)) == {"gate", "training"}
+    assert set(runs.latest(workspace.database, workspace.clock(), succeeded=True)) == {"gate", "training"}
 
 
 @pytest.mark.parametrize(
@@ -269,3 +269,15 @@ def test_an_outage_fails_the_run_and_every_job_is_still_tried(provider, open_wor
 )
 def test_cron_means_what_it_means_to_cron(line, day):
     assert cron.next_time(line, datetime(2025, 7, 4, 12).astimezone()) == datetime(2025, 7, day, 3).astimezone()
+
+
+def test_runs_made_while_the_clock_ran_ahead_hold_up_no_job(open_workspace, tmp_path, tiny_starter, clock):
+    workspace = open_workspace(source=long_table(tmp_path / "one.parquet", {"005930": walk()}), starter=tiny_starter)
+    schedule, true_time = Schedule(workspace), clock()
+    clock.advance(days=2000)
+    schedule.tick()
+    clock.now = true_time
+    with pytest.raises(InvalidRequestError, match="never"):
+        check_health(workspace)
+    schedule.tick()
+    assert set(runs.latest(workspace.database, clock(), succeeded=True)) == {"forecasts", "gate", "training"}

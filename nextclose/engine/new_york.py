@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from nextclose.errors import NextcloseError, SourceUnavailableError
 from nextclose.market.calendars import Market
 from nextclose.market.overnight import FUNDS, Nights
-from nextclose.market.source import Clock, Pending, Prices, Source
+from nextclose.market.source import Clock, Pending, Prices, Source, is_recent
 
 _TRIED_AGAIN_AFTER = timedelta(minutes=1)
 _WAITED_FOR_AGAIN_AFTER = timedelta(minutes=10)  # until then, a provider that has failed is only asked in passing
@@ -47,7 +47,7 @@ class NewYorkPrices:
             kept = self._kept.get(us_day)
         if kept and kept.is_current():
             return kept
-        has_just_failed = self._failed_at and self._clock() < self._failed_at + _WAITED_FOR_AGAIN_AFTER
+        has_just_failed = is_recent(self._failed_at, self._clock(), _WAITED_FOR_AGAIN_AFTER)
         found = self._gather(us_day, lambda: {code: self._source.get(f"US:{code}", us_day) for code in FUNDS})
         return found.give_up() if has_just_failed and isinstance(found, Pending) else found
 
@@ -81,7 +81,8 @@ class NewYorkPrices:
         if not self._source.downloads:
             return self._keep(us_day, NewYork(refusal, lasts, None))
         self._failed_at = now = self._clock()
-        return self._keep(us_day, NewYork(refusal, lambda: lasts() and self._clock() < now + _TRIED_AGAIN_AFTER, now))
+        kept = NewYork(refusal, lambda: lasts() and is_recent(now, self._clock(), _TRIED_AGAIN_AFTER), now)
+        return self._keep(us_day, kept)
 
     def _keep(self, us_day: date, found: NewYork) -> NewYork:
         with self._lock:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Generic, Protocol, TypeVar
 
 from nextclose.market.bars import Bars, Notice
@@ -15,6 +15,7 @@ Awaited = TypeVar("Awaited")
 Next = TypeVar("Next")
 Clock = Callable[[], datetime]
 Permit = Callable[[], None]  # called before a download is started; raises `BusyError` to forbid it
+CLOCK_SKEW = timedelta(minutes=5)  # between machines that share a home
 
 
 def same_name(code: str, korean: str) -> Notice:
@@ -24,6 +25,16 @@ def same_name(code: str, korean: str) -> Notice:
 
 def utc_now() -> datetime:
     return datetime.now(UTC)
+
+
+def is_ahead(moment: datetime, now: datetime) -> bool:
+    """Whether a time was noted while the clock ran ahead."""
+    return moment > now + CLOCK_SKEW
+
+
+def is_recent(moment: datetime | None, now: datetime, span: timedelta) -> bool:
+    """Whether what was noted at `moment` still holds. A time in the future would hold until it came, so it does not."""
+    return moment is not None and now < moment + span and not is_ahead(moment, now)
 
 
 def always() -> None:

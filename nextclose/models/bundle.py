@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from pydantic import ValidationError
@@ -115,6 +116,17 @@ def load(folder: Path) -> Network:
     if not np.isfinite(warmed).all():
         raise _damaged(folder)
     return network_of(card, call)
+
+
+def check(folder: Path) -> None:
+    """Refuses a version that does not serve, or could not be trained further."""
+    load(folder)
+    try:
+        with ZipFile(folder / "model.keras") as weights:
+            if weights.testzip():
+                raise _damaged(folder)
+    except (OSError, BadZipFile) as error:
+        raise _damaged(folder) from error
 
 
 def load_weights(folder: Path) -> Any:

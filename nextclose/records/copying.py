@@ -1,5 +1,9 @@
 """Every row of one database into an empty one, of either kind."""
 
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 from sqlalchemy import func, select
 
 from nextclose.records.database import Database
@@ -11,6 +15,16 @@ _ROWS_AT_ONCE = 5000
 def is_empty(database: Database) -> bool:
     with database.begin() as connection:
         return not any(connection.execute(select(table).limit(1)).first() for table in metadata.sorted_tables)
+
+
+def is_sound(file: Path) -> bool:
+    """Whether a SQLite file is whole, and is nextclose's. An empty one would be opened as a new database."""
+    try:
+        with closing(sqlite3.connect(file)) as connection:
+            is_ours = connection.execute("SELECT version_num FROM alembic_version").fetchone()
+            return bool(is_ours and connection.execute("PRAGMA integrity_check").fetchone() == ("ok",))
+    except sqlite3.DatabaseError:
+        return False
 
 
 def copy_rows(source: Database, target: Database) -> int:

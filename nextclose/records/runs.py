@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 from sqlalchemy import func, select
 
 from nextclose.errors import BusyError
+from nextclose.market.source import CLOCK_SKEW
 from nextclose.records.database import Database
 from nextclose.records.tables import runs
 
@@ -66,8 +67,9 @@ def last_reports(database: Database) -> dict[str, Report]:
         return {run.job: Report(run.detail, run.blocked_by if run.succeeded else FAILED) for run in found}
 
 
-def latest(database: Database, *, succeeded: bool) -> dict[str, datetime]:
-    """When each job's last run with that ending started."""
-    query = select(runs.c.job, func.max(runs.c.started_at)).where(runs.c.succeeded == succeeded).group_by(runs.c.job)
+def latest(database: Database, now: datetime, *, succeeded: bool) -> dict[str, datetime]:
+    """When each job's last run with that ending started. Runs made while the clock ran ahead do not count."""
+    query = select(runs.c.job, func.max(runs.c.started_at)).group_by(runs.c.job)
+    query = query.where(runs.c.succeeded == succeeded, runs.c.started_at <= now + CLOCK_SKEW)
     with database.begin() as connection:
         return dict(connection.execute(query).all())

@@ -171,7 +171,7 @@ class TrackRecord:
         """A page's rows, each with the outcomes that stood before its present one, oldest first."""
         history: dict[tuple[str, date, int], list[dict[str, Any]]] = defaultdict(list)
         fields = (*Outcome._fields, "decided_at")
-        query = select(outcomes.c["ticker", "as_of", "step", *fields]).order_by(outcomes.c.id)
+        query = select(*outcomes.c["ticker", "as_of", "step", *fields]).order_by(outcomes.c.id)
         query = query.where(*(outcomes.c[name].in_({row[name] for row in rows}) for name in ("ticker", "as_of")))
         with self.database.begin() as connection:
             for ticker, as_of, step, *values in connection.execute(query):

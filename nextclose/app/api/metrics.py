@@ -81,7 +81,8 @@ class _State(Collector):
 
     def _from_the_database(self, today: date) -> Iterator[Metric]:
         database = self._workspace.database
-        good = {job: moment.timestamp() for job, moment in runs.latest(database, succeeded=True).items()}
+        started = runs.latest(database, self._workspace.clock(), succeeded=True)
+        good = {job: moment.timestamp() for job, moment in started.items()}
         yield _gauge("last_good_run_timestamp_seconds", "When each job last succeeded.", "task", good)
         blocked = GaugeMetricFamily(
             "nextclose_blocked", "Whether a job's last run was held up.", labels=["task", "cause"]

@@ -18,9 +18,14 @@ def backup(folder: Folder) -> None:
         print(back_up(workspace, folder))
 
 
-def restore(folder: Folder) -> None:
-    """Fill a new home and an empty database from a backup."""
+def restore(
+    folder: Folder,
+    skip_damaged: Annotated[
+        bool, typer.Option("--skip-damaged", help="Restore what is whole, and list the rest.")
+    ] = False,
+) -> None:
+    """Fill a home and an empty database from a backup."""
     from nextclose.engine.backup import restore
 
     with console.open_workspace() as workspace:
-        print(restore(workspace, folder))
+        print(restore(workspace, folder, skip_damaged))

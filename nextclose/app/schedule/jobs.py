@@ -21,6 +21,7 @@ from nextclose.training import gate
 
 HEALTHY_WITHIN = timedelta(days=2)
 _RETRY_AFTER = timedelta(minutes=30)
+_LONGEST_WAIT = timedelta(days=1)  # so that a long holiday does not look like a dead schedule
 _NEVER = datetime(2000, 1, 1, tzinfo=UTC)
 _log = logging.getLogger(__name__)
 
@@ -43,8 +44,9 @@ class Schedule:
     def tick(self) -> list[str]:
         """Runs what is due, and returns the failures."""
         now, database = self._workspace.clock(), self._workspace.database
-        due = ["forecasts", "gate"] if now >= self._next_refresh else []
-        good, bad = (runs.latest(database, succeeded=ending).get("training", _NEVER) for ending in (True, False))
+        is_waiting = now < self._next_refresh <= now + _LONGEST_WAIT  # a longer wait began while the clock ran ahead
+        due = [] if is_waiting else ["forecasts", "gate"]
+        good, bad = (runs.latest(database, now, succeeded=ending).get("training", _NEVER) for ending in (True, False))
         if cron.next_time(self._workspace.settings.train_cron, good) <= now and now - bad >= 6 * _RETRY_AFTER:
             due.append("training")
         return self._run(due) if due else []
@@ -87,13 +89,12 @@ class Schedule:
         refreshed = recording.refresh(self._workspace)
         if not refreshed.incomplete:
             changes = (next_change(self._workspace, market, now) for market in refreshed.markets)
-            # At least daily, so that a long holiday does not look like a dead schedule.
-            self._next_refresh = min(now + timedelta(days=1), *changes)
+            self._next_refresh = min(now + _LONGEST_WAIT, *changes)
         return Report(refreshed.summary)
 
 
 def check_health(workspace: Workspace) -> str:
-    good = runs.latest(workspace.database, succeeded=True).get("forecasts")
+    good = runs.latest(workspace.database, workspace.clock(), succeeded=True).get("forecasts")
     last = runs.last_reports(workspace.database).get("forecasts")
     cause = "" if last is None or last.succeeded else f" {last.detail}"
     # One failed run may be a passing outage. With prices that are days old, it is not.

@@ -14,7 +14,7 @@ from nextclose.market.local.catalogue import Catalogue
 from nextclose.market.local.file import File
 from nextclose.market.local.watch import Files, Watch
 from nextclose.market.samples import LISTED_SAMPLES, sample
-from nextclose.market.source import Clock, Listed, Permit, Prices, always, same_name
+from nextclose.market.source import Clock, Listed, Permit, Prices, always, is_recent, same_name
 from nextclose.market.tickers import Ticker, parse, split_market
 
 _LARGEST = 200
@@ -45,8 +45,10 @@ class LocalSource:
         catalogue, seen = self._current(self._catalogue.newest_file(key))
         suspect = catalogue.newest_file(key)
         prices, now = _look_up(catalogue, [key, spelled], stated), self._clock()
-        until = prices.bars.ticker.market.at_exchange.next_final(now)
-        return _as_of_now(prices, now, as_of, lambda: self._watch.files(suspect) is seen and self._clock() < until)
+        lifetime = prices.bars.ticker.market.at_exchange.next_final(now) - now
+        return _as_of_now(
+            prices, now, as_of, lambda: self._watch.files(suspect) is seen and is_recent(now, self._clock(), lifetime)
+        )
 
     def with_columns(self, columns: tuple[str, ...]) -> "LocalSource":
         return self._wider(columns) if columns else self

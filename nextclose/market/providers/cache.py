@@ -22,6 +22,8 @@ from nextclose.market.bars import COLUMNS, LOOKBACK, Bars, Notice
 from nextclose.market.calendars import Markets
 from nextclose.market.cleaning import FROZEN_DAYS, MIN_DAYS
 from nextclose.market.currencies import with_real_closes
+from nextclose.market.joining import join
+from nextclose.market.source import is_ahead
 from nextclose.market.tickers import Ticker, symbol
 from nextclose.storage import Signature, atomically, is_reserved, patiently, signature
 
@@ -72,6 +74,14 @@ class Cached:
     seen: Signature
     fresh_until: datetime
 
+    def at(self, now: datetime) -> "Cached":
+        """A download made while the clock ran ahead is not fresh, and may have taken an unfinished day for final."""
+        if not is_ahead(self.provenance.fetched_at, now):
+            return self
+        bars = self.bars[: max(1, len(self.bars) - 1)]
+        provenance = self.provenance.model_copy(update={"complete_to": bars.last_day})
+        return replace(self, bars=bars, provenance=provenance, fresh_until=now)
+
 
 def as_served(bars: Bars, next_open: float | None) -> tuple[Bars, tuple[Notice, ...]]:
     """Stored rows, with what is known of their provider."""
@@ -79,6 +89,38 @@ def as_served(bars: Bars, next_open: float | None) -> tuple[Bars, tuple[Notice, 
         with np.errstate(all="ignore"):
             bars = replace(bars, changes=np.diff(np.log(bars.close), prepend=np.nan))
     return with_real_closes(bars, next_open)
+
+
+def read_stored(path: Path, ticker: Ticker) -> Stored | None:
+    """None if the file is absent or damaged."""
+    try:
+        content = patiently(path.read_bytes)
+    except FileNotFoundError:
+        return None
+    except OSError as error:  # taken for absent, it would be overwritten and its old days lost
+        raise SourceUnavailableError(
+            f"The cached prices of {ticker.code} cannot be read ({error.strerror}).", 5
+        ) from error
+    try:
+        file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
+        metadata = file.metadata.metadata[b"nextclose"]
+        if _Format.model_validate_json(metadata).format > FORMAT:
+            raise SourceUnavailableError(
+                f"The cached prices of {ticker.code} are in a newer format: upgrade nextclose.", 3600
+            )
+        provenance = Provenance.model_validate_json(metadata)
+        table = file.read(use_threads=False)
+        values = np.array([table[column].to_numpy() for column in COLUMNS])
+        dates = table["Date"].to_numpy()
+    except (pa.ArrowException, OSError, KeyError, TypeError, UnicodeError, ValidationError):
+        return None
+    described = replace(
+        ticker,
+        market=ticker.market.with_weekdays_of(dates),
+        name=ticker.name or provenance.name,
+        currency=provenance.currency or ticker.currency,
+    )
+    return Stored(Bars(described, dates, values), provenance)
 
 
 class PriceCache:
@@ -118,35 +160,15 @@ class PriceCache:
         return cached
 
     def stored(self, ticker: Ticker) -> Stored | None:
-        """None if the file is absent or damaged."""
-        try:
-            content = patiently(self.path(ticker).read_bytes)
-        except FileNotFoundError:
-            return None
-        except OSError as error:  # taken for absent, it would be overwritten and its old days lost
-            raise SourceUnavailableError(
-                f"The cached prices of {ticker.code} cannot be read ({error.strerror}).", 5
-            ) from error
-        try:
-            file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
-            metadata = file.metadata.metadata[b"nextclose"]
-            if _Format.model_validate_json(metadata).format > FORMAT:
-                raise SourceUnavailableError(
-                    f"The cached prices of {ticker.code} are in a newer format: upgrade nextclose.", 3600
-                )
-            provenance = Provenance.model_validate_json(metadata)
-            table = file.read(use_threads=False)
-            values = np.array([table[column].to_numpy() for column in COLUMNS])
-            dates = table["Date"].to_numpy()
-        except (pa.ArrowException, OSError, KeyError, TypeError, UnicodeError, ValidationError):
-            return None
-        described = replace(
-            ticker,
-            market=ticker.market.with_weekdays_of(dates),
-            name=ticker.name or provenance.name,
-            currency=provenance.currency or ticker.currency,
-        )
-        return Stored(Bars(described, dates, values), provenance)
+        return read_stored(self.path(ticker), ticker)
+
+    def merge(self, other: Stored) -> None:
+        """Takes in another home's copy. No day of either is lost, and the later download wins a day that both have."""
+        with self.lock(other.bars.ticker):
+            if own := self.stored(other.bars.ticker):
+                older, newer = sorted([other, own], key=lambda each: (each.bars.last_day, each.provenance.fetched_at))
+                other = Stored(join(older.bars, newer.bars), newer.provenance)
+            self.write(*other)
 
     def warm(self, markets: Markets) -> None:
         """Reads as many tails as memory is allowed to hold."""

@@ -13,6 +13,7 @@ from nextclose.market.cleaning import FROZEN_DAYS
 from nextclose.market.joining import join
 from nextclose.market.providers.cache import Provenance, Stored, as_served
 from nextclose.market.providers.pool import Ask, DownloadPool
+from nextclose.market.source import is_recent
 from nextclose.market.tickers import Ticker, symbol
 
 # Tickers that trade every day: when one of these is empty or late, the provider is at fault.
@@ -40,10 +41,10 @@ class Downloader:
                     f"{ticker.provider} has no prices for {ticker.code}: check the code.", ticker=ticker.code
                 )
             bars = stored.bars  # delisted tickers vanish from providers
-        elif stored and bars.last_day < stored.bars.last_day:
+        elif stored and bars.last_day < min(stored.bars.last_day, due):
             raise self.pool.failed("a reply that ends before the cached prices")
         elif stored:
-            bars = join(stored.bars, bars)
+            bars = join(stored.bars.until(due), bars)
         later = reply[reply.dates > np.datetime64(bars.last_day)]
         next_open = float(later.open[0]) if len(later) and later.open[0] > 0 else None
         served, _ = as_served(bars, next_open)
@@ -68,12 +69,13 @@ class Downloader:
     def _canary(self, ticker: Ticker, now: datetime, ask: Ask) -> tuple[Ticker, date]:
         canary = symbol(_CANARIES[str(ticker.provider)], self.markets)
         assert canary
-        if self._canary_seen is None or now - self._canary_seen[0] > _CANARY_TRUSTED or canary.code == ticker.code:
+        seen = self._canary_seen
+        if seen is None or not is_recent(seen[0], now, _CANARY_TRUSTED) or canary.code == ticker.code:
             reply = _fetch(canary, now, ask)
             if not len(bars := reply[reply.priced].until(canary.market.last_final_day(now))):
                 raise self.pool.failed(f"no prices even for {canary.code}")
-            self._canary_seen = now, bars.last_day
-        return canary, self._canary_seen[1]
+            seen = self._canary_seen = now, bars.last_day
+        return canary, seen[1]
 
 
 def _fetch(ticker: Ticker, now: datetime, ask: Ask) -> Bars:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from nextclose.errors import NextcloseError, SourceUnavailableError
 from nextclose.market.calendars import Markets
 from nextclose.market.providers.pool import Ask, DownloadPool
-from nextclose.market.source import Clock, Listed, always
+from nextclose.market.source import Clock, Listed, always, is_recent
 from nextclose.market.tickers import normalise, symbol
 from nextclose.storage import Signature, atomically, patiently, signature
 
@@ -81,8 +81,8 @@ class Listings:
         for name in names:
             listing = self._load(name)
             wanting = listing.stored is None or self.is_blank(name)
-            due = wanting or (listing.stored and now - listing.stored.fetched_at > _KEPT_FOR)
-            if due and (listing.attempted_at is None or now - listing.attempted_at > _RETRIED_AFTER):
+            due = wanting or (listing.stored and not is_recent(listing.stored.fetched_at, now, _KEPT_FOR))
+            if due and not is_recent(listing.attempted_at, now, _RETRIED_AFTER):
                 listing.attempted_at = now
                 try:
                     listing.attempt = self._pool.submit(name, partial(self._download, name), always)

@@ -130,11 +130,15 @@ class DownloadPool:
         return self._unavailable(cause)
 
     def _refuse_if_paused(self) -> None:
-        if self._clock() < self._paused_until:
+        if self._seconds_paused() > 0:
             raise self._unavailable(self._last_failure)
 
+    def _seconds_paused(self) -> int:
+        left = math.ceil((self._paused_until - self._clock()).total_seconds())
+        return left if left <= _LONGEST_PAUSE else 0  # a longer one began while the clock ran ahead
+
     def _unavailable(self, cause: str) -> SourceUnavailableError:
-        wait = max(RETRY_SECONDS, math.ceil((self._paused_until - self._clock()).total_seconds()))
+        wait = max(RETRY_SECONDS, self._seconds_paused())
         return SourceUnavailableError(
             f"The provider {self._provider} is failing ({cause}): ask again later. "
             "SAMPLE:SP500 and your own files need no network.",

@@ -20,12 +20,12 @@ from nextclose.market.providers.cache import RECHECK_LATE_PROVIDER, Cached, Pric
 from nextclose.market.providers.download import Downloader
 from nextclose.market.providers.pool import RETRY_SECONDS, Ask, DownloadPool, Limits, Observer
 from nextclose.market.samples import LISTED_SAMPLES, sample
-from nextclose.market.source import Clock, Listed, Pending, Permit, Prices, always, same_name
+from nextclose.market.source import Clock, Listed, Pending, Permit, Prices, always, is_ahead, is_recent, same_name
 from nextclose.market.tickers import KRX_INDICES, Ticker, parse, split_market
 from nextclose.storage import signature
 
 MAX_STALE_DAYS = 10
-_REMEMBER_UNKNOWN = timedelta(minutes=5)
+_UNKNOWN_SECONDS = 300  # for which an unknown ticker is not asked for again
 _UNLISTED = (
     *(Listed(code, name, "KRX") for code, name in KRX_INDICES.items()),
     Listed("^GSPC", "S&P 500", "US"),
@@ -70,8 +70,11 @@ class ProviderSource:
             return sample(wanted)
         # KT and NAVER look like US symbols, and are names of Korean companies.
         may_be_a_name = wanted.market.name == "US" and wanted.code.isalpha() and split_market(text)[0] is None
-        read = partial(self._cache.read, wanted, whole=whole or as_of is not None)
         pool = self._pools[str(wanted.provider)]
+
+        def read() -> Cached | None:
+            cached = self._cache.read(wanted, whole=whole or as_of is not None)
+            return cached and cached.at(self._clock())
 
         def settle(cached: Cached | None, refusal: BaseException | None) -> Prices:
             if cached is None:
@@ -164,18 +167,18 @@ class ProviderSource:
 
     def _refuse_if_just_refused(self, ticker: Ticker) -> None:
         with self._lock:
-            refusal, until = self._refused.get(ticker.code, (None, None))
-        if refusal and until and self._clock() < until:
+            refusal, moment = self._refused.get(ticker.code, (None, None))
+        if refusal and is_recent(moment, self._clock(), timedelta(seconds=refusal.retry_after or _UNKNOWN_SECONDS)):
             raise refusal.again()
 
     def _refresh(self, ticker: Ticker, ask: Ask) -> None:
         try:
             with self._cache.lock(ticker).acquire(timeout=2 * self._limits.seconds):
-                stored = self._cache.stored(ticker)
-                if stored and self._clock() < stored.fresh_until:
+                stored, now = self._cache.stored(ticker), self._clock()
+                if stored and now < stored.fresh_until and not is_ahead(stored.provenance.fetched_at, now):
                     return  # another process got there first
                 downloader = self._downloaders[str(ticker.provider)]
-                self._cache.write(*downloader.download(ticker, stored, self._clock(), ask))
+                self._cache.write(*downloader.download(ticker, stored, now, ask))
         except Timeout as error:
             raise BusyError(
                 f"Another process is downloading {ticker.code}: ask again shortly.",
@@ -186,9 +189,8 @@ class ProviderSource:
         except OSError as error:
             raise SourceUnavailableError(f"The price cache cannot be written ({error.strerror}).", 60) from error
         except (UnknownTickerError, SourceUnavailableError) as refusal:
-            kept = timedelta(seconds=refusal.retry_after) if refusal.retry_after else _REMEMBER_UNKNOWN
             with self._lock:
-                self._refused[ticker.code] = refusal.again(), self._clock() + kept
+                self._refused[ticker.code] = refusal.again(), self._clock()
             raise
 
     def _prices(self, cached: Cached, as_of: date | None, may_be_a_name: bool, failure: BaseException | None) -> Prices:
@@ -211,15 +213,21 @@ class ProviderSource:
             notices.append(same_name(ticker.code, namesake.ticker))
         if ticker.has_daily_limit and (board := self._listings.board(ticker.code)):
             bars = bars.described(board=board)
-        path, seen, fresh_until = cached.path, cached.seen, cached.fresh_until
+        path, seen, fetched_at = cached.path, cached.seen, cached.provenance.fetched_at
         settled, same_listing = _is_settled(cached, as_of), self._listings.watch()
+        lifetime = cached.fresh_until - fetched_at
+
+        def is_current() -> bool:
+            is_fresh = settled or is_recent(fetched_at, self._clock(), lifetime)
+            return is_fresh and signature(path) == seen and same_listing()
+
         return Prices(
             bars,
             str(ticker.provider),
-            is_current=lambda: (settled or self._clock() < fresh_until) and signature(path) == seen and same_listing(),
+            is_current=is_current,
             complete_to=complete_to,
-            fetched_at=cached.provenance.fetched_at,
-            fresh_until=fresh_until,
+            fetched_at=fetched_at,
+            fresh_until=cached.fresh_until,
             stale=stale,
             notices=tuple(notices),
         )
