@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nextclose import Engine
 from nextclose.errors import UnreadableFileError
 from nextclose.market.cleaning import clean
 from nextclose.market.files.reader import read_file
@@ -149,3 +150,32 @@ def test_daily_limits_go_by_date_board_and_leverage(end, about, factor, limit):
     wild = walk(days=60, end=end)[["Close"]].assign(Close=np.resize([1000, 1000 * (1 + 0.99 * limit)], 60))
     (made,) = forecast(BASELINES["naive"], [Prices(bars_of(wild).described(**about), "file")])
     assert made.rows(10)[0]["hi_95"] == pytest.approx(made.last_close * (1 + limit), rel=1e-5)
+
+
+def sold_off(halted_days, opened, high, low, close):
+    """Halted, and then sold with no daily limit. Its second day opens far lower again."""
+    frame = walk(days=400)
+    last = frame["Close"].iloc[-halted_days - 4]
+    frame.iloc[-halted_days - 3 : -3] = [0, 0, 0, last, 0]
+    days = last * np.array([opened, high, low, close]) * [[1], [0.5], [0.48]]
+    frame.iloc[-3:] = np.column_stack([days, [1e8] * 3])
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("frame", "is_real"),
+    [
+        (sold_off(3, 0.09, 0.11, 0.06, 0.08), True),
+        (sold_off(100, 0.1, 0.1, 0.095, 0.098), True),
+        (sold_off(3, 0.1, 0.1, 0.095, 0.098), False),
+    ],
+)
+def test_the_sale_before_a_delisting_is_a_real_loss_and_no_split(tmp_path, frame, is_real):
+    with Engine(tmp_path) as engine:
+        made = engine.forecast({"240340": frame}, model="naive")["240340"]
+        before = frame[frame["Volume"] > 0].index[-4]
+        rows = engine.history({"240340": frame}, before, before, model="naive").set_index("date")
+    assert ("level_shift" not in [notice.code for notice in made.notices]) == is_real
+    assert (made.distribution.lowest[0] < np.log(0.69)) == is_real
+    if frame.index[-1] in rows.index:
+        assert (rows["actual"][frame.index[-1]] == frame["Close"].iloc[-1]) == is_real

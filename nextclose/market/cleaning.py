@@ -20,6 +20,7 @@ Counts = NDArray[np.int64]
 
 MIN_DAYS = 20
 FROZEN_DAYS = 10  # this many trading days without a trade is a halt, not a thin market
+SELL_OFF_DAYS = 7  # KRX has no daily limit on so many last days before a delisting
 _LONGEST_BRIDGED_GAP = 4  # a move across more missing days than this is no daily return
 _UNSETTLED_VOLUME_DAYS = 20
 _VOLUME_REMEMBERED = 250
@@ -88,7 +89,7 @@ def clean(bars: Bars) -> History:
         returns, skipped = _steps(traded)
         large = _large_moves(traded, returns)
     _blank_false_extremes(traded)
-    shifted = [row for row in large if _is_level_shift(traded, row, returns, skipped)]
+    shifted = _level_shifts(traded, large, returns, skipped)
     returns[skipped > _LONGEST_BRIDGED_GAP] = np.nan
     for row in shifted:
         returns[row] = np.nan
@@ -209,6 +210,14 @@ def _blank_false_extremes(bars: Bars) -> None:
             bars.open[row] = bars.high[row] = bars.low[row] = np.nan
 
 
-def _is_level_shift(bars: Bars, row: int, returns: Floats, skipped: Counts) -> bool:
-    jump = Jump.at(bars, row, skipped[row])
-    return jump.is_split and not jump.undoes(returns[row - 1])  # no split is taken back the next day
+def _level_shifts(bars: Bars, large: list[int], returns: Floats, skipped: Counts) -> list[int]:
+    shifts, unlimited_until = [], 0
+    for row in large:
+        jump = Jump.at(bars, row, skipped[row])
+        if row < unlimited_until and not jump.paused:
+            continue
+        if jump.is_split and not jump.undoes(returns[row - 1]):  # no split is taken back the next day
+            shifts.append(row)
+        elif jump.is_past_limit and jump.move < 0:
+            unlimited_until = row + SELL_OFF_DAYS
+    return shifts

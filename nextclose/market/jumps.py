@@ -18,6 +18,7 @@ ROUNDING = 0.02  # adjusted KRX prices are rounded, and so overstep limits and r
 _USUAL_DAYS = 20
 _BUSY = 3  # times the usual volume
 _WILDEST_TRADE = log(8)
+_LONGEST_SPLIT_HALT, _WIDEST_DAY = 30, 0.35  # of KRX's splits before 2023: trading days, and the next range
 _UNITS = [log(10**power) for power in range(1, 7)]
 _LARGE_RATIOS = [log(ratio) for ratio in range(8, 1001)]
 _REVERSE_RATIOS = [log(ratio) for ratio in range(2, 8)] + _LARGE_RATIOS
@@ -34,7 +35,7 @@ class Jump:
     range: float
     stated: float  # the move net of splits, in the source's own word
     limit: float
-    after_pause: bool  # trading days with no trade lie between
+    paused: int  # trading days with no trade that lie between
     volume: float  # as a multiple of the usual
     usual_range: float
 
@@ -48,7 +49,7 @@ class Jump:
             range=log(bars.high[row]) - log(bars.low[row]) or nan,  # a single price shows nothing of the day
             stated=nan if bars.changes is None else float(bars.changes[row]),
             limit=float(bars.ticker.daily_limits(bars.dates[row : row + 1])[0]),
-            after_pause=skipped > 0,
+            paused=int(skipped),
             volume=_relative_volume(bars, row),
             usual_range=_usual_range(bars, row),
         )
@@ -63,7 +64,7 @@ class Jump:
         if self._is_denied:
             return True
         if not isnan(self.limit):
-            return self._is_past_limit and not self._was_traded
+            return self.is_past_limit and not (self._was_traded or self._is_a_fall_after_a_halt)
         if self._was_traded or not self._is_ordinary_day or self.size < 6 * self.usual_range:
             return False
         return self._is_near(self._possible_ratios) and not self._volume_tells_of_news
@@ -75,7 +76,7 @@ class Jump:
             return False
         if not self.ticker.is_stock:
             return True
-        if self.after_pause and not isnan(self.limit):
+        if self.paused and not isnan(self.limit):
             return False  # KRX halts a stock for a split, and it may return at any price
         # Ten-for-one splits are common, and a hundred for one is not.
         return isnan(self.range) or self.size > log(60) or (self._is_confirmed and not self.volume > _BUSY)
@@ -88,7 +89,7 @@ class Jump:
             return True
         if self._was_traded or following._was_traded:
             return False
-        if self._is_past_limit and following._is_past_limit:
+        if self.is_past_limit and following.is_past_limit:
             return True
         if self.ticker.market.name == "CRYPTO":
             return self.size > log(4.5)
@@ -101,14 +102,14 @@ class Jump:
     @property
     def _is_denied(self) -> bool:
         """The source's own change is far smaller. After a pause it may be measured from another close."""
-        return abs(self.stated) < self.size / 3 and not self.after_pause
+        return abs(self.stated) < self.size / 3 and not self.paused
 
     @property
     def _is_confirmed(self) -> bool:
         return abs(self.stated - self.move) < self.size / 3
 
     @property
-    def _is_past_limit(self) -> bool:
+    def is_past_limit(self) -> bool:
         return self._passes_limit(self.move)
 
     def _passes_limit(self, move: float) -> bool:
@@ -119,7 +120,15 @@ class Jump:
     def _was_traded(self) -> bool:
         """A good part of the move was made while the market was open. A split is made wholly overnight."""
         opened_within_limit = not isnan(self.limit + self.gap) and not self._passes_limit(self.gap)
-        return (self.move - self.gap) / self.move > 1 / 4 or (opened_within_limit and self._is_past_limit)
+        return (self.move - self.gap) / self.move > 1 / 4 or (opened_within_limit and self.is_past_limit)
+
+    @property
+    def _is_a_fall_after_a_halt(self) -> bool:
+        """KRX lifts its limit for the sale before a delisting, and widens it when a stock returns from a long halt.
+
+        The halt for a split lasts up to a month, and the day after it is traded within the usual limit.
+        """
+        return self.move < 0 and self.paused > 0 and (self.paused > _LONGEST_SPLIT_HALT or self.range > _WIDEST_DAY)
 
     @property
     def _is_ordinary_day(self) -> bool:

@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 
 from nextclose.market.bars import Flags, Floats, Notice
 from nextclose.market.calendars import Days
-from nextclose.market.cleaning import MIN_DAYS, History
+from nextclose.market.cleaning import MIN_DAYS, SELL_OFF_DAYS, History
 from nextclose.market.jumps import ROUNDING
 from nextclose.models.card import Card
 from nextclose.models.distribution import Distribution
 
 Rows = NDArray[np.intp]
 _WILDEST = 12.0  # with no daily limit, this log return only keeps a wild series' prices finite and above zero
-_SELL_OFF_DAYS = 7
 _NARROWEST_LIMIT = np.log(1.15)
 
 
@@ -58,10 +57,12 @@ class Origins:
         """The share by which the price may move on each day ahead. NaN where there is no limit."""
         # Limits have only ever widened, so the one a month on covers every step.
         limits = self.history.ticker.daily_limits(self.dates + 31)
-        recent = self.history.returns[max(1, int(self.rows[0]) + 1 - _SELL_OFF_DAYS) : int(self.rows[-1]) + 1]
-        if self.history.ticker.has_daily_limit and (np.abs(recent) > _NARROWEST_LIMIT).any():
-            # The last days before a delisting have none, which a trade past it shows.
-            moves = np.expm1(self.history.returns[np.maximum(self.rows[:, None] - np.arange(_SELL_OFF_DAYS), 0)])
+        history, closes = self.history, self.history.bars.close
+        recent = history.returns[max(1, int(self.rows[0]) + 1 - SELL_OFF_DAYS) : int(self.rows[-1]) + 1]
+        if history.ticker.has_daily_limit and not (np.abs(recent) <= _NARROWEST_LIMIT).all():
+            # The last days before a delisting have none, which a trade past it shows. They may begin after a halt.
+            rows = np.maximum(self.rows[:, None] - np.arange(SELL_OFF_DAYS), 1)
+            moves = (closes[rows] / closes[rows - 1] - 1) * ~np.isin(history.dates[rows], history.level_shifts)
             limits[(np.abs(moves) > limits[:, None] + ROUNDING).any(axis=1)] = np.nan
         return limits
 
