@@ -138,3 +138,13 @@ def test_bands_are_widened_after_a_move_that_few_training_days_had():
     widths = quantiles[..., 5] - quantiles[..., 1]
     assert widths[:, 0] / widths[0, 0] == pytest.approx([1, 1, 1.13, 1.13], abs=1e-4)
     assert widths[2, 15] / widths[0, 15] == pytest.approx(1 + 0.13 / 4, abs=1e-4)
+
+
+@pytest.mark.parametrize(("months", "is_expected"), [(3, False), (11, True)])
+def test_three_small_falls_at_a_months_start_are_chance_and_a_years_are_a_dividend(engine, months, is_expected):
+    frame = calmer(walk("PG", days=500, end="2025-06-30"), 0.3)
+    starts = frame.index.to_series().groupby(frame.index.to_period("M")).min()
+    for day in starts[starts.dt.month > 1][-months:]:
+        frame.loc[day:, PRICES] *= frame["Close"][:day].iloc[-2] / frame["Open"][day] * 0.994
+    notices = engine.forecast({"PG": frame})["PG"].notices
+    assert ("ex_dividend" in [notice.code for notice in notices]) == is_expected

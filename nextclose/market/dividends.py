@@ -13,7 +13,7 @@ from math import expm1, hypot, sqrt
 import numpy as np
 
 from nextclose.bands import MAX_HORIZON
-from nextclose.market.bars import Notice
+from nextclose.market.bars import Floats, Notice
 from nextclose.market.calendars import Days, Market
 from nextclose.market.cleaning import History
 
@@ -21,7 +21,9 @@ _WEIGHTS = np.array([0.36, 0.6, 1.0])  # of the last three such days, oldest fir
 _USUAL_DAYS = 60
 # From then on a company may move its record date, and a year later about a fifth of the payers had.
 _MOVABLE_FROM = date(2023, 1, 1)
-_CALMEST_STOCK = 0.004  # of overnight gaps. In anything wilder, three falls at a month's start are chance.
+_CALMEST_STOCK = 0.004  # of overnight gaps. In anything wilder, falls at a month's start are chance.
+# Few series pay monthly, so three falls show nothing unless each is far beyond chance. A year's must, together.
+_MONTHS, _BEYOND_CHANCE, _EACH_BEYOND_CHANCE, _MOST_A_MONTH = 11, 4.0, 3.5, 2.5  # in usual gaps
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def likely_dividends(history: History, first: date, last: date) -> list[Dividend
     days, known_from = _usual_days(ticker.market)
     judge = _at_a_years_end if ticker.market.name == "KRX" else _at_a_months_start
     found = (
-        judge(history, np.array(days[place - len(_WEIGHTS) : place], "datetime64[D]"), days[place], known_from[place])
+        judge(history, np.array(days[max(0, place - _MONTHS) : place], "datetime64[D]"), days[place], known_from[place])
         for place in range(max(len(_WEIGHTS), bisect_right(days, first)), bisect_right(known_from, last))
     )
     return list(filter(None, found))
@@ -81,6 +83,7 @@ class _Falls:
     variance: float
     usual: float
     count: int
+    each: Floats  # on all the days that were asked about, oldest first, and zero where unknown
 
     @classmethod
     def on(cls, history: History, days: Days, share_of_session: float) -> "_Falls | None":
@@ -95,18 +98,25 @@ class _Falls:
         known = (history.dates[rows] == days) & np.isfinite(falls)
         if not known[-1]:
             return None
-        falls, weights = falls[known], _WEIGHTS[known] / _WEIGHTS[known].sum()
+        each, known = np.where(known, falls, 0), known[-len(_WEIGHTS) :]
+        falls, weights = falls[-len(_WEIGHTS) :][known], _WEIGHTS[known] / _WEIGHTS[known].sum()
         mean = float(weights @ falls)
-        return cls(mean, float(weights @ (falls - mean) ** 2), 1.25 * float(np.abs(before).mean()), len(falls))
+        return cls(mean, float(weights @ (falls - mean) ** 2), 1.25 * float(np.abs(before).mean()), len(falls), each)
 
     def trust(self, in_usual: float, in_variance: float) -> float:
         """From 0 to 1: the share of the mean that is habit and not chance."""
         chance = in_usual * self.usual**2 / self.count + in_variance * self.variance
         return self.mean**2 / (self.mean**2 + chance) if self.mean > 0 else 0.0
 
+    @property
+    def is_a_habit(self) -> bool:
+        sizes = self.each / (self.usual or 1e-9)
+        together = sizes.clip(-_MOST_A_MONTH, _MOST_A_MONTH).sum() / sqrt(_MONTHS)
+        return bool(together > _BEYOND_CHANCE or sizes[-len(_WEIGHTS) :].min() > _EACH_BEYOND_CHANCE)
+
 
 def _at_a_years_end(history: History, past: Days, day: date, known_from: date) -> Dividend | None:
-    falls = _Falls.on(history, past, share_of_session=0.5)  # part of the drop comes after the open
+    falls = _Falls.on(history, past[-len(_WEIGHTS) :], share_of_session=0.5)  # part of the drop comes after the open
     if not falls or (trust := falls.trust(4.5, 0.6)) < 0.5:
         return None
     drop = 1.1 * trust * falls.mean  # dividends grow
@@ -119,7 +129,7 @@ def _at_a_years_end(history: History, past: Days, day: date, known_from: date) -
 
 def _at_a_months_start(history: History, past: Days, day: date, known_from: date) -> Dividend | None:
     falls = _Falls.on(history, past, share_of_session=0)
-    if not falls or falls.usual > _CALMEST_STOCK or (trust := falls.trust(2, 1)) < 0.7:
+    if not falls or falls.usual > _CALMEST_STOCK or (trust := falls.trust(2, 1)) < 0.7 or not falls.is_a_habit:
         return None
     # These come often enough for a network to learn how far off they are.
     return Dividend(day, known_from, trust * falls.mean, 0.0, 0.0)
