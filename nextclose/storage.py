@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -18,6 +19,10 @@ class Signature(NamedTuple):
     modified_ns: int
     size: int
     inode: int
+
+    @property
+    def saved_at(self) -> datetime:
+        return datetime.fromtimestamp(self.modified_ns / 1e9, UTC)
 
 
 def signature(path: Path | str) -> Signature | None:

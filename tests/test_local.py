@@ -176,3 +176,53 @@ def test_a_file_is_stale_from_the_first_close_that_it_lacks(tmp_path, open_works
         date(2025, 6, 30),
     )
     assert not source.get("005930", date(2025, 6, 2)).stale
+
+
+def last_closes(client, *tickers):
+    made = client.post("/v1/forecasts", json={"tickers": tickers, "model": "naive"}).json()
+    found = {each["ticker"]: each["last_close"] for each in made["forecasts"]}
+    return found | {each["requested"]: each["detail"] for each in made["errors"]}
+
+
+@pytest.mark.parametrize("word", ["우", "usd", "weekly", "시가총액", "외국인"])
+def test_other_words_in_a_name_make_another_series(tmp_path, open_client, word):
+    own, other = walk(), walk(seed=1)
+    save(own, tmp_path / "005930.csv", "2025-07-01")
+    save(other, tmp_path / f"005930_{word}.csv", "2025-07-02")
+    assert last_closes(open_client(source=tmp_path), "005930", f"005930_{word}") == {
+        "005930": own["Close"].iloc[-1],
+        f"005930_{word.upper()}": other["Close"].iloc[-1],
+    }
+
+
+def test_a_code_among_words_stands_for_the_stock_only_where_nothing_else_could(tmp_path, open_client):
+    for name in ("005930_삼성전자", "030200_우", "000660_a", "000660_b"):
+        walk().to_csv(tmp_path / f"{name}.csv")
+    found = last_closes(open_client(source=tmp_path), "005930", "030200", "000660")
+    assert found["005930"] == walk()["Close"].iloc[-1]
+    assert "030200_우.csv" in found["030200"]
+    assert "000660_a.csv and 000660_b.csv" in found["000660"]
+
+
+@pytest.mark.parametrize(
+    ("factor", "is_one_series"),
+    [
+        (1 / 50, True),
+        (0.98 ** (np.arange(400)[::-1, None] // 60), True),  # adjusted for dividends
+        (6e9, False),  # its market value
+        (1 / walk("USD/KRW", seed=3, start_price=1300)[["Close"]].to_numpy() ** 0.3, False),
+    ],
+)
+def test_files_that_disagree_on_most_days_are_not_joined(tmp_path, open_client, factor, is_one_series):
+    save(walk().round(), tmp_path / "005930.csv", "2025-07-01")
+    save(copy := (walk() * factor).round(), tmp_path / "005930 (1).csv", "2025-07-02")
+    found = last_closes(open_client(source=tmp_path), "005930")["005930"]
+    assert found == copy["Close"].iloc[-1] if is_one_series else "005930 (1).csv and 005930.csv" in found
+
+
+@pytest.mark.parametrize(("saved", "as_of"), [("2025-06-30 02:00Z", "2025-06-27"), ("1980-01-01 00:00Z", "2025-06-30")])
+def test_a_named_or_uploaded_files_own_time_counts_too(tmp_path, cli, open_client, saved, as_of):
+    save(walk(), path := tmp_path / "005930.csv", saved)
+    assert f"on {as_of}" in cli("forecast", path, "--model", "naive").out
+    upload = {"files": {"file": (path.name, path.read_bytes())}, "data": {"saved_at": saved, "model": "naive"}}
+    assert open_client().post("/v1/forecast/file", **upload).json()["as_of"] == as_of

@@ -108,12 +108,17 @@ class Forecaster:
         return [outcomes[ticker] for ticker in tickers]
 
     async def own(
-        self, requested: str, read: Callable[[tuple[str, ...]], Bars], source: str, options: ForecastOptions
+        self,
+        requested: str,
+        read: Callable[[tuple[str, ...]], Bars],
+        source: str,
+        options: ForecastOptions,
+        saved_at: datetime | None = None,
     ) -> Reply:
         """A forecast from the caller's own prices, which are not kept. `read` is told the model's columns."""
         line = line_for(self._workspace.registry, options)
         with self.heavy():
-            prices = own_prices(await asyncio.to_thread(read, line.columns), self._workspace.clock(), source)
+            prices = own_prices(await asyncio.to_thread(read, line.columns), self._workspace.clock(), source, saved_at)
             made = await self._compute({requested: lambda: prices}, line, options, self._reply)
         return _unless_refused(made[requested])
 

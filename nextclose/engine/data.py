@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from itertools import chain
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -19,10 +19,12 @@ from nextclose.market.files import reader
 from nextclose.market.files.headers import Columns
 from nextclose.market.lateness import stale_notice
 from nextclose.market.source import Prices, Source
+from nextclose.storage import signature
 
 Frame: TypeAlias = "pd.DataFrame | pd.Series[Any]"
 Name: TypeAlias = "str | os.PathLike[str]"
 Data: TypeAlias = "Name | Iterable[Name] | Frame | Mapping[str, Frame]"
+_LONGEST_LEAD = timedelta(days=1)  # by which a file may have been saved before its last row's day
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,9 @@ def select(
         if content is None and not _names_a_file(name):
             requested += bulk.expand(source, [name], chosen_on)
             continue
-        found = _own_prices(
-            _read(workspace, name, content, stated, columns),
-            workspace.clock(),
-            "file" if content is None else "request",
-        )
+        read, is_file = _read(workspace, name, content, stated, columns), content is None
+        seen = is_file and any(isinstance(each, Bars) for each in read.values()) and signature(Path(name).expanduser())
+        found = _own_prices(read, workspace.clock(), "file" if is_file else "request", seen.saved_at if seen else None)
         # Two tables may hold one ticker, and neither may hide the other.
         found = {f"{key} in {name}" if key in own and key != name else key: each for key, each in found.items()}
         own |= found
@@ -71,9 +71,12 @@ def select(
     return Selection(source, list(dict.fromkeys(requested)), {name for name, _ in parts}, own)
 
 
-def own_prices(bars: Bars, now: datetime, source: str) -> Prices:
-    """The caller's own rows, without one whose exchange has not closed yet."""
-    return Prices.own(bars, bars.ticker.market.at_exchange.last_final_day(now), source)
+def own_prices(bars: Bars, now: datetime, source: str, saved_at: datetime | None = None) -> Prices:
+    """The caller's own rows, without one whose exchange had not closed when they were saved."""
+    market = bars.ticker.market.at_exchange
+    # Archives and build tools stamp files with times long before their rows, which say nothing.
+    is_believable = saved_at and saved_at + _LONGEST_LEAD >= market.begins(bars.last_day)
+    return Prices.own(bars, market.last_final_day(min(now, saved_at) if saved_at and is_believable else now), source)
 
 
 def _parts(data: Data) -> list[tuple[str, "Frame | None"]]:
@@ -108,9 +111,13 @@ def _read(
     return {name: next(iter(found.values()))} if name and len(found) == 1 else found
 
 
-def _own_prices(found: reader.Series, now: datetime, source: str) -> dict[str, Prices | NextcloseError]:
+def _own_prices(
+    found: reader.Series, now: datetime, source: str, saved_at: datetime | None
+) -> dict[str, Prices | NextcloseError]:
     """Each series is forecast from its own last day, whatever stands beside it. One that ends early is stale."""
-    prices = {key: own_prices(each, now, source) if isinstance(each, Bars) else each for key, each in found.items()}
+    prices = {
+        key: own_prices(each, now, source, saved_at) if isinstance(each, Bars) else each for key, each in found.items()
+    }
     usable = {key: each for key, each in prices.items() if isinstance(each, Prices) and len(each.bars)}
     ends: dict[str, date] = {}
     for bars in (each.bars for each in usable.values()):

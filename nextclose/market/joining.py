@@ -7,6 +7,20 @@ import numpy as np
 from nextclose.market.bars import COLUMNS, PRICES, VOLUME, Bars, Floats
 
 _COMPARED_DAYS = 5
+_LARGEST_RESTATEMENT = np.log(10_000)  # of a price, by all its splits together
+
+
+@np.errstate(all="ignore")
+def are_one_series(older: Bars, newer: Bars) -> bool:
+    """Splits and dividends restate whole stretches by one ratio, so most days' moves still agree."""
+    older, newer = older[older.priced], newer[newer.priced]
+    _, in_older, in_newer = np.intersect1d(older.dates, newer.dates, assume_unique=True, return_indices=True)
+    closes = np.array([older.close[in_older], newer.close[in_newer]])
+    if (ratios := np.log(closes[1] / closes[0])).size < _COMPARED_DAYS:
+        return True  # so few may all have been corrected
+    rounding = (np.where((closes % 1 == 0).all(axis=1), 1, 0.01)[:, None] / closes).sum(axis=0)
+    agreeing = np.abs(np.diff(ratios)) <= rounding[1:] + 1e-4
+    return bool(agreeing.mean() >= 0.5 and abs(np.median(ratios)) < _LARGEST_RESTATEMENT)
 
 
 @np.errstate(all="ignore")

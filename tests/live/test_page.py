@@ -1,7 +1,9 @@
 """The dashboard in Chromium: finding a stock, and its page."""
 
+import os
 import re
 import sys
+from datetime import datetime
 
 import pytest
 from playwright.sync_api import expect
@@ -257,3 +259,11 @@ def test_a_page_on_another_origin(visit, server, tmp_path):
     }"""
     answers = [page.evaluate(script, [f"{server.url}/v1/forecast", KEY, ticker]) for ticker in ("030200", "999990")]
     assert answers == [44500, "unknown_ticker"]
+
+
+def test_a_file_saved_during_its_last_day_is_forecast_from_the_day_before(visit, tmp_path):
+    page, file = visit("/"), tmp_path / "005930.csv"
+    walk().to_csv(file)
+    os.utime(file, (datetime.fromisoformat("2025-06-30 11:00+09:00").timestamp(),) * 2)
+    page.locator("#file").set_input_files(file)
+    expect(page.locator("main")).to_contain_text("Rows after 2025-06-27 were left out")

@@ -145,6 +145,7 @@ async def create_file_forecast(
         lambda columns: read_file(asked.file.file.read(), name, markets, market, columns),
         "file",
         asked.options._replace(history_days=asked.history),
+        asked.saved_at,
     )
     return Response(reply.body, media_type=JSON)
 

@@ -5,7 +5,7 @@ import re
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import UploadFile
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
 from nextclose.bands import MAX_HORIZON
 from nextclose.engine.history import HistoryOptions
@@ -162,6 +162,9 @@ class FileRequest(_Options):
     file: UploadFile
     market: MarketName = None
     history: int = Field(0, ge=0, le=LOOKBACK, description="How many days of cleaned prices to send back.")
+    saved_at: AwareDatetime | None = Field(
+        None, description="When the file was saved. A day that had not closed by then is left out. Default: now."
+    )
 
 
 class HistoryQuery(Request):

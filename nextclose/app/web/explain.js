@@ -63,6 +63,7 @@ const CAUSES = {
   date_order: [null, "{cell} 같은 날짜는 월과 일을 구별할 수 없습니다. 2024-11-22처럼 써 주세요."],
   weekend_rows: [null, "{market} 휴장일인 주말의 행이 많습니다. 시장과 날짜를 확인하세요."],
   bad_close: [null, "{day}의 종가를 읽을 수 없거나 믿을 수 없습니다. 그 행을 고치거나 지워 주세요."],
+  files_disagree: [null, "{ticker}의 파일들이 겹치는 날의 가격 대부분에서 서로 다릅니다. 하나를 지우거나 이름을 바꿔 주세요."],
   no_holdings_header: [null, "보유 종목을 찾지 못했습니다. 종목코드나 종목명 열과, 수량이나 평가금액 열이 있어야 합니다."],
   bad_holding: [null, "{line}행의 종목이나 수량·금액을 읽을 수 없습니다."],
 };

@@ -57,7 +57,8 @@ export function stockPage({ ticker, file }) {
 /** Promises of what the page shows. `past` has the prices up to the last day that is forecast. */
 function requests({ ticker, file: name, as_of, model, compare, horizon, overnight, market }) {
   const file = priceFiles.get(name), until = as_of && daysAfter(as_of, OUTCOME_DAYS);
-  const fromFile = async (fields) => (file ? upload("forecast/file", file, { market, ...fields }) : Promise.reject({ code: "file_changed" }));
+  const saved_at = file && new Date(file.lastModified).toISOString();
+  const fromFile = async (fields) => (file ? upload("forecast/file", file, { market, saved_at, ...fields }) : Promise.reject({ code: "file_changed" }));
   const forecast = (fields) => (ticker ? get("forecast", { ticker, ...fields }) : fromFile(fields));
   const ask = (fields) => forecast({ as_of, model, horizon, overnight, ...fields });
   const past = ticker ? get("prices", { ticker, as_of: until, days: PAST_DAYS }) : fromFile({ as_of: until, model: "naive", history: PAST_DAYS });

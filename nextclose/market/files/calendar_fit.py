@@ -67,7 +67,7 @@ class Attendance:
             return self.trades_at_weekends or len(self.days) < 20
         fit = self.fit(market)
         # Rows on every weekday come from a source that fills in holidays, and say nothing.
-        is_filled = fit.holidays_kept == fit.unexplained == 0
+        is_filled = bool(self.has_row[market.is_weekday(self.days)].all())
         return not self.trades_at_weekends and (is_filled or 3 * fit.holidays_traded <= fit.holidays_kept)
 
     def suggests(self, market: Market) -> bool:

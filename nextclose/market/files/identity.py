@@ -9,8 +9,9 @@ import numpy as np
 
 from nextclose.errors import UnreadableFileError
 from nextclose.market.bars import Floats
-from nextclose.market.calendars import Days, Market, Markets
+from nextclose.market.calendars import Market, Markets
 from nextclose.market.files.calendar_fit import Attendance
+from nextclose.market.files.filling import Filling
 from nextclose.market.tickers import CURRENCIES, KRX_CODE, Ticker, normalise, symbol
 
 _YEAR, _MONTH = "(?:199|20[0-3])[0-9]", "(?:0[1-9]|1[0-2])"
@@ -31,6 +32,11 @@ _EMBEDDED = (
     re.compile(r"(?<![A-Z0-9])([A-Z0-9]+\.[A-Z]{1,2})(?![A-Z0-9])"),
     # Six digits that could be a date are taken for one: exports are often named by their day.
     re.compile(rf"(?<![A-Z0-9])A?(?![12][0-9]{_MONTH}[0-3][0-9])({KRX_CODE})(?![A-Z0-9])"),
+)
+# Beside a code, these words name a series of its own: the preferred share, another currency, period or measure.
+_ANOTHER_SERIES = re.compile(
+    rf"(?<![^\W_])(?:[123]?우(?:선주|B|C)?|PREF(?:ERRED)?|(?!KRW)(?:{CURRENCIES})|달러|WEEKLY|MONTHLY|주봉|월봉"
+    r"|시가?총액?|MARCAP|(?:MARKET ?)?CAP|거래량|거래대금|VOLUME|PER|PBR|EPS|NAV)(?![^\W_])"
 )
 _CHINESE_CODE = re.compile(r"(00[0-3]|30[01]|399|60[0-5]|68[89])[0-9]{3}")
 
@@ -60,14 +66,27 @@ def named(name: str, markets: Markets) -> Ticker:
         return whole
     found = ("/".join(filter(None, m.groups())) for pattern in _EMBEDDED if (m := pattern.search(spelled)))
     embedded = (ticker for code in found if (ticker := symbol(code, markets)) and ticker.market.name != "OTHER")
-    return next(embedded, whole) or Ticker(spelled[:64], markets["OTHER"])
+    if (ticker := next(embedded, whole)) is None:
+        return Ticker(spelled[:64], markets["OTHER"])
+    if ticker is not whole and ticker.is_stock and (word := _ANOTHER_SERIES.search(spelled)):
+        is_a_currency = word[0] == "달러" or re.fullmatch(CURRENCIES, word[0])
+        return Ticker(spelled[:64], ticker.market, None if is_a_currency else ticker.currency)
+    return ticker
 
 
-def identify(name: str, days: Days, closes: Floats, markets: Markets, stated: Market | None = None) -> Ticker:
+def is_among_words(name: str, markets: Markets) -> bool:
+    """Whether the name holds its ticker among other words, which may or may not say that it is another series."""
+    spelled = normalise(name)
+    return named(name, markets).code != spelled[:64] and not symbol(re.sub("[ _]", "", spelled), markets)
+
+
+def identify(name: str, filling: Filling, markets: Markets, stated: Market | None = None) -> Ticker:
     """The market is the stated one, else the name's if the days agree, else the one that they prove."""
-    ticker, priced = named(name, markets), closes > 0
-    closes, moved = closes[priced], priced.copy()
-    moved[priced] = closes != np.append(0, closes[:-1])
+    ticker, days, priced = named(name, markets), filling.bars.dates, filling.bars.priced
+    closes, moved, traded_on = filling.bars.close[priced], priced, priced
+    if (stated or ticker.market).name != "CRYPTO":  # a pegged coin hardly moves
+        weekends = filling.weekends()
+        moved, traded_on = priced & ~filling.like(weekends), priced & ~weekends
     attendance = Attendance.of(days, moved)
     market = stated or _market(name, ticker, closes, attendance, markets)
     if attendance.trades_at_weekends and market.name not in ("FX", "CRYPTO"):
@@ -76,7 +95,7 @@ def identify(name: str, days: Days, closes: Floats, markets: Markets, stated: Ma
         if meant.holiday_code:
             raise UnreadableFileError(
                 f"many rows fall on weekends, when {meant.name} is closed: "
-                "check the market, and that the dates are local ones with no days filled in.",
+                "check the market, and that the dates are local ones.",
                 reason="weekend_rows",
                 market=meant.name,
             )
@@ -85,7 +104,7 @@ def identify(name: str, days: Days, closes: Floats, markets: Markets, stated: Ma
     if ticker.has_daily_limit and not stated and market.name != "CHINA":
         ticker = replace(ticker, code=normalise(name)[:64])  # its six digits were no code
     is_stock = market.name not in ("FX", "CRYPTO") and ticker.is_stock
-    return replace(ticker, market=market.with_weekdays_of(days[moved]), currency=market.currency, is_stock=is_stock)
+    return replace(ticker, market=market.with_weekdays_of(days[traded_on]), currency=market.currency, is_stock=is_stock)
 
 
 def _market(name: str, ticker: Ticker, closes: Floats, attendance: Attendance, markets: Markets) -> Market:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
-from functools import reduce
 from statistics import median
 from typing import NamedTuple
 
@@ -12,9 +11,10 @@ import numpy as np
 from nextclose.errors import UnreadableFileError
 from nextclose.market.bars import CLOSE, PRICES, Bars, Extra, Flags, Floats
 from nextclose.market.calendars import Days, Market, Markets
+from nextclose.market.files.filling import Filling
 from nextclose.market.files.identity import identify, named
 from nextclose.market.files.rows import Places, Rows
-from nextclose.market.joining import join
+from nextclose.market.joining import are_one_series, join
 
 
 class Piece(NamedTuple):
@@ -47,7 +47,9 @@ def series(pieces: Sequence[Piece], markets: Markets, stated: Market | None = No
         raise UnreadableFileError(faults[max(faults)], reason="bad_close", day=max(faults))
     try:
         _refuse_what_is_not_daily_prices(bars)
-        ticker = identify(rows.labels[label], bars.dates, bars.close, markets, stated)
+        ticker = identify(rows.labels[label], filling := Filling.of(bars), markets, stated)
+        if (bars := filling.undone(ticker.market)) is not filling.bars:
+            _refuse_what_is_not_daily_prices(bars)
     except UnreadableFileError as refusal:
         place = f"{rows.labels[label]} in {rows.file}" if len(rows.labels) > 1 else rows.file
         raise refusal.about(place) from refusal
@@ -93,7 +95,17 @@ def _joined(pieces: Sequence[Piece], markets: Markets) -> Bars:
     restating = np.unique(owners[order[1:][repeats & (np.abs(np.diff(closes)) > 0)]])
     # A piece that restates a close starts a new run. Within a run the pieces agree, and the last row of a day will do.
     runs = np.searchsorted(restating, owners[order], side="right")
-    return reduce(join, (_last_of_each_day(stacked, order[runs == run]) for run in np.unique(runs)))
+    joined, *later = (_last_of_each_day(stacked, order[runs == run]) for run in np.unique(runs))
+    for first, newer in zip(restating, later, strict=True):
+        if not are_one_series(joined, newer):
+            raise UnreadableFileError(
+                f"{pieces[first].rows.file} and {pieces[first - 1].rows.file} are both of {ticker.code}, "
+                "and disagree on most of the days that they share: rename or remove one.",
+                reason="files_disagree",
+                ticker=ticker.code,
+            )
+        joined = join(joined, newer)
+    return joined
 
 
 def _last_of_each_day(stacked: Bars, order: Places) -> Bars:

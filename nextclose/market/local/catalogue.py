@@ -1,5 +1,7 @@
 """The tickers of one set of files, each joined from the files that have it."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import date
@@ -46,18 +48,30 @@ class Catalogue:
             else:
                 self._about |= file.listing
         self._tables = TableIndex(list(self._file_of), markets)
+        # A name such as 005930_삼성전자 stands for its code only where nothing else could.
+        claims = Counter(files[-1].ticker.code for files in self._lone.values())
+        self._lone = {
+            code if claims[code := files[-1].ticker.code] == 1 and code not in self._tables.codes else key: files
+            for key, files in self._lone.items()
+        }
 
     def _add(self, file: File, rows: Rows | UnreadableFileError | None) -> None:
         if isinstance(rows, Rows):
             self._file_of[rows] = file
         else:
-            self._lone.setdefault(file.ticker.code, []).append(file)
+            self._lone.setdefault(file.key, []).append(file)
             self.unreadable += filter(None, [rows])
         if not isinstance(rows, Rows) or len(rows.labels) == 1:
             self._stems[normalise(stem(file.path.name))] = file
 
     def __contains__(self, key: str) -> bool:
         return key in self._tables.codes or key in self._lone or key in self._stems
+
+    def names_with(self, code: str) -> list[str]:
+        """Of the files that hold the code among other words."""
+        return sorted(
+            files[-1].path.name for key, files in self._lone.items() if code != key and code in re.split(r"[\W_]", key)
+        )
 
     def newest_file(self, key: str) -> str | None:
         return str(files[-1].path) if (files := self._lone.get(key)) else None
@@ -105,7 +119,7 @@ class Catalogue:
         """Of a code, or of one file by its whole name."""
         if key not in self._prices:
             try:
-                self._prices[key] = self._assemble(*self._pieces(key))
+                self._prices[key] = self._assemble(key, *self._pieces(key))
             except UnreadableFileError as refusal:
                 self._prices[key] = refusal.with_traceback(None)
         return self._prices[key]
@@ -127,15 +141,17 @@ class Catalogue:
             pieces.sort(key=lambda piece: (piece.dates[-1], self._file_of[piece.rows].seen.modified_ns))
         return pieces, notices
 
-    def _assemble(self, pieces: list[Piece], notices: list[Notice]) -> Prices:
+    def _assemble(self, key: str, pieces: list[Piece], notices: list[Notice]) -> Prices:
         *older, last = pieces
         bars, newest = series(pieces, self._markets), self._file_of[last.rows]
         market = bars.ticker.market
         # Only the newest file's unfinished row is worth a notice. In the others it is simply not there.
         if (finished := [self._finished(piece, market) for piece in older]) != older:
             bars = series([*(piece for piece in finished if len(piece.dates)), last], self._markets)
+        if key in self._lone and key != newest.ticker.code and key == newest.key:
+            bars = bars.described(code=key)
         prices = Prices.own(bars.described(**self._about.get(bars.ticker.code, {})), newest.closed_by(market), "file")
-        prices = replace(prices, fetched_at=newest.saved_at, notices=(*prices.notices, *notices))
+        prices = replace(prices, fetched_at=newest.seen.saved_at, notices=(*prices.notices, *notices))
         return (
             replace(prices, complete_to=self._complete_to(prices.bars, last.rows))
             if prices.bars.priced.any()

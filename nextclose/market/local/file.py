@@ -2,7 +2,7 @@
 
 import csv
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from datetime import date
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -14,12 +14,12 @@ from nextclose.errors import UnreadableFileError
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.files import headers
 from nextclose.market.files.grids import decode, split_lines
-from nextclose.market.files.identity import named
+from nextclose.market.files.identity import is_among_words, named
 from nextclose.market.files.layout import HEADER_WITHIN
 from nextclose.market.files.reader import content_of, label_of, naming, read_source_file, stem
 from nextclose.market.files.rows import Rows, label_from
 from nextclose.market.files.tables import parquet_roles
-from nextclose.market.tickers import Ticker
+from nextclose.market.tickers import Ticker, normalise
 from nextclose.storage import Signature
 
 _PEEKED_BYTES = 8192
@@ -33,20 +33,22 @@ class File:
     columns: tuple[str, ...]
     _closed_by: dict[str, date] = field(default_factory=dict)
 
-    @cached_property
-    def saved_at(self) -> datetime:
-        return datetime.fromtimestamp(self.seen.modified_ns / 1e9, UTC)
-
     def closed_by(self, market: Market) -> date:
         """The last day that had ended when it was saved. A later row was still moving, and never becomes final."""
         if market.name not in self._closed_by:
-            self._closed_by[market.name] = market.at_exchange.last_final_day(self.saved_at)
+            self._closed_by[market.name] = market.at_exchange.last_final_day(self.seen.saved_at)
         return self._closed_by[market.name]
 
     @cached_property
     def ticker(self) -> Ticker:
         """As far as its name tells."""
         return named(label_of(self.path.name, self.markets), self.markets)
+
+    @cached_property
+    def key(self) -> str:
+        """Files of one key are joined. Only a date or a copy's number is ignored in a name."""
+        label = label_of(self.path.name, self.markets)
+        return normalise(label) if is_among_words(label, self.markets) else self.ticker.code
 
     @cached_property
     def rows(self) -> Rows | UnreadableFileError:

@@ -136,4 +136,6 @@ def _look_up(catalogue: Catalogue, keys: list[str], stated: str | None) -> Price
         if stated in (None, market):
             return prices
     cause = next((f" One of them cannot be read. {refusal}" for refusal in catalogue.unreadable), "")
+    if names := catalogue.names_with(keys[0]):
+        cause = f" It is only a part of the name of {' and '.join(names[:3])}: ask for a whole name, or rename a file."
     raise UnknownTickerError(f"{keys[0]} is not among the files that NEXTCLOSE_SOURCE names.{cause}", ticker=keys[0])
