@@ -60,8 +60,9 @@ def mixed_cases():
         day = pd.Timestamp(korean.as_of)
         in_won = levels["us"][us.tickers].add(dollar.reindex(levels["us"].index, method="ffill"), axis=0)
         past = levels["krx"][korean.tickers].join(in_won, how="inner")[:day].dropna().diff()[-scorer.PAST :]
-        rate = dollar[dollar.index > day][:10].to_numpy() - dollar[:day].iloc[-1]
-        ahead = np.hstack([korean.ahead, us.ahead + rate[:, None]])
+        both = levels["krx"][korean.tickers].join(levels["us"][us.tickers], how="outer").ffill()[day:][:11]
+        both[us.tickers] = both[us.tickers].add(dollar.reindex(both.index, method="ffill"), axis=0)
+        ahead = (both - both.iloc[0])[1:].to_numpy()
         if len(past.dropna()) == scorer.PAST:
             yield scorer.Case("mixed", us.as_of, list(past), np.full(10, 0.1), None, past.to_numpy(), ahead)
 
@@ -85,10 +86,28 @@ def touches(engine, name):
     }
 
 
+def mornings(engine, first, last):
+    """After SPY moved over 2%: a KRX stock's next low or high, half a deviation against that move and with it."""
+    low, high, close = (wide("krx", name).where(wide("krx", "Open") > 0) for name in ("Low", "High", "Close"))
+    deviations, spy = np.log(close).diff().rolling(60).std(), wide("other")["SPY"].dropna().pct_change()
+    random, said, happened = np.random.default_rng(0), [], []
+    for day in spy[spy.abs() > 0.02][first:last].index.intersection(close.index[:-1]):
+        after = close.index[close.index.get_loc(day) + 1]
+        usable = close.columns[deviations.loc[day].between(0.003, 0.08) & close.loc[after].notna()]
+        for code, made in engine.forecast(random.choice(usable, 40, replace=False), 1, day, overnight=True).items():
+            sides = np.sign(made.overnight.move) * np.array([-1, 1])
+            prices = made.last_close * np.exp(sides * deviations[code][day] / 2)
+            said.append([each.prob_intraday for each in made.touch(prices)])
+            happened.append(np.where(sides < 0, low[code][after] <= prices, high[code][after] >= prices))
+    cells = zip(("against", "with"), 100 * np.mean(said, axis=0), 100 * np.mean(happened, axis=0), strict=True)
+    return {"until": last, "mornings": len(said), **{side: f"{ours:.1f}, {real:.1f}" for side, ours, real in cells}}
+
+
 def main(home):
     with Engine(home, [data.SHARED / f"data/{name}.parquet" for name in PRICES]) as engine:
         data.show(scores(engine, list(mixed_cases())))
         data.show(touches(engine, name) for name in ("krx", "us"))
+        data.show(mornings(engine, *years) for years in (("2017", "2022"), ("2023", "2024")))
         for name in ("krx", "us"):
             cases = takewhile(lambda case: case.as_of <= CRASH[1], scorer.cases(PRICES[name], CRASH[0], 1))
             data.show({"crash": name, **row} for row in scores(engine, list(cases)))

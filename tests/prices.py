@@ -19,6 +19,7 @@ from nextclose.market.tickers import parse
 from nextclose.models.registry import Line
 
 MARKETS = Markets()
+PRICES = list(COLUMNS[:4])
 SHARED = Path(__file__).parents[2] / "shared"
 
 
@@ -56,6 +57,17 @@ def walk(code="005930", days=400, end="2025-06-30", seed=0, start_price=50_000.0
     volume = np.round(5e7 * size * random.lognormal(0, 0.3, days))
     columns = dict(zip(COLUMNS, np.round([opened, high, low, close, volume], 2), strict=True))
     return pd.DataFrame(columns, pd.DatetimeIndex(dates, name="Date"))
+
+
+def calmer(frame, times):
+    return frame.assign(**{name: 100 * (frame[name] / frame["Close"].iloc[0]) ** times for name in PRICES})
+
+
+def cash_fund(pays_out):
+    frame = calmer(walk("BIL", days=600), 0.004)
+    since = frame.index.to_series().groupby(frame.index.to_period("M" if pays_out else "10Y")).transform("min")
+    days = (frame.index - (since if pays_out else frame.index[0])).to_numpy() / np.timedelta64(1, "D")
+    return frame[PRICES].mul(np.exp(0.05 * days / 365), axis=0).round(2)
 
 
 def bars_of(frame, code="005930"):

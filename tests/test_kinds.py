@@ -15,7 +15,7 @@ from nextclose.models.model import Origins
 from nextclose.models.targets import QUANTILES
 from nextclose.training.outcomes import Outcomes
 from tests.models import as_read
-from tests.prices import bars_of, walk
+from tests.prices import bars_of, calmer, cash_fund, walk
 
 PRICES = ["Open", "High", "Low", "Close"]
 EX_DAYS = ["2019-12-27", "2020-12-29", "2021-12-29", "2022-12-28", "2023-12-27", "2024-12-27"]
@@ -36,22 +36,11 @@ def returns(made, level):
     return np.log(made.quantile(level) / made.last_close)
 
 
-def calmer(frame, times):
-    return frame.assign(**{name: 100 * (frame[name] / frame["Close"].iloc[0]) ** times for name in PRICES})
-
-
 def payer(days=EX_DAYS):
     frame = calmer(walk(days=1700), 0.4)
     for day in days:
         frame.loc[day:, PRICES] *= 0.95
     return frame
-
-
-def cash_fund(pays_out):
-    frame = calmer(walk("BIL", days=600), 0.004)
-    since = frame.index.to_series().groupby(frame.index.to_period("M" if pays_out else "10Y")).transform("min")
-    days = (frame.index - (since if pays_out else frame.index[0])).to_numpy() / np.timedelta64(1, "D")
-    return frame[PRICES].mul(np.exp(0.05 * days / 365), axis=0).round(2)
 
 
 @pytest.mark.parametrize("columns", [[*PRICES, "Volume"], ["Close"]])

@@ -201,3 +201,13 @@ def test_the_schedule_records_both_and_they_are_scored_apart(open_client, tmp_pa
     assert mornings["summary"]["garch"] == evenings["summary"]["garch"]
     misses = [abs(row["close"] / row["actual"] - 1) for row in mornings["rows"]]
     assert mornings["summary"]["mape"] == pytest.approx(100 * np.mean(misses), abs=1e-3)
+
+
+def test_a_price_that_the_open_leaves_behind_is_seldom_touched(morning):
+    evening, dawn = (
+        morning("2025-06-24", moved("2025-06-24", 0.96), ["133690"], horizon=1, overnight=each)["133690"]
+        for each in (False, True)
+    )
+    just_above = dawn.last_close * 1.001
+    assert evening.prob_touch(just_above, intraday=True) > 0.4
+    assert dawn.prob_touch(just_above, intraday=True) < 0.1

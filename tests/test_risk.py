@@ -9,7 +9,7 @@ import pytest
 from nextclose import Engine, NextcloseWarning
 from nextclose.app.api import portfolio_schemas, schemas
 from nextclose.errors import InvalidRequestError, NotTradingError, TooLargeError, UnknownTickerError
-from tests.prices import long_table, moving_together, walk
+from tests.prices import cash_fund, long_table, moving_together, walk
 
 PRICES = ["Open", "High", "Low", "Close"]
 A, B, C, HALTED = "000010", "000020", "000030", "000990"
@@ -92,10 +92,9 @@ def test_a_foreign_stock_is_valued_at_the_rate_and_carries_its_risk(engine, fram
     dollar = engine.risk({"USD/KRW": in_won.value}).var(0.95)
     assert in_won.var(0.95) == pytest.approx(np.hypot(rate * in_dollars.var(0.95), dollar), rel=0.12)
     hedged = engine.risk({"AAPL": in_won.value, "USD/KRW": -in_won.value})
-    assert hedged.var(0.95) == pytest.approx(rate * in_dollars.var(0.95), rel=0.08)
+    assert np.delete(hedged.var(0.95), 3) == pytest.approx(rate * in_dollars.var(0.95)[:-1], rel=0.08)  # July 4
     mixed = engine.risk([{"ticker": A, "value": 1e6}, {"ticker": "AAPL", "value": 1000, "currency": "USD"}])
     assert (mixed.currency, mixed.value) == ("KRW", pytest.approx(1e6 + 1000 * rate))
-    assert str(mixed.dates[3]) == "2025-07-07"  # New York's fourth day, after Independence Day
     turned = engine.risk({A: {"shares": 10}}, currency="USD")
     assert turned.value == pytest.approx(10 * frames[A]["Close"].iloc[-1] / rate)
     assert "small_value" in [notice.code for notice in engine.risk({A: 1e6, "AAPL": 3000}).notices]
@@ -142,8 +141,99 @@ def test_a_name_that_is_also_a_us_symbol_is_the_korean_company(frames, tmp_path)
 def test_a_series_of_no_known_currency_is_not_added_to_others(engine, frames):
     unknown = frames[B].set_axis(pd.bdate_range(end="2025-06-30", periods=400))
     assert engine.risk({"my fund": 5}, {"my fund": unknown}).currency is None
-    with pytest.raises(InvalidRequestError, match="my fund: Its currency is unknown"):
-        engine.risk({"my fund": 5, A: 5}, {"my fund": unknown, A: frames[A]})
+    prices = {"my fund": unknown, "other fund": unknown, A: frames[A]}
+    for book, currency in (
+        ({"my fund": 5, A: 5}, None),
+        ({"my fund": 5}, "KRW"),
+        ({"my fund": {"shares": 5}, "other fund": {"shares": 5}}, None),
+    ):
+        with pytest.raises(InvalidRequestError, match="my fund: Its currency is unknown"):
+            engine.risk(book, prices, currency=currency)
+    stated = engine.risk({"my fund": {"shares": 5, "currency": "USD"}}, prices, currency="KRW")
+    assert stated.value == pytest.approx(5 * unknown["Close"].iloc[-1] * stated.rates["USD/KRW"])
+
+
+def test_pence_are_not_pounds(open_client, tmp_path):
+    frame = walk("VOD.L", start_price=70)
+    frame.to_csv(tmp_path / "VOD.L.csv")
+    client = open_client(source=tmp_path)
+
+    def risk(**position):
+        asked = {"positions": [{"ticker": "VOD.L", **position}], "currency": "GBP", "model": "naive"}
+        return client.post("/v1/risk", json=asked).json()
+
+    assert "GBX for pence" in risk(shares=1000)["detail"]
+    for pence in ("GBp", "GBX"):
+        assert risk(shares=1000, currency=pence)["value"] == pytest.approx(10 * frame["Close"].iloc[-1])
+        assert risk(value=5000, currency=pence)["value"] == 50
+
+
+@pytest.mark.parametrize(
+    ("held", "dust", "as_of", "first_days"),
+    [
+        ("AAPL", A, "2025-01-24", ["01-27", "01-28", "01-29", "01-30", "01-31"]),  # Seollal
+        (A, "AAPL", "2025-01-24", ["01-27", "01-28", "01-29", "01-30", "01-31"]),
+        ("AAPL", "BTC/USD", "2025-06-06", ["06-07", "06-08", "06-09", "06-10", "06-11"]),
+        ("BTC/USD", "AAPL", "2025-06-06", ["06-07", "06-08", "06-09", "06-10", "06-11"]),
+    ],
+)
+def test_a_rows_date_is_a_date_for_every_holding(engine, frames, held, dust, as_of, first_days):
+    prices = frames | {"BTC/USD": walk("BTC/USD", seed=5)}
+    alone, mixed = (
+        engine.risk(book, prices, 0.95, as_of=as_of, currency="KRW").to_frame().set_index("date")["var"]
+        for book in ({held: 1e8}, {held: 1e8, dust: 1})
+    )
+    assert mixed.index[:5].strftime("%m-%d").tolist() == first_days
+    both = alone.index.intersection(mixed.index)
+    assert len(both) >= 5
+    assert mixed[both].tolist() == pytest.approx(alone[both].tolist(), rel=0.05)
+
+
+def test_a_market_that_has_not_closed_yet_keeps_its_own_last_close(engine, frames):
+    prices = {A: frames[A], "AAPL": frames["AAPL"][:-1], "USD/KRW": frames["USD/KRW"]}
+    alone = engine.risk({"AAPL": 1e4}, prices, horizon=20).var(0.99)
+    mixed = engine.risk({"AAPL": 1e4, A: 1e-6}, prices, horizon=20, currency="USD")
+    assert mixed.positions["as_of"].astype(str).tolist() == ["2025-06-27", "2025-06-30"]
+    assert (str(mixed.dates[0]), mixed.var(0.99)[0]) == ("2025-07-01", pytest.approx(alone[1], rel=1e-3))
+    assert mixed.var(0.99)[-1] >= alone[-1] * 0.999
+
+
+def fund_on(index, times, noise=2e-4):
+    """It follows so many times each day's move, and its close is a little off."""
+    worth = 100 * (1 + times * index["Close"].pct_change().fillna(0)).cumprod()
+    return (worth * np.exp(np.random.default_rng(0).normal(0, noise, len(worth)))).to_frame("Close")
+
+
+def test_holdings_of_one_market_start_from_a_day_that_all_have(frames, tmp_path, open_client):
+    prices = {"SPY": frames["AAPL"], "VOO": fund_on(frames["AAPL"], 1)[:-1]}
+    client = open_client(source=long_table(tmp_path / "two.parquet", prices))
+    book = {"positions": [{"ticker": "SPY", "value": 5e4}, {"ticker": "VOO", "value": -5e4}]}
+    late, level = (client.post("/v1/risk", json=book | more).json() for more in ({}, {"as_of": "2025-06-27"}))
+    assert (late["as_of"], late["risk"]) == ("2025-06-27", level["risk"])
+    assert "shared_day" in [notice["code"] for notice in late["notices"]]
+    with Engine(tmp_path) as own:
+        paths = own.simulate(prices, model="naive")
+    assert {str(made.as_of) for made in paths.forecasts.values()} == {"2025-06-27"}
+
+
+@pytest.mark.parametrize("times", [1, -1, -2])
+def test_a_close_hedge_keeps_its_true_spread(engine, frames, times):
+    fund = fund_on(frames["AAPL"], times)
+    risk = engine.risk({"SPY": 1e6, "SH": -1e6 / times}, {"SPY": frames["AAPL"], "SH": fund.drop(fund.index[-30])})
+    spread = 1e6 / abs(times) * 2e-4 * 2**0.5
+    assert risk.var(0.99)[0] == pytest.approx(2.33 * spread, rel=0.35)
+    assert risk.var(0.99)[0] < risk.es(0.99)[0] < 4 * spread
+    if times == 1:
+        assert risk.var(0.99)[-1] < 1.5 * risk.var(0.99)[0]  # a close that is off does not stay so
+
+
+@pytest.mark.parametrize("value", [1e6, -1e6])
+def test_a_dividend_is_no_loss_to_a_holder_and_no_gain_to_a_short(engine, value):
+    fund = {"BIL": cash_fund(pays_out=True)}
+    assert engine.forecast(fund, as_of="2025-05-30")["BIL"].to_frame()["prob_up"][0] < 0.05
+    before, on_the_eve = (engine.risk({"BIL": value}, fund, as_of=day) for day in ("2025-05-29", "2025-05-30"))
+    assert on_the_eve.var(0.99)[0] == pytest.approx(before.var(0.99)[0], abs=400)  # the dividend is 4,000
+    assert "no loss" in on_the_eve.notices[0].message
 
 
 @pytest.mark.parametrize(

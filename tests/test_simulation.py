@@ -175,11 +175,20 @@ def test_touch_agrees_with_the_quantiles_and_the_paths(engine):
     stop, paths = made.quantile(0.1)[-1], engine.simulate(frames, paths=20_000, seed=3)["005930"]
     assert made.prob_touch(stop) == pytest.approx((paths <= stop).any(axis=1).mean(), abs=0.01)
     assert 0.13 < made.prob_touch(stop) < made.prob_touch(stop, intraday=True) < 0.25
-    assert made.prob_touch(made.last_close) == 1
+    at_the_close, just_above = made.touch([made.last_close, made.last_close * 1.000001])
+    assert at_the_close.prob_close == pytest.approx(just_above.prob_close, abs=0.001)
+    assert at_the_close.prob_intraday == pytest.approx(just_above.prob_intraday, abs=0.001)
     assert tomorrow.prob_touch(0.69 * made.last_close, intraday=True) == 0  # past the daily limit
     for price in (0, -1, float("nan"), "42000"):
         with pytest.raises(InvalidRequestError, match="not a price"):
             made.prob_touch(price)
+
+
+def test_a_night_is_a_jump_that_passes_no_prices_on_its_way():
+    frame = walk()
+    only_gaps = frame.assign(Open=frame["Close"], High=frame["Close"], Low=frame["Close"])
+    (touch,) = touches(normal_walk(steps=1), bars_of(only_gaps), [0.99 * frame["Close"].iloc[-1]])
+    assert touch.prob_intraday == pytest.approx(touch.prob_close, abs=0.05)  # a walk's would be twice that
 
 
 def test_a_stock_with_long_wicks_is_more_easily_stopped_out():

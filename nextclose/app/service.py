@@ -16,14 +16,13 @@ from cachetools import LRUCache
 from nextclose.app import replies
 from nextclose.app.batcher import Batcher
 from nextclose.app.waiting import Outcome, Step, until_settled
-from nextclose.engine.book import Book
 from nextclose.engine.data import own_prices
 from nextclose.engine.forecast import forecast_asked, line_for
 from nextclose.engine.joint import Outcomes
 from nextclose.engine.mornings import Asked, Mornings
 from nextclose.engine.options import ForecastOptions, RiskOptions
 from nextclose.engine.results import Forecast
-from nextclose.engine.risk import measure
+from nextclose.engine.risk import book_of, measure
 from nextclose.engine.risk_result import Risk
 from nextclose.engine.workspace import Workspace
 from nextclose.errors import BusyError, NextcloseError
@@ -125,8 +124,13 @@ class Forecaster:
     async def risk(self, holdings: Holdings, options: RiskOptions, permit: Permit = always) -> Risk:
         """Its forecasts take their turns among all others, and the simulation has a thread of its own."""
         with self.heavy():
-            book = Book.of(holdings, await self._forecasts(holdings.tickers, options.forecast, permit), options)
-            rates = await self._forecasts(book.rate_codes, book.rate_options, permit) if book.rate_codes else {}
+            asking = book_of(holdings, options)
+            try:
+                question = next(asking)
+                while True:
+                    question = asking.send(await self._forecasts(*question, permit))
+            except StopIteration as finished:
+                book, rates = finished.value
             return await asyncio.get_running_loop().run_in_executor(self._simulating, measure, book, rates)
 
     async def prices(

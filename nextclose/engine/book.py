@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from datetime import date
 from math import fsum
 
-from nextclose.engine.joint import Outcomes, in_step
+from nextclose.engine.joint import Outcomes, in_step, leg_of
 from nextclose.engine.options import ForecastOptions, RiskOptions
 from nextclose.engine.results import Forecast
 from nextclose.errors import InvalidRequestError, NextcloseError
-from nextclose.market.holdings import Holdings, Position
+from nextclose.market.holdings import Holdings, Position, whole_currency
 from nextclose.simulation.portfolio import Exposure, Rate
 
 _QUOTED_FIRST = ("EUR", "GBP", "AUD", "NZD", "USD")  # as the market writes pairs
-_HUNDREDTHS = {"GBp": "GBP", "GBX": "GBP", "ZAc": "ZAR", "ILA": "ILS"}
 _NAMED = 10
 
 
@@ -25,13 +24,19 @@ class Holding:
     positions: list[Position]
 
     @property
+    def quoted_in(self) -> str | None:
+        """Its prices' own currency, or the one that its positions state."""
+        stated = {each.currency for each in self.positions} - {None}
+        return self.forecast.currency or (stated.pop() if len(stated) == 1 else None)
+
+    @property
     def currency(self) -> str | None:
-        return _HUNDREDTHS.get(self.forecast.currency or "", self.forecast.currency)
+        return whole_currency(self.quoted_in)[0]
 
     @property
     def price(self) -> float:
         """Of a share, in whole units of its currency."""
-        return self.forecast.last_close / (100 if self.forecast.currency in _HUNDREDTHS else 1)
+        return self.forecast.last_close * whole_currency(self.quoted_in)[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +50,7 @@ class Book:
     @classmethod
     def of(cls, given: Holdings, outcomes: Outcomes, options: RiskOptions) -> "Book":
         """`outcomes` are by each position's own words."""
-        outcomes, by_code = in_step(outcomes), dict[str, Holding]()
+        by_code: dict[str, Holding] = {}
         for position in given.positions:
             if isinstance(made := outcomes[position.ticker], Forecast):
                 by_code.setdefault(made.ticker, Holding(made, [])).positions.append(position)
@@ -57,6 +62,13 @@ class Book:
     @property
     def as_of(self) -> date:
         return max(each.forecast.as_of for each in self.holdings)
+
+    @property
+    def dates(self) -> list[date]:
+        """The next days on which any holding trades."""
+        horizon, markets = self.options.forecast.horizon, {leg_of("", each.forecast).market for each in self.holdings}
+        as_of = self.as_of
+        return sorted({day for market in markets for day in market.next_days(as_of, horizon)})[:horizon]
 
     @property
     def newest(self) -> Forecast:
@@ -72,7 +84,7 @@ class Book:
         card = self.newest.model
         suits = (card.serves_any_series or card.kind == "baseline") and not card.has_seen_after(self.as_of)
         return self.options.forecast._replace(
-            as_of=self.as_of, model=card.version if suits else "garch", overnight=False
+            as_of=self.as_of, model=card.version if suits else "garch", overnight=False, for_a_holder=False
         )
 
     def with_rates(self, rates: Outcomes) -> tuple["Book", dict[str, Forecast]]:
@@ -91,10 +103,14 @@ class Book:
         rate = self._rate(holding)
         to_book = float(rates[rate.code].last_close) ** rate.power if rate else 1.0
         price = holding.price * to_book
-        value = fsum(
-            (each.shares or 0) * price + (each.value or 0) * (to_book if each.currency == holding.currency else 1)
-            for each in holding.positions
-        )
+        parts = []
+        for each in holding.positions:
+            currency, unit = whole_currency(each.currency)
+            parts += [
+                (each.shares or 0) * price,
+                (each.value or 0) * unit * (to_book if currency == holding.currency else 1),
+            ]
+        value = fsum(parts)
         return Exposure(holding.forecast.ticker, value, rate), value / price
 
     def _rate(self, holding: Holding) -> Rate | None:
@@ -105,12 +121,17 @@ class Book:
 
     def _currency_faults(self) -> dict[str, NextcloseError]:
         faults: dict[str, NextcloseError] = {}
-        is_any_known = any(each.currency for each in self.holdings)
+        # Values with no currency at all are in the caller's own unit, and so is a lone holding.
+        is_added = self.currency or (
+            len(self.holdings) > 1 and any(each.shares for holding in self.holdings for each in holding.positions)
+        )
         for holding in self.holdings:
             for position in holding.positions:
-                if is_any_known and not holding.currency:
-                    detail = "Its currency is unknown, so it cannot be added to the others: state its market."
-                elif position.currency not in (None, self.currency, holding.currency):
+                if is_added and not holding.currency:
+                    detail = (
+                        "Its currency is unknown: give its market, or its position's currency, such as GBX for pence."
+                    )
+                elif whole_currency(position.currency)[0] not in (None, self.currency, holding.currency):
                     detail = f"Its value is in {position.currency}, which is neither its currency nor the portfolio's."
                 else:
                     continue
@@ -127,7 +148,7 @@ class Book:
 
 def _usual_currency(holdings: Sequence[Holding]) -> str | None:
     """That which every position is stated in, else won if anything is in won, else dollars."""
-    stated = {each.currency for holding in holdings for each in holding.positions}
+    stated = {whole_currency(each.currency)[0] for holding in holdings for each in holding.positions}
     if len(stated) == 1 and None not in stated:
         return stated.pop()
     currencies = filter(None, [*stated, *(each.currency for each in holdings)])

@@ -18,8 +18,9 @@ from nextclose.market.source import Prices
 from nextclose.models.figures import figures, tidy, usual_volatility
 from nextclose.models.model import Origins, predict
 from nextclose.models.morning import in_the_morning
+from nextclose.models.network import Network
 from nextclose.models.registry import Line, Registry
-from nextclose.simulation.touch import RANGE_DAYS
+from nextclose.simulation.sessions import SESSION_DAYS
 
 _AT_ONCE = 256  # series whose cleaned prices are held together
 
@@ -79,12 +80,14 @@ def forecast_asked(
 def _forecasts(ready: Sequence[Admitted], options: ForecastOptions) -> list[Forecast | NextcloseError]:
     """Of series that share a model, all in the evening or all in the morning."""
     model, origins = ready[0].model, [Origins.latest(each.status.history) for each in ready]
-    distribution = predict(model, origins, options.horizon)
+    if options.for_a_holder and isinstance(model, Network):
+        model = model.with_dividends_received()
+    distribution, shifts = predict(model, origins, options.horizon), np.zeros(len(ready))
     if nights := [each.nights for each in ready if each.nights]:
-        distribution = in_the_morning(distribution, [each.history for each in origins], nights)
+        distribution, shifts = in_the_morning(distribution, [each.history for each in origins], nights)
     table = np.dstack(list(figures(distribution, origins).values()))
     made: list[Forecast | NextcloseError] = []
-    kept = max(options.history_days, RANGE_DAYS if options.touch else 0)
+    kept = max(options.history_days, SESSION_DAYS if options.touch else 0)
     for place, each in enumerate(ready):
         bars, day = each.status.history.bars, each.status.day
         if not np.isfinite(table[place]).all():
@@ -112,6 +115,7 @@ def _forecasts(ready: Sequence[Admitted], options: ForecastOptions) -> list[Fore
                 notices=each.notices,
                 data=each.prices.provenance,
                 recent=each.status.history.last(kept) if kept else None,
+                night_shift=float(shifts[place]),
             )
         )
     return made

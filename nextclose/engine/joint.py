@@ -1,29 +1,35 @@
 """Forecasts as the legs of one simulation."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from typing import TypeVar, cast
 
 from nextclose.engine.data import Selection
-from nextclose.engine.forecast import forecast_selection
+from nextclose.engine.forecast import forecast_selection, line_for
 from nextclose.engine.options import ForecastOptions
 from nextclose.engine.results import Forecast
 from nextclose.engine.workspace import Workspace
 from nextclose.errors import NextcloseError, NotTradingError
 from nextclose.market.bars import Notice
-from nextclose.models.registry import Line
 from nextclose.simulation.leg import Leg
 from nextclose.simulation.past import FEW_DAYS
 
 Outcomes = Mapping[str, Forecast | NextcloseError]
+Result = TypeVar("Result")
+# A procedure that yields the forecasts that it needs, so that the library can block for them and the server await them.
+Asking = Generator[tuple[Sequence[str], ForecastOptions], Outcomes, Result]
 _MOST_DAYS_BEHIND = 5
 
 
-def forecast_in_order(workspace: Workspace, selection: Selection, line: Line, options: ForecastOptions) -> Outcomes:
+def forecast_in_order(
+    workspace: Workspace, selection: Selection, tickers: Sequence[str], options: ForecastOptions
+) -> Outcomes:
     """A forecast's last digit depends on its place in a batch, and ranks make more of it. So the places are fixed."""
-    fixed = replace(selection, requested=sorted(selection.requested), own=dict(sorted(selection.own.items())))
+    own = {text: selection.own[text] for text in sorted(tickers) if text in selection.own}
+    fixed, line = replace(selection, requested=sorted(tickers), own=own), line_for(workspace.registry, options)
     outcomes = forecast_selection(workspace, fixed, line, options).outcomes
-    return {text: outcomes[text] for text in selection.requested}
+    return {text: outcomes[text] for text in tickers}
 
 
 def leg_of(code: str, made: Forecast) -> Leg:
@@ -32,17 +38,65 @@ def leg_of(code: str, made: Forecast) -> Leg:
     return Leg(code, past.ticker.market, past.dates, past.returns, made.as_of, made.distribution)
 
 
+def from_shared_days(tickers: Sequence[str], options: ForecastOptions) -> Asking[Outcomes]:
+    """Forecasts that start, in each market, from a day that all its series have. A day apart, they would not cancel."""
+    outcomes = in_step((yield tickers, options))
+    for _ in range(_MOST_DAYS_BEHIND):  # the earliest last day may be a hole in another series
+        if not (late := _earliest_of_each_market(outcomes)):
+            break
+        for first in late:
+            made = {text: each for text, each in outcomes.items() if isinstance(each, Forecast)}
+            ahead = [text for text, each in made.items() if each.market == first.market and each.as_of > first.as_of]
+            notice = Notice(
+                "shared_day",
+                f"The prices of {first.ticker} end on {first.as_of}, so all of {first.market} starts from that day.",
+                {"ticker": first.ticker, "day": first.as_of},
+            )
+            again = yield ahead, options._replace(as_of=first.as_of)
+            outcomes = {**outcomes, **{text: _noting(each, notice) for text, each in again.items()}}
+    if late := _earliest_of_each_market(outcomes):
+        raise _ends_early(late[0], max(each.as_of for each in outcomes.values() if isinstance(each, Forecast)))
+    return outcomes
+
+
+def answered(asking: Asking[Result], forecasts: Callable[[Sequence[str], ForecastOptions], Outcomes]) -> Result:
+    try:
+        question = next(asking)
+        while True:
+            question = asking.send(forecasts(*question))
+    except StopIteration as finished:
+        return cast(Result, finished.value)
+
+
+def _earliest_of_each_market(outcomes: Outcomes) -> list[Forecast]:
+    """Where another ends later. Series of unknown markets may each have their own holidays."""
+    by_market: dict[str, list[Forecast]] = {}
+    for each in outcomes.values():
+        if isinstance(each, Forecast) and each.market != "OTHER":
+            by_market.setdefault(each.market, []).append(each)
+    uneven = (group for group in by_market.values() if len({each.as_of for each in group}) > 1)
+    return [min(group, key=lambda each: (each.as_of, each.ticker)) for group in uneven]
+
+
+def _noting(outcome: Forecast | NextcloseError, notice: Notice) -> Forecast | NextcloseError:
+    return replace(outcome, notices=(*outcome.notices, notice)) if isinstance(outcome, Forecast) else outcome
+
+
+def _ends_early(made: Forecast, day: date) -> NotTradingError:
+    return NotTradingError(
+        f"The prices of {made.ticker} end on {made.as_of}, and others go on to {day}: give {made.as_of} as as_of.",
+        reason="ends_early",
+        ticker=made.ticker,
+        last_trade=made.as_of,
+    )
+
+
 def in_step(outcomes: Outcomes, day: date | None = None) -> Outcomes:
     """A forecast from long before `day`, which is by default the newest's, becomes a refusal."""
     made = {text: each for text, each in outcomes.items() if isinstance(each, Forecast)}
     day = day or max((each.as_of for each in made.values()), default=date.min)
     behind = {
-        text: NotTradingError(
-            f"The prices of {each.ticker} end on {each.as_of}, and others go on to {day}: give {each.as_of} as as_of.",
-            reason="ends_early",
-            ticker=each.ticker,
-            last_trade=each.as_of,
-        )
+        text: _ends_early(each, day)
         for text, each in made.items()
         if leg_of(text, each).market.days_between(each.as_of, day) > _MOST_DAYS_BEHIND
     }

@@ -29,6 +29,7 @@ class ForecastOptions(NamedTuple):
     history_days: int = 0  # of cleaned prices to keep with the forecast
     overnight: bool | None = None
     touch: tuple[float, ...] = ()
+    for_a_holder: bool = False  # of the price together with its dividends
 
     @property
     def wants_morning(self) -> bool:
@@ -50,7 +51,7 @@ class RiskOptions:
         if not 1 <= len(levels) <= MOST_CONFIDENCES:
             raise InvalidRequestError(f"Give from 1 to {MOST_CONFIDENCES} levels of confidence.")
         return cls(
-            forecast._replace(history_days=PAST_DAYS + 1),
+            forecast._replace(history_days=PAST_DAYS + 1, for_a_holder=True),
             _between(levels, LOWEST_CONFIDENCE, "confidence"),
             currency if currency is None else checked_currency(currency),
             bool(checked_flag(skip_errors, "skip_errors")),

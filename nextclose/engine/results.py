@@ -62,6 +62,7 @@ class Forecast:
     notices: tuple[Notice, ...]
     data: Provenance
     recent: History | None  # the last cleaned prices, where they were asked for
+    night_shift: float = 0.0  # of the log median, from the evening's
 
     def quantile(self, level: float) -> Floats:
         """The price that the close stays at or below with that chance, for each step."""
@@ -75,7 +76,7 @@ class Forecast:
     def touch(self, prices: Iterable[float]) -> list[Touch]:
         """Both chances, for each price."""
         assert self.recent is not None
-        return touches(self.distribution, self.recent.bars, checked_prices(prices))
+        return touches(self.distribution, self.recent.bars, checked_prices(prices), self.night_shift)
 
     def to_frame(self, quantiles: Iterable[float] = ()) -> pd.DataFrame:
         """A row for each step. Each of `quantiles` adds a column such as `q0.01`."""

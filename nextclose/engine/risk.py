@@ -11,7 +11,15 @@ import pandas as pd
 from nextclose.engine.book import Book
 from nextclose.engine.data import Data, Selection, select
 from nextclose.engine.forecast import line_for
-from nextclose.engine.joint import Outcomes, correlation_notices, forecast_in_order, leg_of
+from nextclose.engine.joint import (
+    Asking,
+    Outcomes,
+    answered,
+    correlation_notices,
+    forecast_in_order,
+    from_shared_days,
+    leg_of,
+)
 from nextclose.engine.options import ForecastOptions, RiskOptions
 from nextclose.engine.results import Forecast
 from nextclose.engine.risk_result import Risk, Share
@@ -48,33 +56,40 @@ def risk(
     own = {} if prices is None else select(workspace, prices, options.forecast.as_of, market, columns).load(None)
     by_spelling = _by_spelling(dict(own))
 
-    def forecasts(tickers: Sequence[str], asked: ForecastOptions, only_own: bool) -> Outcomes:
+    def forecasts(tickers: Sequence[str], asked: ForecastOptions) -> Outcomes:
         found: dict[str, Prices | NextcloseError] = {}
         for text in tickers:
             spellings = normalise(text), named(split_market(text)[1], workspace.markets).code
             if (key := next(filter(by_spelling.__contains__, spellings), None)) is not None:
                 found[text] = by_spelling[key]
-            elif only_own:
+            elif prices is not None and asked.for_a_holder:  # and not for a rate
                 found[text] = UnknownTickerError(f"{text[:40]} is not among the prices that were given.")
-        selection = Selection(source, list(tickers), set(tickers), found)
-        return forecast_in_order(workspace, selection, line_for(workspace.registry, asked), asked)
+        return forecast_in_order(workspace, Selection(source, list(tickers), set(tickers), found), tickers, asked)
 
-    book = Book.of(holdings, forecasts(holdings.tickers, options.forecast, prices is not None), options)
-    return measure(book, forecasts(book.rate_codes, book.rate_options, False) if book.rate_codes else {})
+    return measure(*answered(book_of(holdings, options), forecasts))
 
 
-def measure(book: Book, rate_outcomes: Outcomes) -> Risk:
-    book, rates = book.with_rates(rate_outcomes)
+def book_of(holdings: Holdings, options: RiskOptions) -> Asking[tuple[Book, dict[str, Forecast]]]:
+    """The holdings with their forecasts, and those of their exchange rates."""
+    book = Book.of(holdings, (yield from from_shared_days(holdings.tickers, options.forecast)), options)
+    return book.with_rates((yield book.rate_codes, book.rate_options) if book.rate_codes else {})
+
+
+def measure(book: Book, rates: dict[str, Forecast]) -> Risk:
     held = {each.forecast.ticker: each.forecast for each in book.holdings}
     valued = [book.valued(each, rates) for each in book.holdings]
     legs = [leg_of(code, made) for code, made in (rates | held).items()]
-    lost = losses(legs, [exposure for exposure, _ in valued], book.options.confidence)
-    shares = [Share(held[each.code], each.value, count, lost.shares[each.code]) for each, count in valued]
+    dates = book.dates
+    lost = losses(legs, [exposure for exposure, _ in valued], book.options.confidence, book.as_of, dates)
+    shares = [
+        Share(holding.forecast, each.value, count, lost.shares[each.code], holding.quoted_in)
+        for holding, (each, count) in zip(book.holdings, valued, strict=True)
+    ]
     notices = [*_book_notices(book, shares), *correlation_notices(rates | held), *_gathered(rates | held)]
     return Risk(
         as_of=book.as_of,
         currency=book.currency,
-        dates=[max(days) for days in zip(*(made.dates for made in held.values()), strict=True)],
+        dates=dates,
         confidence=book.options.confidence,
         losses=lost,
         shares=shares,
@@ -149,6 +164,11 @@ def _gathered(forecasts: Mapping[str, Forecast]) -> list[Notice]:
     gathered = []
     for notices in by_code.values():
         (ticker, first), others = next(iter(notices.items())), len(notices) - 1
+        if first.code == "ex_dividend":
+            said = (
+                f"{first.values['day']} is likely an ex-dividend day. The dividend is counted, so the drop is no loss."
+            )
+            first = Notice(first.code, said, {**first.values, "reason": "dividend_counted"})
         message = f"{ticker}: {first.message}" + f" {others} more have this notice." * bool(others)
         gathered.append(replace(first, message=message, values={**first.values, "about": list(notices)}))
     return gathered

@@ -28,6 +28,7 @@ class Share:
     value: float
     shares: float
     share_of_es: float
+    currency: str | None  # of its prices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +37,7 @@ class Risk:
 
     as_of: date
     currency: str | None
-    dates: list[date]  # by which every holding has traded so many days
+    dates: list[date]  # on which any holding trades
     confidence: tuple[float, ...]
     losses: Losses
     shares: list[Share]
@@ -99,7 +100,7 @@ class Risk:
                 "shares": _money(each.shares),
                 "share_of_es": round(each.share_of_es, 6),
                 "last_close": each.forecast.last_close,
-                "currency": each.forecast.currency,
+                "currency": each.currency,
                 "as_of": each.forecast.as_of,
             }
             for each in self.shares

@@ -1,6 +1,7 @@
 """Joint paths of prices."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ import pandas as pd
 
 from nextclose.engine.data import Data, select
 from nextclose.engine.forecast import line_for
-from nextclose.engine.joint import correlation_notices, forecast_in_order, in_step, leg_of
+from nextclose.engine.joint import answered, correlation_notices, forecast_in_order, from_shared_days, leg_of
 from nextclose.engine.options import ForecastOptions
 from nextclose.engine.results import Forecasts
 from nextclose.engine.workspace import Workspace
@@ -30,7 +31,9 @@ class Paths(Mapping[str, Floats]):
     """By ticker, closing prices as (paths, steps). The same row of every ticker is one scenario."""
 
     def __init__(self, forecasts: Forecasts, prices: Mapping[str, Floats]) -> None:
-        self.forecasts, self.errors, self.notices = forecasts, forecasts.errors, correlation_notices(forecasts)
+        self.forecasts, self.errors = forecasts, forecasts.errors
+        moved = {one.message: one for each in forecasts.values() for one in each.notices if one.code == "shared_day"}
+        self.notices = [*correlation_notices(forecasts), *moved.values()]
         self._prices = {forecasts[ticker]: prices[ticker] for ticker in forecasts}
 
     def __getitem__(self, ticker: str) -> Floats:
@@ -87,8 +90,8 @@ def simulate(
         raise TooLargeError(
             f"Ask for at most {MOST_PATHS:,} paths, and {MOST_PRICES:,} tickers times paths times steps."
         )
-    outcomes = forecast_in_order(workspace, selection, line, options._replace(history_days=PAST_DAYS + 1))
-    if not (made := Forecasts(in_step(outcomes))):
+    asking = from_shared_days(selection.requested, options._replace(history_days=PAST_DAYS + 1))
+    if not (made := Forecasts(answered(asking, partial(forecast_in_order, workspace, selection)))):
         return Paths(made, {})
     # A few paths on their own would take only the middle quantiles, so they are the first of many.
     joint = JointPaths([leg_of(*each) for each in made.items()], max(int(paths), _FEWEST_DRAWN), int(seed))

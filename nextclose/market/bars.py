@@ -37,6 +37,7 @@ NoticeCode = Literal[
     "model_saw_later_days",
     "outside_learned_levels",
     "assumed_correlation",
+    "shared_day",
     "holdings_left_out",
     "lines_left_out",
     "small_value",

@@ -11,6 +11,7 @@ from nextclose.market.tickers import CURRENCIES, normalise
 
 MAX_POSITIONS = 3000
 LARGEST_AMOUNT = 1e18
+HUNDREDTHS = {"GBp": "GBP", "GBX": "GBP", "gbx": "GBP", "ZAc": "ZAR", "ILA": "ILS"}  # pence, cents and agorot
 
 
 @dataclass(frozen=True)
@@ -20,14 +21,14 @@ class Position:
     ticker: str
     value: float | None = None
     shares: float | None = None
-    currency: str | None = None  # of the value, where that is not the portfolio's
+    currency: str | None = None  # of the value, where that is not the portfolio's, and of prices that have none
 
     def __post_init__(self) -> None:
         if not isinstance(self.ticker, str):
             raise InvalidRequestError(f"The ticker {self.ticker!r} is not text: write a code as '005930'.")
         if (self.value is None) == (self.shares is None):
             raise InvalidRequestError(f"Give {self.ticker[:40]} either a value or a number of shares.")
-        if self.currency is not None:
+        if self.currency is not None and self.currency not in HUNDREDTHS:
             object.__setattr__(self, "currency", checked_currency(self.currency))
         amount = self.shares if self.value is None else self.value
         if isinstance(amount, bool) or not isinstance(amount, Real) or not abs(amount) <= LARGEST_AMOUNT:
@@ -63,8 +64,13 @@ class Holdings:
         return Holdings(tuple(positions), self.left_out)
 
 
+def whole_currency(currency: str | None) -> tuple[str | None, float]:
+    """Pounds and a hundredth, for pence."""
+    return (HUNDREDTHS[currency], 0.01) if currency in HUNDREDTHS else (currency, 1.0)
+
+
 def checked_currency(currency: str) -> str:
-    if not isinstance(currency, str) or not re.fullmatch(CURRENCIES, currency.upper()):
+    if not isinstance(currency, str) or currency in HUNDREDTHS or not re.fullmatch(CURRENCIES, currency.upper()):
         raise InvalidRequestError(f"{currency!r:.40} is not a currency: give a code such as KRW or USD.")
     return currency.upper()
 

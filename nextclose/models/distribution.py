@@ -36,6 +36,14 @@ class Distribution:
             self.levels, self.knots[origin], self.tail_freedom, self.lowest[origin], self.highest[origin]
         )
 
+    def over(self, steps: int) -> "Distribution":
+        """One origin's, cut to so many steps, or carried on from its last as a random walk."""
+        known = np.minimum(np.arange(steps), len(self.knots) - 1)
+        longer, median = (np.arange(1, steps + 1) / (known + 1))[:, None], self.quantiles([0.5])[known]
+        knots = self.knots[known] + (self.knots[known] - median) * (np.sqrt(longer) - 1)
+        lowest, highest = (edge[known] * longer[:, 0] for edge in (self.lowest, self.highest))
+        return Distribution(self.levels, knots, self.tail_freedom, lowest, highest)
+
     def quantiles(self, levels: Sequence[float]) -> Floats:
         """(..., steps, levels)."""
         weights = _weights(self.levels, tuple(levels), self.tail_freedom)

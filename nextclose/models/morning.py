@@ -28,8 +28,10 @@ _USUAL_BETA, _USUAL_DAYS = 0.35, 20  # a young listing is taken to have had so m
 _BETA_SPREAD = 0.05  # of true betas, around what gaps and same-day moves suggest
 
 
-def in_the_morning(evening: Distribution, histories: Sequence[History], nights: Sequence[Nights]) -> Distribution:
-    """For one origin of each history, at its last row."""
+def in_the_morning(
+    evening: Distribution, histories: Sequence[History], nights: Sequence[Nights]
+) -> tuple[Distribution, Floats]:
+    """For one origin of each history, at its last row. Also gives how far each median has moved."""
     mixed = {each: sum(share * each.moves[code] for code, share in _MIX.items()) for each in set(nights)}
     news = np.array([mixed[each] for each in nights])
     beta, explained = _betas(histories, nights, news)
@@ -42,7 +44,7 @@ def in_the_morning(evening: Distribution, histories: Sequence[History], nights: 
     wider = _ON_A_QUIET_NIGHT + _WIDENING * np.minimum(np.abs(beta * fall) / daily, 3)[:, None] * steps**-0.2
     width = wider * np.sqrt(1 - np.minimum(_NARROWING * explained, _MOST_EXPLAINED)[:, None] / steps)
     knots = (median + shift[:, None])[..., None] + (evening.knots - median[..., None]) * width[..., None]
-    return replace(evening, knots=np.clip(knots, evening.lowest[..., None], evening.highest[..., None]))
+    return replace(evening, knots=np.clip(knots, evening.lowest[..., None], evening.highest[..., None])), shift
 
 
 def _betas(histories: Sequence[History], nights: Sequence[Nights], news: Floats) -> tuple[Floats, Floats]:

@@ -35,6 +35,13 @@ class Network:
         day = history.bars.last_day
         return [dividend.notice for dividend in likely_dividends(history, day, day)]
 
+    def with_dividends_received(self) -> "Network":
+        """Its forecasts of what a holder has. The drop that a served network adds itself is paid out, and no loss."""
+        if not self._allows_for_dividends:
+            return self
+        kept = np.isin(self.card.inputs, DIVIDEND_INPUTS, invert=True)
+        return type(self)(self.card, lambda windows: self._call(windows * kept))
+
     def inputs(self, origins: Sequence[Origins]) -> Inputs:
         for each in origins:
             require_columns(each.history, self.spec.config, self.card.name)

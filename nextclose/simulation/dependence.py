@@ -39,11 +39,11 @@ class Dependence:
         by_name = {leg.market.name: leg.market for leg in legs}
         order = sorted(by_name, key=lambda name: (name == "FX", -(names == name).sum(), name))
         members = [names == name for name in order]
-        factors = np.array([_common_move(past.moves[own]) for own in members])
+        factors = np.array([common_move(past.moves[own]) for own in members])
         loadings = np.linalg.lstsq(factors.T, past.moves.T, rcond=1e-3)[0].T
         wildness = np.log([np.mean(daily_deviations(leg.forecast) ** 2) for leg in legs] / past.deviations**2)
         strength = [
-            _strength(factor[past.has_traded[own].any(axis=0)], wildness[own].mean(), legs[0].steps)
+            _strength(factor[past.has_traded[own].any(axis=0)], wildness[own].mean(), max(leg.steps for leg in legs))
             for factor, own in zip(factors, members, strict=True)
         ]
         in_all_markets = np.all([past.is_known[own].any(axis=0) for own in members], axis=0)
@@ -56,7 +56,7 @@ class Dependence:
         )
 
 
-def _common_move(moves: Floats) -> Floats:
+def common_move(moves: Floats) -> Floats:
     """The first principal component, by power iteration. It rises when most of the series do."""
     factor: Floats = moves.sum(axis=0) + 0.5 * moves[0]  # a fund and its inverse sum to nothing
     if not factor.any():

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from nextclose.market.bars import Floats
+from nextclose.market.calendars import Market
 from nextclose.simulation.dependence import Dependence
 from nextclose.simulation.leg import Leg
 from nextclose.simulation.ranking import Singles, ranked_paths
@@ -28,7 +29,7 @@ class JointPaths:
         self._dates = {key: leg.market.next_days(leg.origin, leg.steps) for key, leg in timetables.items()}
         sessions = {market.name: set[date]() for market in dependence.markets}
         for (market, origin), dates in self._dates.items():
-            sessions[market] |= {origin, *dates}
+            sessions[market.name] |= {origin, *dates}
         # The first steps come first, so that a lone series has the same paths from any origin.
         days = sorted(set().union(*self._dates.values()))
         shocks = daily_shocks(dependence.mixing, len(legs), dependence.residuals.shape[1], paths, seed)
@@ -37,7 +38,7 @@ class JointPaths:
 
     def of(self, codes: Sequence[str]) -> Iterator[tuple[str, Singles]]:
         """Each one's cumulative log returns, (steps, paths). They come in an order of their own, a few at a time."""
-        groups: dict[tuple[str, date], list[int]] = {}
+        groups: dict[tuple[Market, date], list[int]] = {}
         for place in sorted(map(self._places.__getitem__, codes)):
             groups.setdefault(_timetable(self._legs[place]), []).append(place)
         size = max(1, _VALUES_A_STEP // self.paths)
@@ -60,8 +61,8 @@ class JointPaths:
         return moves
 
 
-def _timetable(leg: Leg) -> tuple[str, date]:
-    return leg.market.name, leg.origin
+def _timetable(leg: Leg) -> tuple[Market, date]:
+    return leg.market, leg.origin
 
 
 def _market_moves(shocks: dict[date, Shocks], sessions: list[set[date]], lead: Floats) -> dict[date, Singles]:

@@ -1,11 +1,12 @@
 """One series in a simulation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 
-from nextclose.market.bars import Floats
+from nextclose.market.bars import Flags, Floats
 from nextclose.market.calendars import Days, Market
 from nextclose.models.distribution import Distribution
 
@@ -27,6 +28,20 @@ class Leg:
     @property
     def steps(self) -> int:
         return len(self.forecast.knots)
+
+    def levels_on(self, days: Days) -> Floats:
+        """Log prices, and NaN before its first. A day with no trade is no move, and a coin's weekend joins Monday."""
+        levels: Floats = np.append(np.nan, np.nancumsum(self.returns))[np.searchsorted(self.days, days, side="right")]
+        return levels
+
+    def is_quoted_on(self, days: Days) -> Flags:
+        """Whether its price is known: it traded, or its market was closed."""
+        rows = np.searchsorted(self.days, days, side="right") - 1
+        is_quoted: Flags = (rows >= 0) & ((self.days[rows] == days) | ~self.market.is_open(days))
+        return is_quoted
+
+    def steps_by(self, days: Sequence[date]) -> list[int]:
+        return [self.market.days_between(self.origin, day) for day in days]
 
 
 def daily_deviations(forecast: Distribution) -> Floats:

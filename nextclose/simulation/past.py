@@ -27,12 +27,10 @@ class Past:
 
     @classmethod
     def of(cls, legs: Sequence[Leg]) -> "Past":
-        days = _shared_days(legs)
+        days = shared_days(legs)
         returns = np.full((len(legs), max(len(days), FEW_DAYS)), np.nan)
         for row, leg in zip(returns, legs, strict=True):
-            # A day with no trade is no move, and a coin's weekend joins its Monday.
-            levels = np.append(np.nan, np.nancumsum(leg.returns))[np.searchsorted(leg.days, days, side="right")]
-            row[1 - len(days) :] = np.diff(levels)
+            row[1 - len(days) :] = np.diff(leg.levels_on(days))
         returns = returns[:, 1:]
         is_known = np.isfinite(returns)
         returns[~is_known] = 0
@@ -42,7 +40,7 @@ class Past:
         return cls(moves, is_known, returns != 0, np.sqrt(variances))
 
 
-def _shared_days(legs: Sequence[Leg]) -> Days:
+def shared_days(legs: Sequence[Leg]) -> Days:
     first = min(leg.days[0] for leg in legs)
     has_a_row = np.zeros((max(leg.days[-1] for leg in legs) - first).astype(int) + 1, dtype=bool)
     for leg in legs:

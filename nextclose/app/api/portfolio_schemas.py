@@ -27,7 +27,9 @@ class Position(inputs.Request):
     ticker: inputs.TickerText
     value: Signed | None = Field(None, description="In the portfolio's currency. Negative is short.")
     shares: Signed | None = Field(None, description="In place of `value`.")
-    currency: Currency | None = Field(None, description="The stock's own, if `value` is in that.")
+    currency: Currency | None = Field(
+        None, description="Of `value`. Of a series whose currency is unknown, it states that too: GBX is pence."
+    )
 
 
 class _RiskOptions(inputs.ModelOptions):
@@ -80,7 +82,7 @@ class Holdings(BaseModel):
 
 class Loss(BaseModel):
     step: int
-    date: dt.date = Field(description="By when every holding has traded `step` days.")
+    date: dt.date = Field(description="The next day on which any holding trades.")
     confidence: float
     var: float = Field(description="The loss that is passed with a chance of one less `confidence`.")
     es: float = Field(description="The mean of the losses past `var`.")

@@ -45,7 +45,7 @@ const CAUSES = {
   no_members: ["This service has no stocks of {universe}.", "이 서비스에는 {universe} 종목이 없습니다."],
   holdings_refused: ["{tickers}: halted, unknown, or lacking prices or an exchange rate.", "{tickers}: 거래정지 상태이거나, 종목·가격·환율을 찾을 수 없습니다."],
   no_rate: ["The exchange rate {rate} cannot be had.", "{rate} 환율을 가져올 수 없습니다."],
-  unknown_currency: [null, "통화를 알 수 없어 다른 종목과 합산할 수 없습니다."],
+  unknown_currency: [null, "가격의 통화를 알 수 없습니다. 통화나 시장을 지정해 주세요."],
   monthly: [null, "월별 자료입니다. 일별 가격으로 다시 내보내 주세요."],
   weekly: [null, "주별 자료입니다. 일별 가격으로 다시 내보내 주세요."],
   not_prices: [null, "종가 열이 가격이 아니라 등락이나 거래량으로 보입니다. 가격을 내보내 주세요."],
@@ -87,6 +87,8 @@ const NOTICES = {
   same_name: [null, "미국 종목입니다. 같은 이름의 한국 종목은 {korean}입니다."],
   outside_learned_levels: [null, "최근 종가가 이 모델이 학습한 가격대를 벗어났습니다. 예측을 신뢰하지 마세요."],
   assumed_correlation: [null, "{tickers}: 가격 기록이 짧아, 다른 종목과의 상관관계를 일부 가정했습니다."],
+  shared_day: [null, "{ticker}의 가격이 {day}까지만 있어, 같은 시장의 종목을 모두 그날 기준으로 계산했습니다."],
+  dividend_counted: [null, "{day}에 배당락이 예상됩니다. 배당금을 받으므로 그 하락은 손실로 세지 않았습니다."],
   holdings_left_out: ["These figures leave out {tickers}.", "다음 종목을 빼고 계산했습니다: {tickers}"],
   lines_left_out: ["These lines name no stock, and are not counted: {lines}.", "종목이 아니어서 제외한 행: {lines}"],
   small_value: [null, "금액을 {currency} 기준으로 읽었더니 0.1주에 못 미치는 종목이 있습니다: {tickers}"],
@@ -106,6 +108,6 @@ export function problemCause({ code, detail, values = {} }) {
 export const problemText = (problem) => [problemTitle(problem), problemCause(problem)].filter(Boolean).join(" ");
 
 export function noticeText({ code, message, values }) {
-  const own = NOTICES[code] && inLanguage(NOTICES[code]);
+  const words = NOTICES[values.reason] ?? NOTICES[code], own = words && inLanguage(words);
   return own ? fill(values.about ? `{about}: ${own}` : own, values) : message;
 }

@@ -46,7 +46,7 @@ _SIDES = dict.fromkeys(["", "long", "l", "buy", "매수", "롱"], 1) | dict.from
     ["short", "s", "sell", "매도", "숏", "공매도", "대주"], -1
 )
 _SIGNS = {"$": "USD", "달러": "USD", "₩": "KRW", "\\": "KRW", "원": "KRW", "€": "EUR", "£": "GBP", "円": "JPY"}
-_CURRENCY = re.compile(rf"(?<![A-Z])(?:{CURRENCIES})(?![A-Z])|(?:(?<![A-Z])|(?<=US))\$|달러|[₩\\원€£円]")
+_CURRENCY = re.compile(rf"(?<![A-Z])(?:{CURRENCIES}|GBX)(?![A-Z])|(?:(?<![A-Z])|(?<=US))\$|달러|[₩\\원€£円]")
 _UNITS = {"백만": 1e6, "천만": 1e7, "십억": 1e9, "억": 1e8, "만": 1e4, "천": 1e3, "thousand": 1e3}
 _UNITS |= {"million": 1e6} | dict.fromkeys(["(000", "'000", "$000"], 1e3)
 _AN_AMOUNT = re.compile(r"[-+−]?[0-9][0-9.,' ]*(?:E[-+]?[0-9]+)? ?[KMB천만억]?")
@@ -172,7 +172,9 @@ def _position(line: int, row: _Row, shares: float, value: float, value_heading: 
     if not isnan(shares):
         return Position(_ticker(row["Label"]), shares=amount)
     stated = (
-        match[0] for text in (row["Value"], value_heading, row["Currency"]) if (match := _CURRENCY.search(text.upper()))
+        match[0]
+        for text in (row["Value"], value_heading, row["Currency"])
+        if (match := _CURRENCY.search(text.replace("GBp", "GBX").upper()))
     )
     sign = next(stated, None)
     return Position(_ticker(row["Label"]), value=amount, currency=sign and _SIGNS.get(sign, sign))
