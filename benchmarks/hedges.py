@@ -26,7 +26,7 @@ PAIRS = (
     {"SPY": 1, "QQQ": -1},
 )
 INDEX_FUNDS = {"krx": ("069500", "114800"), "us": ("SPY", "SH")}
-FUNDS, STOCKS = wide("other"), {name: wide(name) for name in INDEX_FUNDS}
+FUNDS, STOCKS = wide("other"), {name: wide(name).where(wide(name, "Open") > 0) for name in INDEX_FUNDS}
 
 
 def around(closes, day):
@@ -34,7 +34,7 @@ def around(closes, day):
     returns = np.log(closes.dropna()).diff()[1:]
     past, ahead = returns[:day].to_numpy()[-scorer.PAST :], returns[returns.index > day][:10].to_numpy()
     is_whole = len(past) == scorer.PAST and len(ahead) == 10 and np.abs(np.vstack([past, ahead])).max() < 0.5
-    return (past, ahead.cumsum(axis=0)) if is_whole else None
+    return (past, ahead.cumsum(axis=0)) if is_whole and day in returns.index else None
 
 
 def pair_cases(pair, first, last):

@@ -89,7 +89,10 @@ def touches(engine, name):
 def mornings(engine, first, last):
     """After SPY moved over 2%: a KRX stock's next low or high, half a deviation against that move and with it."""
     low, high, close = (wide("krx", name).where(wide("krx", "Open") > 0) for name in ("Low", "High", "Close"))
-    deviations, spy = np.log(close).diff().rolling(60).std(), wide("other")["SPY"].dropna().pct_change()
+    deviations, spy = (
+        np.log(close.where(wide("krx", "Volume") > 0)).diff().rolling(60).std(),
+        wide("other")["SPY"].dropna().pct_change(),
+    )
     random, said, happened = np.random.default_rng(0), [], []
     for day in spy[spy.abs() > 0.02][first:last].index.intersection(close.index[:-1]):
         after = close.index[close.index.get_loc(day) + 1]

@@ -15,9 +15,11 @@ from distributed import Client
 
 import nextclose
 from benchmarks import data
+from nextclose import Engine
 from nextclose.engine.backtest import BacktestOptions, backtest
 from nextclose.training.backtest.tasks import Packed, Task, code_digest
 from nextclose.training.significance import LEVEL, compare
+from tests.conftest import TINY
 from tests.models import copy_model
 from tests.prices import long_table, market_of, shared, walk
 from tests.servers import environment, eventually, free_port, running
@@ -213,3 +215,44 @@ def test_dask_gives_the_local_results_though_a_worker_is_killed(cli, home, tiny,
         assert doomed.poll() == -9
     assert (tmp_path / "dask/by_step.csv").read_text() == (tmp_path / "local/by_step.csv").read_text()
     assert not (tmp_path / "nowhere").exists()
+
+
+def test_two_runs_of_one_recipe_are_not_told_apart(cli, home, tiny_config, source):
+    for seed in (1, 2):
+        assert (
+            cli(
+                "train",
+                "--config",
+                tiny_config,
+                "--until",
+                "2024-06-28",
+                "--seed",
+                seed,
+                "--name",
+                f"run{seed}",
+                source=source,
+            ).code
+            == 0
+        )
+    with Engine(home, source) as engine:
+        result = engine.backtest(models=["run1", "run2"])
+    (pair,) = result.pairs.query("model.str.startswith('run') and against.str.startswith('run')").to_dict("records")
+    assert pair["verdict"] == "can't tell"
+    assert pair["high"] - pair["low"] > 4  # reruns on three stocks differ by over a percent
+
+
+def test_a_column_is_judged_over_several_seeds_by_default(home):
+    noisy = walk(days=400).assign(noise=np.random.default_rng(0).normal(size=400))
+    with Engine(home) as engine:
+        result = engine.backtest({"005930": noisy}, start="2025-02-03", past="noise", **TINY | {"arch": "linear"})
+    assert [len(each.runs) for name, each in result.contenders.items() if "linear" in name] == [3, 3]
+    assert [each for each in result.verdicts() if each.count("linear") == 2 and "can't tell" in each]
+
+
+def test_among_many_comparisons_chance_alone_gives_no_verdict():
+    better, usual = overlapping_losses(np.random.default_rng(0), 500, skill=0.2)
+    p_value = compare([better], [usual]).p_value
+    assert [compare([better], [usual], among=int(times * LEVEL / p_value)).verdict for times in (0.9, 2)] == [
+        "better",
+        "can't tell",
+    ]

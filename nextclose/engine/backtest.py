@@ -23,6 +23,7 @@ from nextclose.training.progress import Progress, silent
 
 DEFAULT = "default"  # the contender that stands for the default model
 _DEFAULT_SPAN = timedelta(days=410)  # surely longer than the default days and their outcomes
+_SEEDS_TO_COMPARE = 3  # runs of each recipe, where it is to be told from another trained model
 _LONGEST_OUTCOME = timedelta(days=45)
 
 
@@ -34,12 +35,12 @@ class BacktestOptions:
     end: date | None = None
     horizon: int = DEFAULT_HORIZON
     refit_every: int = 250
-    seeds: int = 1
+    seeds: int | None = None
     origins: Path | None = None
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
-        if min(self.refit_every, self.seeds) < 1:
+        if self.refit_every < 1 or (self.seeds is not None and self.seeds < 1):
             raise InvalidRequestError("refit_every and seeds must be at least 1.")
 
 
@@ -88,11 +89,13 @@ def backtest(
         for card, own in line.answering(days):
             card.refuse_beyond(options.horizon)
             tasks += plan.scoring(name, Packed.of(card.version, registry.catalogue.folder(card)), days[own])
-    for (name, config), seed in product(configs, range(options.seeds)):
+    stored = {name: line.first.training.tickers for name, line in lines.items() if line.first.training}
+    seeds = options.seeds or (_SEEDS_TO_COMPARE if len(configs) + len(stored) > 1 else 1)
+    for (name, config), seed in product(configs, range(seeds)):
         seeded = config.model_copy(update={"seed": config.seed + seed})
         tasks += plan.refitting(f"{name} refitted" if name in lines else name, seeded, options.refit_every)
     kept = runner.run(tasks, corpus.histories, workspace.settings.home / "backtests", options.scheduler, progress)
-    return replace(BacktestResult.of(plan, tasks, kept), left_out=corpus.left_out)
+    return replace(BacktestResult.of(plan, tasks, kept, stored), left_out=corpus.left_out)
 
 
 def _checked_configs(options: BacktestOptions) -> list[tuple[str, Config]]:

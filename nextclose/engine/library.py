@@ -222,7 +222,7 @@ class Engine:
         arch: str | Sequence[str] = (),
         window: int | Sequence[int] = (),
         refit_every: int = 250,
-        seeds: int = 1,
+        seeds: int | None = None,
         market: str | None = None,
         progress: Progress = silent,
         **settings: Any,

@@ -17,6 +17,7 @@ from nextclose.market.bars import Floats
 
 LEVEL = 0.05
 _DAYS_A_COSINE = 20  # twice the horizon: faster cosines would miss the overlap
+_SPREAD_FREEDOM = 16  # of the runs that it was measured on
 FEWEST_DAYS = 2 * _DAYS_A_COSINE
 
 Verdict = Literal["better", "worse", "can't tell"]
@@ -44,8 +45,19 @@ def standard_error(daily: Floats) -> float:
     return float(np.sqrt(_variance_of_the_mean(daily)[0])) if len(daily) >= FEWEST_DAYS else np.nan
 
 
-def compare(losses: Sequence[Floats], others: Sequence[Floats]) -> Comparison:
-    """Each side is one daily loss series a seed, all on the same days."""
+def usual_spread(series: int) -> float:
+    """The deviation of a network's loss between training runs, in percent. `benchmarks.seeds` measures it."""
+    return max(0.1, 1.8 * float(series**-0.4))
+
+
+def compare(
+    losses: Sequence[Floats], others: Sequence[Floats], spreads: Sequence[float] = (), among: int = 1
+) -> Comparison:
+    """Each side is one daily loss series a seed, all on the same days.
+
+    `spreads` stand in for the seeds of a side that was trained once. `among` so many comparisons, the chance that
+    any is wrongly called is LEVEL (Bonferroni).
+    """
     own, other = np.mean(losses, axis=0), np.mean(others, axis=0)
     days, unit = len(own), max(float(other.mean()), 1e-300) / 100
     gain = float((other - own).mean()) / unit
@@ -57,11 +69,12 @@ def compare(losses: Sequence[Floats], others: Sequence[Floats]) -> Comparison:
         for side in (losses, others)
         if len(side) > 1
     ]
-    variance = sum(part for part, _ in parts)
+    parts += [(spread**2, _SPREAD_FREEDOM) for spread in spreads]
+    variance, level = sum(part for part, _ in parts), LEVEL / among
     if variance < 1e-20:
         return Comparison(gain, gain, gain, 1.0, "can't tell")
     freedom = variance**2 / sum(part**2 / count for part, count in parts)  # Satterthwaite
     error = float(np.sqrt(variance))
-    reach, p_value = error * float(stdtrit(freedom, 1 - LEVEL / 2)), 2 * float(stdtr(freedom, -abs(gain) / error))
-    verdict: Verdict = "can't tell" if p_value >= LEVEL else "better" if gain > 0 else "worse"
+    reach, p_value = error * float(stdtrit(freedom, 1 - level / 2)), 2 * float(stdtr(freedom, -abs(gain) / error))
+    verdict: Verdict = "can't tell" if p_value >= level else "better" if gain > 0 else "worse"
     return Comparison(gain, gain - reach, gain + reach, p_value, verdict)

@@ -33,7 +33,10 @@ def backtest(
     known: train.Known = None,
     config_file: train.ConfigFile = None,
     refit_every: Annotated[int, typer.Option(min=1, metavar="DAYS", help="Trading days between refits.")] = 250,
-    seeds: Annotated[int, typer.Option(min=1, max=100, help="Train each configuration this many times.")] = 1,
+    seeds: Annotated[
+        int | None,
+        typer.Option(min=1, max=100, help="Train each this many times. Default: 3 if networks are compared."),
+    ] = None,
     origins: Annotated[Path | None, typer.Option(metavar="CSV", help="Score only these ticker,as_of pairs.")] = None,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")

@@ -1,10 +1,11 @@
 """A backtest's results as tables, every row beside the baselines."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property, partial
 from html import escape
 from itertools import combinations, pairwise
+from math import comb
 from typing import Any
 
 import pandas as pd
@@ -19,7 +20,7 @@ from nextclose.training.backtest.runner import Kept
 from nextclose.training.backtest.screening import screening
 from nextclose.training.backtest.tasks import Task
 from nextclose.training.metrics import COVERS, Metrics
-from nextclose.training.significance import FEWEST_DAYS, compare
+from nextclose.training.significance import FEWEST_DAYS, compare, usual_spread
 
 REFERENCES = ("garch", "naive")
 _ERRORS = "origins", "pinball", "vs_garch", "vs_naive", "mae", "rmse", "mape"
@@ -29,7 +30,8 @@ SHOWN = ("market", "model", *_ERRORS, "direction", "always_up", *COVERS)
 @dataclass(frozen=True)
 class Contender:
     kept: dict[int, list[Kept]]  # by seed
-    config: Config | None
+    config: Config | None  # of one that was trained as the test walked
+    learned_from: int | None  # how many series, unless it is a baseline
 
     @cached_property
     def runs(self) -> list[Metrics]:
@@ -61,11 +63,15 @@ class BacktestResult:
     left_out: dict[str, NextcloseError] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, plan: Plan, tasks: Sequence[Task], kept: Sequence[Kept]) -> "BacktestResult":
+    def of(cls, plan: Plan, tasks: Sequence[Task], kept: Sequence[Kept], stored: Mapping[str, int]) -> "BacktestResult":
+        """`stored` says how many series each stored network learned from."""
         contenders: dict[str, Contender] = {}
         for task, part in zip(tasks, kept, strict=True):
             config = task.model if isinstance(task.model, Config) else None
-            contenders.setdefault(task.contender, Contender({}, config)).kept.setdefault(task.seed, []).append(part)
+            learned_from = len(plan.histories) if config else stored.get(task.contender)
+            contenders.setdefault(task.contender, Contender({}, config, learned_from)).kept.setdefault(
+                task.seed, []
+            ).append(part)
         tickers = {each.history.ticker.code: each.history.ticker for each in plan.origins.values()}
         return cls(contenders, tickers, plan.days, plan.steps)
 
@@ -154,13 +160,17 @@ class BacktestResult:
                 if pd.isna(found["p_value"]):
                     doubt = f"fewer than {FEWEST_DAYS} days"
                 sentences.append(f"{market}, {name} against {other}: {found['verdict']} ({size}; {doubt}).")
-        if any(each.config and len(each.kept) == 1 for each in self.contenders.values()):
-            sentences.append("These verdicts are of one training run each: several seeds add how much reruns differ.")
         return sentences
 
-    def _compare(self, name: str, other: str, daily: Callable[[Metrics], Floats]) -> dict[str, Any]:
-        own, others = ([daily(run) for run in self.contenders[each].runs] for each in (name, other))
-        return asdict(compare(own, others))
+    def _compare(self, name: str, other: str, daily: Callable[[Metrics], Floats], rows: int = 1) -> dict[str, Any]:
+        """A stored network against a baseline is a question about those weights. Any other is about a recipe."""
+        sides = [self.contenders[name], self.contenders[other]]
+        trained = [(each, each.learned_from) for each in sides if each.learned_from]
+        lone = [series for each, series in trained if len(each.kept) == 1 and (each.config or len(trained) == 2)]
+        models = len(self.contenders) - len(REFERENCES)
+        among = rows * max(1, models if {name, other} & set(REFERENCES) else comb(models, 2))
+        own, others = ([daily(run) for run in each.runs] for each in sides)
+        return asdict(compare(own, others, list(map(usual_spread, lone)), among))
 
     def _table(self, by: list[str], daily: Callable[[Any, Metrics], Floats]) -> pd.DataFrame:
         references = [(name, self.contenders[name].metrics) for name in REFERENCES]
@@ -168,7 +178,8 @@ class BacktestResult:
         for name, contender in self.contenders.items():
             table = contender.metrics.figures(by, *references)
             for reference in REFERENCES:
-                tests = [self._compare(name, reference, partial(daily, key)) for key in table.index]
+                rows = len(table) if by == ["ticker"] else 1  # the steps tell one story, and each ticker its own
+                tests = [self._compare(name, reference, partial(daily, key), rows) for key in table.index]
                 table = table.join(pd.DataFrame(tests, table.index).drop(columns="gain").add_prefix(f"{reference}_"))
             tables[name] = table
         return pd.concat(tables, names=["model"]).reset_index()
