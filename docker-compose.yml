@@ -22,6 +22,8 @@ x-stateful: &stateful
     - ${PRICES_FOLDER:-./prices}:/prices:ro
   environment:
     TZ: ${TZ:-Asia/Seoul}
+    # A proxy on this host arrives from one of Docker's networks. Trusted, it says who each client is.
+    FORWARDED_ALLOW_IPS: ${FORWARDED_ALLOW_IPS:-127.0.0.1,172.16.0.0/12,192.168.0.0/16}
     NEXTCLOSE_API_KEYS: ${NEXTCLOSE_API_KEYS:-}
     NEXTCLOSE_CLOSURES: ${NEXTCLOSE_CLOSURES:-}
     NEXTCLOSE_CORS_ORIGINS: ${NEXTCLOSE_CORS_ORIGINS:-}
@@ -48,6 +50,7 @@ services:
       interval: 5m
       timeout: 1m
       start_period: 30m
+      start_interval: 2m
 
   postgres:
     <<: *service

@@ -6,7 +6,6 @@ import sys
 import time
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import timedelta
 
 import httpx
 import numpy as np
@@ -87,8 +86,6 @@ def megabytes(process):
 def fill_cache(home):
     """The whole market as fresh downloads. Each series is repeated back to the 3,000 rows that Naver gives."""
     now, cache = utc_now(), PriceCache(home / "prices")
-    # Complete to a later day, so that a close during the run does not start 2,800 downloads.
-    fetched = now + timedelta(days=1)
     rows = read_source_file(MARKET, markets := Markets())
     stocks = [series([piece_of(rows, label)], markets) for label in range(len(rows.labels))]
     # In the Korean morning each forecast also reads New York's funds.
@@ -98,5 +95,5 @@ def fill_cache(home):
         dates = np.busday_offset(
             market.last_final_day(now), np.arange(1 - mirrored.shape[1], 1), busdaycal=market.calendar
         )
-        provenance = Provenance(fetched_at=fetched, complete_to=market.last_final_day(fetched))
+        provenance = Provenance(fetched_at=now, complete_to=market.last_final_day(now), source="yahoo")
         cache.write(Bars(bars.ticker, dates, mirrored), provenance)

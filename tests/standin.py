@@ -1,30 +1,35 @@
-"""A local proxy that plays Naver, Yahoo, KRX, GitHub and Wikipedia for the real FinanceDataReader.
+"""A local proxy that plays Naver, Yahoo, Daum, KRX, GitHub and Wikipedia for the real FinanceDataReader.
 
 It answers every host itself and forwards nothing, so no test can reach a live provider.
 """
 
 import json
 import os
+import re
 import ssl
 import threading
 from collections import Counter
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
+import numpy as np
 import pandas as pd
 import trustme
 
 HOSTS = (
     "*.stock.naver.com",
     "finance.naver.com",
+    "finance.daum.net",
     "*.finance.yahoo.com",
     "raw.githubusercontent.com",
     "en.wikipedia.org",
 )
-FAULTS = ("hang", "drip", "429", "503", "html", "half", "cut")
-NAVER_ROWS = 3000
-_NAVER_INDICES = {"KS11": "KOSPI", "KQ11": "KOSDAQ", "KS200": "KPI200"}
+FAULTS = ("hang", "drip", "429", "503", "html", "half", "cut", "reshaped")
+NAVER_ROWS, BAR_DAYS = 3000, 7
+TODAYS_LISTING = "20990102"
+_INDICES = {"KOSPI": "^KS11", "KOSDAQ": "^KQ11", "KPI200": "^KS200"}  # by Naver's symbol, Yahoo's
+_SUFFIXES = {"KOSPI": "KS", "ETF": "KS", "KOSDAQ": "KQ"}
 # Replies that parse, and are wrong all the same.
 FLAWS = {
     "null last day": lambda rows: rows.mask(pd.Series(rows.index == rows.index[-1], rows.index), axis=0),
@@ -34,6 +39,22 @@ FLAWS = {
     "close is open": lambda rows: rows.assign(Close=rows["Open"]),
     "last row times 100": lambda rows: pd.concat([rows[:-1], rows[-1:] * [100, 100, 100, 100, 1]]),
 }
+
+
+def bell(day):
+    return day + pd.Timedelta("16:30:00" if f"{day:%F}" == "2026-11-19" else "15:30:00")
+
+
+def with_after_market(rows, now):
+    """Since 2026-09-14 most days go on to another close, at times outside their range."""
+    days = rows.index
+    moves = 1 + np.array([0.012, -0.007, 0.0, 0.004, -0.015])[(days.dayofyear + 2) % 5]
+    goes_on = (days >= "2026-09-14") & (days + pd.Timedelta(hours=16) <= now) & (rows["Volume"] > 0)
+    close = rows["Close"].mask(goes_on & (moves != 1), (rows["Close"] * moves).round())
+    high, low = (
+        edge(rows[name], close).where(goes_on, rows[name]) for name, edge in (("High", np.fmax), ("Low", np.fmin))
+    )
+    return rows.assign(High=high, Low=low, Close=close)
 
 
 class StandIn(ThreadingHTTPServer):
@@ -59,45 +80,65 @@ class StandIn(ThreadingHTTPServer):
     def reset(self):
         self.released.set()
         self.released = threading.Event()
-        self.prices = {}  # by the provider's symbol: a frame, or the reply's bytes
-        self.faults = {}  # by symbol, or "*" for all: one of FAULTS or FLAWS, or "blank" for the listing
+        self.prices = {}  # by the provider's symbol, or by KRX's code: the official rows, or a reply's bytes
+        self.at = {}  # by provider and code: rows or bytes in place of those
+        # By symbol, by provider, or "*" for all: one of FAULTS or FLAWS.
+        # A provider may also turn to the "after-market", and the
+        # newest files of the listing may be "blank" or "absent", or "all blank".
+        self.faults = {}
         self.names = {}
         self.zones = {}
+        self.dividends = {}  # by symbol: the amounts by day
         self.listing = []  # (code, name, board, market value)
-        self.requests = Counter()
+        self.requests = Counter()  # by symbol
+        self.routes = Counter()  # by provider
         self.delay = 0.0
+        self.clock = None  # with one, each provider shows what it would at that moment
+        self.lags = {"yahoo": pd.Timedelta(minutes=20)}  # behind that moment, for KRX
 
     def handle_error(self, request, client_address):
         """Clients are killed on purpose."""
 
     def answer(self, url):
-        """The symbol asked for, the status and the body."""
+        """The provider, the symbol asked for, the status and the body."""
         address = urlsplit(url)
+        query, parts = dict(parse_qsl(address.query)), unquote(address.path).split("/")
         if address.hostname == "fchart.stock.naver.com":
-            symbol = parse_qs(address.query)["symbol"][0]
-            return symbol, 200, self._naver(symbol)
+            return "naver", query["symbol"], 200, self._naver(query["symbol"])
+        if address.hostname == "api.stock.naver.com":
+            return "naver-bars", parts[-2], 200, self._naver_bars(parts[-2], query)
+        if address.hostname == "finance.daum.net":
+            return "daum", parts[-2][1:], *self._daum(parts[-2][1:], int(query["perPage"]))
         if address.hostname.endswith("yahoo.com"):
-            symbol = unquote(address.path.rpartition("/")[2])
-            return (
-                (symbol, 200, self._yahoo(symbol))
-                if symbol in self.prices
-                else (symbol, 404, b'{"chart":{"result":null}}')
-            )
-        if "/index/" in address.path:
-            folder, file = address.path.split("/")[-2:]
-            symbol, year = folder.removeprefix("year_").upper(), int(file[:4])
-            rows = self.prices.get(_NAVER_INDICES[symbol], pd.DataFrame(index=pd.DatetimeIndex([]))).copy()
-            rows.iloc[-1:, 3:4] = rows.iloc[-1:, 1:2].to_numpy()  # these files freeze on a value from midday
-            rows = rows[rows.index.year == year]
-            return (symbol, 200, rows.to_csv().encode()) if len(rows) else (symbol, 404, b"")
-        return "listing", *self._listing(address)
+            return "yahoo", *self._yahoo(parts[-1], query)
+        return "listings", "listing", *self._listing(address)
 
-    def _rows(self, symbol):
-        rows = self.prices.get(symbol)
-        return FLAWS[self.faults[symbol]](rows) if self.faults.get(symbol) in FLAWS else rows
+    def _board(self, code):
+        return next((board for listed, _, board, _ in self.listing if listed == code), "KOSPI")
+
+    def _seoul_time(self, provider):
+        now = pd.Timestamp(self.clock() if self.clock else "2100-01-01 00:00Z").tz_convert("Asia/Seoul")
+        return now.tz_localize(None) - self.lags.get(provider, pd.Timedelta(0))
+
+    def _rows(self, provider, symbol, is_korean=True):
+        rows = self.at.get((provider, symbol), self.prices.get(symbol))
+        if rows is None or isinstance(rows, bytes):
+            return rows
+        faults = [self.faults.get(key) for key in (symbol, provider)]
+        if is_korean:
+            now = self._seoul_time(provider)
+            rows = rows[: now - pd.Timedelta(hours=9)].copy()
+            if len(rows) and now < bell(rows.index[-1]):
+                rows.iloc[-1, 3] = rows["Open"].iloc[-1]  # the unfinished bar
+            has_after_market = symbol not in _INDICES and self._board(symbol) not in ("KONEX", "ETF")
+            if (provider == "naver" or "after-market" in faults) and has_after_market:
+                rows = with_after_market(rows, now)
+        for fault in filter(FLAWS.__contains__, faults):
+            rows = FLAWS[fault](rows)
+        return rows
 
     def _naver(self, symbol):
-        frame = self._rows(symbol)
+        frame = self._rows("naver", symbol)
         if frame is None or isinstance(frame, bytes):
             return frame or b'<?xml version="1.0" encoding="EUC-KR" ?>\n<protocol />'
         rows = "".join(
@@ -107,28 +148,92 @@ class StandIn(ThreadingHTTPServer):
         chart = f'<chartdata symbol="{symbol}" name="{self.names.get(symbol, "")}">\n{rows}</chartdata>'
         return f'<?xml version="1.0" encoding="EUC-KR" ?>\n<protocol>{chart}</protocol>'.encode("euc-kr")
 
-    def _yahoo(self, symbol):
-        frame = self._rows(symbol)
-        if isinstance(frame, bytes):
-            return frame
-        zone = self.zones.get(symbol, "America/New_York")
-        opens = (frame.index + pd.Timedelta(hours=10)).tz_localize(zone)
+    def _naver_bars(self, code, query):
+        frame, bars = self._rows("naver-bars", code), []
+        if frame is None or isinstance(frame, bytes):
+            return frame or b"[]"
+        first, last = (pd.Timestamp(query[f"{edge}DateTime"]) for edge in ("start", "end"))
+        for day, *prices, close, volume in frame[frame["Volume"] > 0].dropna()[-BAR_DAYS:].itertuples():
+            opened, high, low = prices
+            for minutes, bar in (
+                (-390, (opened, high, low, opened)),
+                (-15, (opened,) * 4),
+                (0, (close,) * 4),
+                (30, (round(close * 1.01),) * 4),
+            ):
+                if (
+                    first
+                    <= (start := bell(day) + pd.Timedelta(minutes=minutes))
+                    <= min(last, self._seoul_time("naver-bars"))
+                ):
+                    fields = dict(zip(("openPrice", "highPrice", "lowPrice", "currentPrice"), bar, strict=True))
+                    bars.append(
+                        {"localDateTime": f"{start:%Y%m%d%H%M%S}", "accumulatedTradingVolume": volume / 4} | fields
+                    )
+        return json.dumps(bars).encode()
+
+    def _daum(self, code, count):
+        frame = self._rows("daum", code)
+        if self._board(code) == "KONEX" or isinstance(frame, bytes):
+            return (200, frame) if isinstance(frame, bytes) else (400, b'{"code":400}')
+        rows, official = [], self.at.get(("daum", code), self.prices.get(code))
+        for day, opened, high, low, close, volume in (
+            () if frame is None else frame.dropna()[-count:][::-1].itertuples()
+        ):
+            base = official["Close"].shift().fillna(0)[day]
+            prices = {"openingPrice": opened or close, "highPrice": high or close, "lowPrice": low or close}
+            volumes = {"accTradeVolume": round(0.96 * volume), "totalAccTradeVolume": volume}
+            rows.append({"date": f"{day:%F %T}", "tradePrice": close, "prevClosingPrice": base} | prices | volumes)
+        return 200, json.dumps({"code": 200, "message": "OK", "data": rows}).encode()
+
+    def _yahoo(self, symbol, query):
+        code, _, suffix = symbol.partition(".")
+        is_korean = suffix in ("KS", "KQ") or symbol in _INDICES.values()
+        if is_korean:
+            is_its_board = not suffix or _SUFFIXES.get(self._board(code)) == suffix
+            symbol = next((own for own, yahoos in _INDICES.items() if yahoos == symbol), code)
+        frame = self._rows("yahoo", symbol, is_korean) if not is_korean or is_its_board else None
+        if frame is None or isinstance(frame, bytes):
+            return (symbol, 200, frame) if frame else (symbol, 404, b'{"chart":{"result":null}}')
+        frame = frame[pd.Timestamp(int(query["period1"]), unit="s") :]
+        zone = "Asia/Seoul" if is_korean else self.zones.get(symbol, "America/New_York")
+
+        def stamp(day):
+            return int((pd.Timestamp(day) + pd.Timedelta(hours=10)).tz_localize(zone).timestamp())
+
+        meta = {"exchangeTimezoneName": zone, "longName": self.names.get(symbol)}
+        if is_korean and frame["Close"].notna().iloc[-1]:
+            day, now = frame.index[-1], self._seoul_time("yahoo")
+            last_trade = min(now, bell(day) + pd.Timedelta(seconds=16)).tz_localize(zone)
+            meta |= {
+                "regularMarketTime": int(last_trade.timestamp()),
+                "regularMarketPrice": frame["Close"].iloc[-1],
+                "currentTradingPeriod": {"regular": {"end": stamp(day) + 5 * 3600}},  # wrongly, at 15:00
+            }
+            if bell(day) < now < day + pd.Timedelta(hours=32):
+                frame = frame.assign(Close=frame["Close"].mask(frame.index == day))
         quote = {name.lower(): frame[name].tolist() for name in frame}
         chart = {
-            "meta": {"exchangeTimezoneName": zone, "longName": self.names.get(symbol)},
-            "timestamp": [int(moment.timestamp()) for moment in opens],
+            "meta": meta,
+            "timestamp": list(map(stamp, frame.index)),
             "indicators": {"quote": [quote], "adjclose": [{"adjclose": (frame["Close"] * 0.9).tolist()}]},
         }
-        return json.dumps({"chart": {"result": [chart]}}).replace("NaN", "null").encode()
+        if "div" in query.get("events", "") and (paid := self.dividends.get(symbol)):
+            chart["events"] = {"dividends": {stamp(day): {"amount": paid[day], "date": stamp(day)} for day in paid}}
+        return symbol, 200, json.dumps({"chart": {"result": [chart]}}).replace("NaN", "null").encode()
 
     def _listing(self, address):
         table = pd.DataFrame(self.listing, columns=["Code", "Name", "Market", "Marcap"])
         if table.empty:
             return 503, b""
-        if self.faults.get("listing") == "blank":  # as it is before the open
-            table["Marcap"] = "-"
         if address.hostname == "data.krx.co.kr":
-            return 200, b'{"result": {"output": [{"max_work_dt": "20250630"}]}}'
+            return 200, json.dumps({"result": {"output": [{"max_work_dt": TODAYS_LISTING}]}}).encode()
+        fault, file = self.faults.get("listing"), address.path.rpartition("/")[2].replace("-", "")
+        is_recent = file.startswith(TODAYS_LISTING) or (file[:8].isdigit() and pd.Timestamp(file[:8]).dayofweek != 2)
+        if fault == "absent" and is_recent:  # only Wednesdays have a file
+            return 404, b""
+        if fault == "all blank" or (fault == "blank" and is_recent):  # as it is before the open
+            table["Marcap"] = "-"
         if address.hostname == "finance.naver.com":
             funds = [
                 {"itemcode": code, "itemname": name, "marketSum": size}
@@ -162,14 +267,19 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         server, released = self.server, self.server.released
-        symbol, status, body = server.answer(self.origin + self.path)
+        provider, symbol, status, body = server.answer(self.origin + self.path)
         server.requests[symbol] += 1
-        fault = server.faults.get(symbol, server.faults.get("*"))
+        server.routes[provider] += 1
+        fault = next(filter(None, map(server.faults.get, (symbol, provider, "*"))), None)
+        if provider == "daum" and "finance.daum.net" not in self.headers.get("Referer", ""):
+            status, body = 403, b""
         released.wait(120 if fault == "hang" else server.delay)
         if fault in ("429", "503", "404"):
             status, body = int(fault), b"no"
         elif fault == "html":
             status, body = 200, b"<html><body>We are upgrading.</body></html>"
+        elif fault == "reshaped":
+            body = re.sub(rb"item data|tradePrice|currentPrice|indicators", b"renamed", body)
         elif fault == "half":
             body = body[: len(body) // 2]
         self.send_response(status)

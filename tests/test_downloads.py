@@ -96,7 +96,7 @@ def test_one_download_serves_all_until_the_next_close_is_final(provider, source,
     with ThreadPoolExecutor(20) as pool:
         answers = list(pool.map(lambda turn: get(sources[turn % 2], "030200"), range(20)))
     assert {prices.bars.last_day for prices in answers} == {date(2025, 6, 27)}
-    clock.set("2025-06-30 11:29")
+    clock.set("2025-06-30 06:59")
     assert get(source, "030200").is_current()
     assert provider.requests == {"030200": 1}
     clock.advance(minutes=1)
@@ -120,8 +120,8 @@ def test_unknown_tickers_are_checked_against_a_known_one_and_remembered(provider
 def test_a_failing_provider_is_an_outage_and_leaves_nothing_behind(provider, open_workspace, home, fault):
     source = open_workspace(Limits(seconds=1 if fault in ("hang", "drip") else 30, idle_seconds=0.1)).source
     before = running()
-    provider.faults = {"030200": fault, "MSFT": fault}
-    for pending in [source.get(ticker) for ticker in provider.faults]:
+    provider.faults = {"030200": fault, "MSFT": fault, "005930": fault}
+    for pending in [source.get(ticker) for ticker in ("030200", "MSFT")]:
         assert isinstance(pending.future.exception(timeout=60), SourceUnavailableError)
     assert not list(home.rglob("*.parquet"))
     assert eventually(lambda: running() <= before, 10)
@@ -268,12 +268,12 @@ def test_a_worse_listing_never_replaces_a_good_one(provider, source, clock):
         eventually(lambda: all(each.attempt.done() for each in source._listings._listings.values()))
         return bulk.expand(source, ["KOSPI:2"])
 
-    provider.listing, provider.faults["listing"] = LISTING, "blank"
+    provider.listing, provider.faults["listing"] = LISTING, "all blank"
     with pytest.raises(SourceUnavailableError, match="no market values"):
         largest()
     provider.faults.clear()
     assert largest() == ["005930", "035420"]
-    for provider.listing, provider.faults["listing"] in ((LISTING, "blank"), (LISTING[:1], None), (LISTING, "404")):
+    for provider.listing, provider.faults["listing"] in ((LISTING, "all blank"), (LISTING[:1], None), (LISTING, "404")):
         assert largest() == ["005930", "035420"]
     assert set(provider.requests) == {"listing"}
 
@@ -373,8 +373,9 @@ def test_fetch_lists_failures_and_resumes(provider, cli):
     first = cli("fetch", "030200", "999990", "../x")
     assert (first.code, first.out) == (1, "1 of 3 tickers are up to date.\n")
     assert sorted(line.split(":")[0] for line in first.err.splitlines()) == ["invalid_request", "unknown_ticker"]
+    asked = provider.requests["030200"]
     assert cli("fetch", "030200").code == 0
-    assert provider.requests["030200"] == 1
+    assert provider.requests["030200"] == asked
 
 
 @pytest.mark.parametrize("restarted", [False, True])

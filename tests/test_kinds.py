@@ -137,3 +137,17 @@ def test_three_small_falls_at_a_months_start_are_chance_and_a_years_are_a_divide
         frame.loc[day:, PRICES] *= frame["Close"][:day].iloc[-2] / frame["Open"][day] * 0.994
     notices = engine.forecast({"PG": frame})["PG"].notices
     assert ("ex_dividend" in [notice.code for notice in notices]) == is_expected
+
+
+def test_a_year_end_that_many_have_moved_is_expected_less_and_one_that_was_moved_not_at_all():
+    def expected(days, year):
+        frame = calmer(walk(days=1700, end="2026-12-30"), 0.4)
+        for day in days:
+            frame.loc[day:, PRICES] *= 0.95
+        return likely_dividends(clean(bars_of(frame)), date(year, 12, 23), date(year, 12, 23))
+
+    paid = [*EX_DAYS, "2025-12-29"]
+    ((seldom,), (often,)) = expected(paid, 2024), expected(paid, 2026)
+    assert often.drop < 0.85 * seldom.drop
+    assert often.drop - 1.28 * often.if_smaller < 0 < often.drop + 1.28 * often.if_larger - 0.05
+    assert expected(EX_DAYS, 2026) == []

@@ -199,7 +199,7 @@ assert (np.random.random(), random.random()) == (np.random.RandomState(1).random
 """
     )
     plain = {name: value for name, value in environment(home=home).items() if not name.startswith(("KERAS", "TF"))}
-    assert subprocess.check_output([sys.executable, script], env=plain, text=True).split() == ["naver", "mine"]
+    assert subprocess.check_output([sys.executable, script], env=plain, text=True).split() == ["yahoo", "mine"]
 
 
 def test_the_saved_model_serves_from_plain_tensorflow(engine, monkeypatch, capsys):

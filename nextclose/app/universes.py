@@ -23,8 +23,8 @@ class Universes:
 
     async def expand(
         self, wanted: Sequence[str], as_of: date | None, permit: Permit, seconds: float
-    ) -> tuple[list[str], dict[str, NextcloseError]]:
-        """The tickers in their order, and the universes that could not be listed."""
+    ) -> tuple[list[str], dict[str, list[str]], dict[str, NextcloseError]]:
+        """The tickers in their order, each universe's members, and the universes that could not be listed."""
         futures = {text: self._start(text, as_of, permit) for text in dict.fromkeys(filter(bulk.is_universe, wanted))}
         if futures:
             await wait_for(list(futures.values()), seconds)
@@ -37,8 +37,9 @@ class Universes:
                 failed[text] = BusyError(f"{text} is still being listed: ask again shortly.", 10)
             except NextcloseError as refusal:
                 failed[text] = refusal
-        asked_for = (members.pop(text, []) if text in futures else [text] for text in wanted)
-        return [ticker for tickers in asked_for for ticker in tickers], failed
+        unused = dict(members)
+        asked_for = (unused.pop(text, []) if text in futures else [text] for text in wanted)
+        return [ticker for tickers in asked_for for ticker in tickers], members, failed
 
     def _start(self, text: str, as_of: date | None, permit: Permit) -> Future[Any]:
         self._under_way = {key: future for key, future in self._under_way.items() if not future.done()}

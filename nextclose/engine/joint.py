@@ -5,6 +5,8 @@ from dataclasses import replace
 from datetime import date
 from typing import TypeVar, cast
 
+import numpy as np
+
 from nextclose.engine.data import Selection
 from nextclose.engine.forecast import forecast_selection, line_for
 from nextclose.engine.options import ForecastOptions
@@ -35,7 +37,11 @@ def forecast_in_order(
 def leg_of(code: str, made: Forecast) -> Leg:
     past = made.recent
     assert past is not None
-    return Leg(code, past.ticker.market, past.dates, past.returns, made.as_of, made.distribution)
+    returns = past.returns
+    # A dividend is no loss. Naver has taken them out of a fund's past already, and a Korean stock's are few.
+    if past.bars.dividends and made.market != "KRX":
+        returns = returns + np.nan_to_num(past.bars.dividends.on(past.dates))
+    return Leg(code, past.ticker.market, past.dates, returns, made.as_of, made.distribution)
 
 
 def from_shared_days(tickers: Sequence[str], options: ForecastOptions) -> Asking[Outcomes]:

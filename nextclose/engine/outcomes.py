@@ -3,19 +3,23 @@
 Every outcome is judged afresh on each run, so the record ends up the same in whatever order the bars came.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import date
 from math import isclose, log
 from statistics import median
 
+from nextclose.market.calendars import AFTER_MARKET_FROM
 from nextclose.market.cleaning import History
 from nextclose.market.jumps import SMALLEST
 from nextclose.records.track_record import PENDING, Origin, Outcome
 
 ANCHOR_DAYS = 9  # their median outvotes four corrected closes
+_ROUNDING = 1e-3  # of restated prices
 
 
-def changed_outcomes(origins: Sequence[Origin], history: History, complete_to: date) -> dict[tuple[date, int], Outcome]:
+def changed_outcomes(
+    origins: Sequence[Origin], history: History, complete_to: date, unofficial: Collection[date]
+) -> dict[tuple[date, int], Outcome]:
     """By origin and step. A missing row means no trade up to `complete_to`, and is awaited after it."""
     closes = dict(zip(history.dates.tolist(), history.bars.close.tolist(), strict=True))
     shifts: list[date] = history.level_shifts.tolist()
@@ -26,9 +30,13 @@ def changed_outcomes(origins: Sequence[Origin], history: History, complete_to: d
         # 0.1.0 kept no anchors, and the forecasts of the days before serve instead.
         earlier = {each.as_of: each.last_close for each in origins[max(0, place + 1 - ANCHOR_DAYS) : place + 1]}
         scale = _scale(origin.anchors or earlier, closes)
+        if scale and market.name == "KRX" and origin.as_of >= AFTER_MARKET_FROM and not origin.are_official:
+            scale = _split_in(scale)
         days = market.next_days(origin.as_of, max(origin.outcomes))
         for step, standing in origin.outcomes.items():
             day = days[step - 1]
+            if day in unofficial:
+                continue
             if day not in closes:
                 outcome = Outcome("no_trade", day) if day <= complete_to else PENDING
             elif origin.recorded_at >= market.begins(day):
@@ -42,6 +50,15 @@ def changed_outcomes(origins: Sequence[Origin], history: History, complete_to: d
     return changed
 
 
+def _split_in(scale: float) -> float:
+    """Of closes that are each a little off, as the after-market's are. Only a large ratio is a change of units."""
+    if abs(log(scale)) < SMALLEST:
+        return 1.0
+    return next(
+        (ratio for ratio in (round(scale), 1 / max(1, round(1 / scale))) if isclose(ratio, scale, rel_tol=0.03)), scale
+    )
+
+
 def _scale(then: dict[date, float], now: dict[date, float]) -> float | None:
     """What turns today's prices into a forecast's units. A split moves all earlier closes, and a correction few."""
     ratios = [close / now[day] for day, close in sorted(then.items()) if day in now]
@@ -50,5 +67,7 @@ def _scale(then: dict[date, float], now: dict[date, float]) -> float | None:
     if isclose(ratios[-1], 1, rel_tol=1e-6):
         return 1.0
     if len(ratios) >= 3:
-        return median(ratios)
+        middle = median(ratios)
+        is_agreed = 2 * sum(isclose(each, middle, rel_tol=_ROUNDING) for each in ratios) > len(ratios)
+        return middle if is_agreed else _split_in(middle)
     return ratios[-1] if abs(log(ratios[-1])) > SMALLEST else 1.0

@@ -17,7 +17,7 @@ from nextclose.engine.results import Forecast
 from nextclose.engine.workspace import Workspace
 from nextclose.errors import InvalidRequestError, NextcloseError, SourceUnavailableError
 from nextclose.market import bulk
-from nextclose.market.calendars import Market
+from nextclose.market.calendars import SURELY_FINAL, Market
 from nextclose.market.cleaning import History, clean
 from nextclose.market.source import Prices
 from nextclose.models.baselines import BASELINES
@@ -36,6 +36,7 @@ class Refreshed:
     summary: str
     markets: set[Market]
     incomplete: bool  # some prices were late, and are worth asking for again before the next close
+    retry_at: datetime | None  # when the first of those may be downloaded again
 
 
 def refresh(workspace: Workspace) -> Refreshed:
@@ -53,7 +54,7 @@ def refresh(workspace: Workspace) -> Refreshed:
     made = {text: each for text, each in answers.items() if isinstance(each, Forecast)}
     failed |= {text: each for text in watched if isinstance(each := answers.get(text, loaded[text]), NextcloseError)}
     now = workspace.clock()
-    recorded = sum(_record(record, each, histories[each.ticker][0], now) for each in made.values())
+    recorded = sum(_record(record, each, *histories[each.ticker], now) for each in made.values())
     mornings, lacks_mornings = _record_mornings(workspace, record, [prices[text] for text in made])
     judged = sum(_judge(record, history, each, now) for history, each in histories.values() if len(history))
 
@@ -66,7 +67,10 @@ def refresh(workspace: Workspace) -> Refreshed:
     summary += ", no morning forecast for want of US prices" if lacks_mornings else ""
     markets = {each.bars.ticker.market for each in in_hand.values()}
     incomplete = bool(late) or lacks_mornings or any(refusal.retry_after for refusal in failed.values())
-    return Refreshed(f"{summary}, {len(late)} late" if late else summary, markets, incomplete)
+    retry_at = min(
+        (each.fresh_until for each in late.values() if each.fresh_until and each.fresh_until > now), default=None
+    )
+    return Refreshed(f"{summary}, {len(late)} late" if late else summary, markets, incomplete, retry_at)
 
 
 def _rows_ahead(made: Forecast, market: Market, now: datetime) -> list[dict[str, Any]]:
@@ -93,18 +97,19 @@ def _record_mornings(workspace: Workspace, record: TrackRecord, prices: Sequence
     return count, is_lacking
 
 
-def _record(record: TrackRecord, made: Forecast, history: History, now: datetime) -> bool:
-    rows = _rows_ahead(made, history.ticker.market, now)
+def _record(record: TrackRecord, made: Forecast, history: History, prices: Prices, now: datetime) -> bool:
+    """A forecast from a close that is not the official one waits for that."""
     last = history.bars[-ANCHOR_DAYS:]
-    return record.record(
-        made.ticker, made.as_of, rows, dict(zip(last.dates.tolist(), last.close.tolist(), strict=True))
-    )
+    closes = zip(last.dates.tolist(), last.close.tolist(), strict=True)
+    official = {day: close for day, close in closes if day not in prices.unofficial}
+    rows = _rows_ahead(made, history.ticker.market, now)
+    return last.last_day in official and record.record(made.ticker, made.as_of, rows, official)
 
 
 def _judge(record: TrackRecord, history: History, prices: Prices, now: datetime) -> int:
     code = history.ticker.code
     origins = record.origins(code)
-    changed = changed_outcomes(origins, history, prices.complete_to or history.bars.last_day)
+    changed = changed_outcomes(origins, history, prices.complete_to or history.bars.last_day, prices.unofficial)
     record.add_outcomes(code, changed, now)
     lacking = [each for each in origins if not each.has_baseline and np.datetime64(each.as_of) > history.dates[0]]
     if lacking:
@@ -141,8 +146,10 @@ def _fail_if_mostly_lacking(forecast_from: Sequence[Prices], refusals: Sequence[
 
 
 def _is_overdue(prices: Prices, now: datetime) -> bool:
-    """A vendor's file is waited for until the day after the one that it lacks has begun."""
+    """A vendor's file is waited for until the next day has begun, and Seoul's official close until night."""
     market = prices.bars.ticker.market.at_exchange if prices.is_users_own else prices.bars.ticker.market
     if not prices.stale or prices.bars.last_day >= market.last_final_day(now):
         return False  # at most a day in the middle is missing
-    return not prices.is_users_own or now >= market.begins(market.on_or_before(prices.bars.last_day, shift=2))
+    if prices.is_users_own:
+        return now >= market.begins(market.on_or_before(prices.bars.last_day, shift=2))
+    return market.name != "KRX" or now >= market.bell(market.on_or_before(prices.bars.last_day, shift=1)) + SURELY_FINAL

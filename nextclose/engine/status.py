@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 from nextclose.engine.workspace import Workspace
-from nextclose.market.calendars import Market
+from nextclose.market.calendars import SURELY_FINAL, Market
+from nextclose.market.providers.cache import RECHECK_LATE_PROVIDER
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,10 @@ def market_statuses(workspace: Workspace) -> list[MarketStatus]:
     for market in map(workspace.source.timetable, workspace.markets):
         final, newest = market.last_final_day(now), newest_days.get(market.name)
         behind = market.days_between(newest, final) if newest else None
-        statuses.append(MarketStatus(market.name, final, newest, behind, next_change(workspace, market, now)))
+        change = next_change(workspace, market, now)
+        if behind == 1 and workspace.source.downloads and now < market.bell(final) + SURELY_FINAL:
+            change = min(change, now + RECHECK_LATE_PROVIDER)  # the close has rung, and is not shown final yet
+        statuses.append(MarketStatus(market.name, final, newest, behind, change))
     return statuses
 
 

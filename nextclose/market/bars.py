@@ -32,6 +32,7 @@ NoticeCode = Literal[
     "unknown_calendar",
     "unfinished_day",
     "stale_prices",
+    "unofficial_close",
     "earlier_day",
     "same_name",
     "model_saw_later_days",
@@ -55,10 +56,21 @@ class Notice:
 
 @dataclass(frozen=True, eq=False)
 class Extra:
-    """A column of the user's own. It has its own days, since some values are known before there is a close."""
+    """A column beside the prices. It has its own days, since some values are known before there is a close."""
 
     dates: Days
     values: Floats
+
+    def on(self, days: Days) -> Floats:
+        """NaN on a day that it lacks."""
+        if not len(self.dates):
+            return np.full(days.shape, np.nan)
+        places = np.minimum(np.searchsorted(self.dates, days), len(self.dates) - 1)
+        return np.where(self.dates[places] == days, self.values[places], np.nan)
+
+    def until(self, day: date) -> "Extra":
+        count = np.searchsorted(self.dates, np.datetime64(day), side="right")
+        return Extra(self.dates[:count], self.values[:count])
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +86,7 @@ class Bars:
     faults: Mapping[date, str] = field(default_factory=dict)
     last_line: tuple[date, str] | None = None
     extras: Mapping[str, Extra] = field(default_factory=dict)  # those that a model has asked for
+    dividends: Extra | None = None  # the drop in the log price on each ex-dividend day, where the source knows them
 
     def __len__(self) -> int:
         return len(self.dates)
@@ -82,7 +95,10 @@ class Bars:
         """A slice shares the values; a mask copies them."""
         values = self.values[:, rows] if isinstance(rows, slice) else self.values.compress(rows, axis=1)
         changes = None if self.changes is None else self.changes[rows]
-        return Bars(self.ticker, self.dates[rows], values, changes, self.faults, self.last_line, self.extras)
+        return self._with(self.dates[rows], values, changes)
+
+    def _with(self, dates: Days, values: Floats, changes: Floats | None) -> "Bars":
+        return Bars(self.ticker, dates, values, changes, self.faults, self.last_line, self.extras, self.dividends)
 
     @property
     def open(self) -> Floats:
@@ -116,15 +132,13 @@ class Bars:
 
     def extra(self, column: str, days: Days) -> Floats:
         """NaN on a day that the column lacks."""
-        if (extra := self.extras.get(column)) is None or not len(extra.dates):
-            return np.full(days.shape, np.nan)
-        places = np.minimum(np.searchsorted(extra.dates, days), len(extra.dates) - 1)
-        return np.where(extra.dates[places] == days, extra.values[places], np.nan)
+        return self.extras[column].on(days) if column in self.extras else np.full(days.shape, np.nan)
 
     def until(self, day: date | None) -> "Bars":
         if day is None or not len(self) or self.last_day <= day:
             return self
-        return self[: np.searchsorted(self.dates, np.datetime64(day), side="right")]
+        earlier = self[: np.searchsorted(self.dates, np.datetime64(day), side="right")]
+        return replace(earlier, dividends=self.dividends.until(day)) if self.dividends else earlier
 
     def last(self, count: int) -> "Bars":
         """A copy, which lets the earlier rows go."""
@@ -132,9 +146,7 @@ class Bars:
 
     def copy(self) -> "Bars":
         changes = None if self.changes is None else self.changes.copy()
-        return Bars(
-            self.ticker, self.dates.copy(), self.values.copy(), changes, self.faults, self.last_line, self.extras
-        )
+        return self._with(self.dates.copy(), self.values.copy(), changes)
 
     def traded_value(self, days: int) -> float:
         """Of a usual day among the last so many."""

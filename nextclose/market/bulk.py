@@ -54,12 +54,13 @@ def load(
     as_of: date | None = None,
     sleep: Callable[[float], None] = time.sleep,
     permit: Permit = always,
+    whole: bool = True,
 ) -> Iterator[Outcome]:
     """Each ticker's whole series or its refusal, as they arrive. What may pass is tried again."""
     fruitless = 0
     while tickers:
         postponed: list[Outcome] = []
-        for text, outcome in load_once(source, tickers, as_of, permit=permit):
+        for text, outcome in load_once(source, tickers, as_of, whole, permit):
             if outcome.retry_after if isinstance(outcome, NextcloseError) else outcome.stale:
                 postponed.append((text, outcome))
             else:

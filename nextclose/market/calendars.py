@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from nextclose.errors import InvalidRequestError
 
 Days = NDArray[np.datetime64]
+AFTER_MARKET_FROM = date(2026, 9, 14)  # since then KRX trades on to 20:00, and some providers' daily rows follow it
+SURELY_FINAL = timedelta(hours=5)  # after Seoul's bell, no price moves any more
 _YEARS = range(1990, 2050)
 _FIRST_DAY = np.datetime64("1750-01-01")
 _FIRST_PLACE = int(_FIRST_DAY.astype(int))
@@ -25,7 +27,7 @@ class Market:
     currency: str | None
     timezone: str
     closes_after: timedelta  # from local midnight until the exchange's close
-    final_after: timedelta  # from local midnight until the provider's bar stops changing
+    final_after: timedelta  # from local midnight until providers are asked for the day
     holiday_code: str | None = None
     yahoo_suffixes: tuple[str, ...] = ()
     weekmask: str = "1111100"
@@ -78,14 +80,24 @@ class Market:
 
     def last_final_day(self, now: datetime) -> date:
         """The latest trading day whose close is final."""
-        return self.on_or_before((now.astimezone(ZoneInfo(self.timezone)) - self.final_after).date())
+        day = self.on_or_before((now.astimezone(ZoneInfo(self.timezone)) - self.final_after).date())
+        return self.on_or_before(day, shift=-1) if self._delay(day) and now < self.final_at(day) else day
 
     def next_final(self, now: datetime) -> datetime:
         """When the next close becomes final."""
         return self.final_at(self.on_or_before(self.last_final_day(now), shift=1))
 
     def final_at(self, day: date) -> datetime:
-        return datetime.combine(day, time(), ZoneInfo(self.timezone)) + self.final_after
+        return datetime.combine(day, time(), ZoneInfo(self.timezone)) + self.final_after + self._delay(day)
+
+    def bell(self, day: date) -> datetime:
+        """When the exchange closes."""
+        return self.at_exchange.final_at(day)
+
+    def _delay(self, day: date) -> timedelta:
+        """Seoul trades an hour later on the day of the college entrance test, a Thursday in mid-November."""
+        is_test_day = self.name == "KRX" and day.month == 11 and 13 <= day.day <= 19 and day.weekday() == 3
+        return timedelta(hours=is_test_day)
 
     def with_weekdays_of(self, days: Days) -> "Market":
         """An unknown market trades on the weekdays that its recent rows have, such as Sunday to Thursday."""
@@ -146,8 +158,7 @@ def _at(clock: str) -> timedelta:
 
 
 _MARKETS = (
-    # Naver's close follows after-market trades until 20:00.
-    Market("KRX", "KRW", "Asia/Seoul", _at("15:30"), _at("20:30"), "XKRX"),
+    Market("KRX", "KRW", "Asia/Seoul", _at("15:30"), _at("16:00"), "XKRX"),
     Market("US", "USD", "America/New_York", _at("16:00"), _at("17:00"), "XNYS"),
     Market("JPX", "JPY", "Asia/Tokyo", _at("15:30"), _at("16:30"), "XJPX", ("T",)),
     Market("HKEX", "HKD", "Asia/Hong_Kong", _at("16:10"), _at("17:00"), "XHKG", ("HK",)),

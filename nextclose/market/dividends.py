@@ -1,6 +1,7 @@
-"""Ex-dividend days that a series' own prices foretell. `Close` drops by the dividend on such a day.
+"""Ex-dividend days ahead. `Close` drops by the dividend on such a day.
 
 Two habits are regular enough: KRX stocks at the year's end, and US bond and cash funds at each month's start.
+A habit is read from the real dividends where the source has them, and otherwise from the prices' falls.
 The constants were fitted on the years before 2023, and docs/accuracy.md says how well they hold.
 """
 
@@ -19,8 +20,9 @@ from nextclose.market.cleaning import History
 
 _WEIGHTS = np.array([0.36, 0.6, 1.0])  # of the last three such days, oldest first
 _USUAL_DAYS = 60
-# From then on a company may move its record date, and a year later about a fifth of the payers had.
-_MOVABLE_FROM = date(2023, 1, 1)
+# A company may now move its record date. A fifth of the payers had by 2024, and two fifths of the large ones by 2025.
+_MOVABLE_FROM, _OFTEN_MOVED_FROM = date(2023, 1, 1), date(2025, 1, 1)
+DIVIDENDS_KNOWN = np.timedelta64(1150, "D")  # a source that has dividends has those of so many last days
 _CALMEST_STOCK = 0.004  # of overnight gaps. In anything wilder, falls at a month's start are chance.
 # Few series pay monthly, so three falls show nothing unless each is far beyond chance. A year's must, together.
 _MONTHS, _BEYOND_CHANCE, _EACH_BEYOND_CHANCE, _MOST_A_MONTH = 11, 4.0, 3.5, 2.5  # in usual gaps
@@ -35,12 +37,14 @@ class Dividend:
     drop: float
     if_larger: float  # the standard deviation of the drop, above it
     if_smaller: float  # and below it
+    is_from_records: bool = False  # of real dividends, and not from falls
 
     @property
     def notice(self) -> Notice:
+        evidence = "its dividends" if self.is_from_records else "earlier falls on such days"
         return Notice(
             "ex_dividend",
-            f"{self.day} is likely an ex-dividend day, to judge by earlier falls on such days. "
+            f"{self.day} is likely an ex-dividend day, to judge by {evidence}. "
             f"From then on, the forecast allows for a drop of {-100 * expm1(-self.drop):.2f}%.",
             {"day": self.day, "drop": round(-expm1(-self.drop), 4)},
         )
@@ -49,15 +53,26 @@ class Dividend:
 def likely_dividends(history: History, first: date, last: date) -> list[Dividend]:
     """Those that forecasts from the evenings `first` to `last` allow for. None reads a row after its `known_from`."""
     ticker = history.ticker
-    if not ticker.is_stock or ticker.market.name not in ("KRX", "US"):
-        return []
+    declared = _declared(history) if history.bars.dividends and last >= history.bars.last_day else []
+    if (declared and first >= history.bars.last_day) or not ticker.is_stock or ticker.market.name not in ("KRX", "US"):
+        return declared
     days, known_from = _usual_days(ticker.market)
     judge = _at_a_years_end if ticker.market.name == "KRX" else _at_a_months_start
     found = (
         judge(history, np.array(days[max(0, place - _MONTHS) : place], "datetime64[D]"), days[place], known_from[place])
         for place in range(max(len(_WEIGHTS), bisect_right(days, first)), bisect_right(known_from, last))
     )
-    return list(filter(None, found))
+    return [*filter(None, found), *declared]
+
+
+def _declared(history: History) -> list[Dividend]:
+    """The source's next one, if it lies after the last close. No earlier evening is known to have known of it."""
+    assert history.bars.dividends
+    dividends, evening = history.bars.dividends, history.bars.last_day
+    ahead = np.flatnonzero(np.isin(dividends.dates, history.ticker.market.days_after(history.dates[-1:], MAX_HORIZON)))
+    return [
+        Dividend(dividends.dates[at].item(), evening, float(dividends.values[at]), 0.0, 0.0, True) for at in ahead[:1]
+    ]
 
 
 @lru_cache(maxsize=16)
@@ -116,20 +131,42 @@ class _Falls:
 
 
 def _at_a_years_end(history: History, past: Days, day: date, known_from: date) -> Dividend | None:
-    falls = _Falls.on(history, past[-len(_WEIGHTS) :], share_of_session=0.5)  # part of the drop comes after the open
-    if not falls or (trust := falls.trust(4.5, 0.6)) < 0.5:
-        return None
-    drop = 1.1 * trust * falls.mean  # dividends grow
-    doubt = hypot(0.25 * drop, 1.5 * falls.mean * sqrt(trust * (1 - trust)))
+    if paid := _paid(history, past[-1:], known_from):
+        drop, doubt = 1.05 * paid[0], 0.3 * paid[0]
+    else:
+        # Part of the drop comes after the open.
+        falls = None if paid == [] else _Falls.on(history, past[-len(_WEIGHTS) :], share_of_session=0.5)
+        if not falls or (trust := falls.trust(4.5, 0.6)) < 0.5:
+            return None
+        if past[-1] >= np.datetime64(_MOVABLE_FROM) and falls.each[-1] < falls.each[:-1].mean() / 3:
+            return None  # it had moved its day last year
+        drop = 1.1 * trust * falls.mean  # dividends grow
+        doubt = hypot(0.25 * drop, 1.5 * falls.mean * sqrt(trust * (1 - trust)))
     if day < _MOVABLE_FROM:
-        return Dividend(day, known_from, drop, doubt, doubt)
-    # With no drop one time in five, the median is a little smaller, and the 80% band must reach to no drop at all.
-    return Dividend(day, known_from, 0.9 * drop, doubt, max(doubt, 0.7 * drop))
+        return Dividend(day, known_from, drop, doubt, doubt, bool(paid))
+    # There may be no drop at all. So the median lies short of it, and the 80% band reaches from all of it to none.
+    share = 0.9 if day < _OFTEN_MOVED_FROM else 0.7
+    if_larger = doubt if day < _OFTEN_MOVED_FROM else hypot(doubt, (1 - share) * drop)
+    return Dividend(day, known_from, share * drop, if_larger, max(doubt, 0.7 * drop), bool(paid))
 
 
 def _at_a_months_start(history: History, past: Days, day: date, known_from: date) -> Dividend | None:
+    # These come often enough for a network to learn how far off they are.
+    if (paid := _paid(history, past[-2:], known_from)) is not None:
+        return Dividend(day, known_from, float(np.mean(paid)), 0.0, 0.0, True) if paid else None
     falls = _Falls.on(history, past, share_of_session=0)
     if not falls or falls.usual > _CALMEST_STOCK or (trust := falls.trust(2, 1)) < 0.7 or not falls.is_a_habit:
         return None
-    # These come often enough for a network to learn how far off they are.
     return Dividend(day, known_from, trust * falls.mean, 0.0, 0.0)
+
+
+def _paid(history: History, days: Days, evening: date) -> list[float] | None:
+    """The real dividends of those days at that evening's price, if each had one. None where they are not known."""
+    dividends, closes = history.bars.dividends, history.bars.close
+    if dividends is None or days[0] < history.dates[-1] - DIVIDENDS_KNOWN:
+        return None
+    rows = history.dates.searchsorted(np.append(days - 1, np.datetime64(evening)), side="right") - 1
+    if np.isnan(drops := dividends.on(days)).any() or rows[0] < 0:
+        return []
+    # The amount is what stays, unless the price has moved so far that the dividend will follow it.
+    return [float(each) for each in drops * np.clip(closes[rows[:-1]] / closes[rows[-1]], 1 / 3, 1.5)]

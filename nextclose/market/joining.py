@@ -24,6 +24,20 @@ def are_one_series(older: Bars, newer: Bars) -> bool:
 
 
 @np.errstate(all="ignore")
+def share_a_scale(older: Bars, newer: Bars) -> bool:
+    """Whether the days that two providers both have show one ratio between their prices."""
+    _, in_older, in_newer = np.intersect1d(older.dates, newer.dates, assume_unique=True, return_indices=True)
+    ratios = newer.values[PRICES, in_newer] / older.values[PRICES, in_older]
+    return len(in_older) >= min(3, len(older)) and _agreed(ratios) is not None
+
+
+def _agreed(ratios: Floats) -> float | None:
+    known = ratios[(ratios > 0) & np.isfinite(ratios)]
+    ratio = float(np.median(known)) if len(known) else np.nan
+    return ratio if np.count_nonzero(np.abs(known / ratio - 1) < 0.005) > len(known) / 2 else None
+
+
+@np.errstate(all="ignore")
 def join(older: Bars, newer: Bars) -> Bars:
     """Sources rewrite their history after a split, so rows that only `older` has are put on the newer scale.
 
@@ -54,12 +68,10 @@ def join(older: Bars, newer: Bars) -> Bars:
 def _scale(ratios: Floats, step: float) -> Floats:
     """A factor for each column, from new over old values, (COLUMNS, days). `step` is the move across the seam."""
     factors = np.ones(len(COLUMNS))
-    prices = ratios[PRICES][ratios[PRICES] > 0]
-    factor = np.median(prices)
-    is_agreed = np.mean(np.abs(prices / factor - 1) < 0.005) > 0.5 and abs(factor - 1) > 1e-6
+    factor = _agreed(ratios[PRICES]) or 1.0
     # A day or two may simply have been corrected. A split moves the scale far, and closes the seam.
     is_split = abs(np.log(factor)) > 0.15 and abs(np.log(step / factor)) < abs(np.log(step))
-    if is_agreed and (ratios.shape[1] >= 3 or is_split):
+    if abs(factor - 1) > 1e-6 and (ratios.shape[1] >= 3 or is_split):
         factors[PRICES] = factor
         # Yahoo adjusts volume too, and Naver does not.
         if np.allclose(ratios[VOLUME] * factor, 1, rtol=0.02):

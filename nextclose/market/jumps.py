@@ -64,7 +64,7 @@ class Jump:
         if self._is_denied:
             return True
         if not isnan(self.limit):
-            return self.is_past_limit and not (self._was_traded or self._is_a_fall_after_a_halt)
+            return self.is_past_limit and not (self._was_traded or self._is_a_fall_with_no_limit)
         if self._was_traded or not self._is_ordinary_day or self.size < 6 * self.usual_range:
             return False
         return self._is_near(self._possible_ratios) and not self._volume_tells_of_news
@@ -123,12 +123,12 @@ class Jump:
         return (self.move - self.gap) / self.move > 1 / 4 or (opened_within_limit and self.is_past_limit)
 
     @property
-    def _is_a_fall_after_a_halt(self) -> bool:
+    def _is_a_fall_with_no_limit(self) -> bool:
         """KRX lifts its limit for the sale before a delisting, and widens it when a stock returns from a long halt.
 
         The halt for a split lasts up to a month, and the day after it is traded within the usual limit.
         """
-        return self.move < 0 and self.paused > 0 and (self.paused > _LONGEST_SPLIT_HALT or self.range > _WIDEST_DAY)
+        return self.move < 0 and (self.paused > _LONGEST_SPLIT_HALT or self.range > _WIDEST_DAY)
 
     @property
     def _is_ordinary_day(self) -> bool:

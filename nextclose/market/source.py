@@ -1,7 +1,7 @@
 """What every source of prices offers."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
@@ -62,6 +62,7 @@ class Prices:
     fresh_until: datetime | None = None
     stale: bool = False
     notices: tuple[Notice, ...] = ()
+    unofficial: Collection[date] = ()  # days whose close may be the after-market's
 
     @property
     def provenance(self) -> Provenance:

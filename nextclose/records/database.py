@@ -9,7 +9,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from nextclose.errors import InvalidRequestError, SourceUnavailableError
 
-REVISION = "0003"
+REVISION = "0004"
 SQLITE_FILE = "nextclose.db"
 _MIGRATION_LOCK = 7_100_001
 

@@ -90,6 +90,7 @@ anchors = Table(
     Column("ticker", Text, primary_key=True),
     Column("as_of", Date, primary_key=True),
     Column("closes", JSON, nullable=False),
+    Column("are_official", Boolean, nullable=False, server_default=false()),  # or they may be the after-market's
 )
 
 # GARCH's forecast of each recorded step.

@@ -47,6 +47,7 @@ class Origin(NamedTuple):
     last_close: float
     recorded_at: datetime
     anchors: dict[date, float]  # empty where 0.1.0 recorded it
+    are_official: bool
     has_baseline: bool
     outcomes: dict[int, Outcome]
 
@@ -99,7 +100,8 @@ class TrackRecord:
             if not rows or connection.execute(select(forecasts.c.step).filter_by(**key)).first():
                 return False
             connection.execute(forecasts.insert(), [{**key, **row} for row in rows])
-            connection.execute(anchors.insert(), {**key, "closes": {str(day): close for day, close in closes.items()}})
+            by_day = {str(day): close for day, close in closes.items()}
+            connection.execute(anchors.insert(), {**key, "closes": by_day, "are_official": True})
         return True
 
     def record_morning(self, ticker: str, as_of: date, rows: Sequence[Mapping[str, Any]]) -> bool:
@@ -131,11 +133,14 @@ class TrackRecord:
         query = query.select_from(_EVENINGS).where(forecasts.c.ticker == ticker).order_by(forecasts.c.as_of)
         found: dict[date, Origin] = {}
         with self.database.begin() as connection:
-            stored = dict(connection.execute(select(anchors.c.as_of, anchors.c.closes).filter_by(ticker=ticker)).all())
+            stored = {row.as_of: row for row in connection.execute(select(anchors).filter_by(ticker=ticker))}
             for as_of, last_close, recorded_at, baseline, step, *outcome in connection.execute(query):
                 if as_of not in found:
-                    closes = {date.fromisoformat(day): close for day, close in stored.get(as_of, {}).items()}
-                    found[as_of] = Origin(as_of, last_close, recorded_at, closes, baseline is not None, {})
+                    by_day, are_official = stored[as_of][2:] if as_of in stored else ({}, False)
+                    closes = {date.fromisoformat(day): close for day, close in by_day.items()}
+                    found[as_of] = Origin(
+                        as_of, last_close, recorded_at, closes, are_official, baseline is not None, {}
+                    )
                 found[as_of].outcomes[step] = Outcome(*outcome)
         return list(found.values())
 

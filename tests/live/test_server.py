@@ -79,7 +79,7 @@ def test_sigterm_finishes_a_request_in_flight(provider, home):
         reply = pool.submit(client.get, "/v1/forecast?ticker=005930")
         eventually(lambda: provider.requests)
         client.process.terminate()
-        assert reply.result().json()["data"]["source"] == "naver"
+        assert reply.result().json()["data"]["source"] == "yahoo"
         client.process.wait(30)
 
 

@@ -20,6 +20,7 @@ from nextclose.app.api.middleware import Guard, Observe, Shortcut
 from nextclose.app.api.openapi import complete_document
 from nextclose.app.api.pages import serve_pages
 from nextclose.app.api.problems import handle_problems
+from nextclose.app.backlog import Backlog
 from nextclose.app.orphans import end_with_parent
 from nextclose.app.service import Forecaster
 from nextclose.app.universes import Universes
@@ -33,8 +34,9 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
     workspace.follow_promotions(warm=True)
     workspace.source.warm()
     forecaster = Forecaster(workspace, metrics.looked_up)
+    universes, backlog = Universes(workspace.source), Backlog(workspace.source, settings.downloads_per_minute)
     context = WorkerState(
-        workspace, forecaster, Universes(workspace.source), metrics, DownloadAllowance(settings.downloads_per_minute)
+        workspace, forecaster, universes, backlog, metrics, DownloadAllowance(settings.downloads_per_minute)
     )
 
     @asynccontextmanager
@@ -43,6 +45,7 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
             following = asyncio.create_task(context.follow_promotions())
             yield
             following.cancel()
+            backlog.close()
             forecaster.close()
 
     cors = Middleware(

@@ -14,6 +14,7 @@ from limits.storage import MemoryStorage
 from limits.strategies import MovingWindowRateLimiter
 
 from nextclose.app.api.metrics import Metrics
+from nextclose.app.backlog import Backlog
 from nextclose.app.service import Forecaster
 from nextclose.app.universes import Universes
 from nextclose.engine.workspace import Workspace
@@ -45,6 +46,7 @@ class WorkerState:
     workspace: Workspace
     forecaster: Forecaster
     universes: Universes
+    backlog: Backlog
     metrics: Metrics
     allowance: DownloadAllowance
 

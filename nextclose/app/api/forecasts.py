@@ -84,7 +84,7 @@ async def create_forecasts(asked: inputs.ForecastsRequest, request: Request, con
     """Forecast many tickers and universes. One that fails or is not ready in time is listed under `errors`."""
     refuse_a_query(request, asked)
     options, permit, seconds = asked.options, context.permit(request), context.workspace.settings.wait_seconds
-    tickers, unlisted = await context.universes.expand(asked.tickers, options.as_of, permit, seconds)
+    tickers, universes, unlisted = await context.universes.expand(asked.tickers, options.as_of, permit, seconds)
     if len(tickers) > inputs.MAX_TICKERS or len(tickers) * len(options.quantiles) > _MOST_QUANTILES:
         raise TooLargeError(
             f"A batch takes {inputs.MAX_TICKERS:,} tickers, and {_MOST_QUANTILES:,} tickers times quantiles. "
@@ -93,8 +93,14 @@ async def create_forecasts(asked: inputs.ForecastsRequest, request: Request, con
         )
     if options.touch and len(tickers) > _MOST_TOUCHED:
         raise TooLargeError(f"With touch, a batch takes {_MOST_TOUCHED} tickers. This one has {len(tickers):,}.")
-    made = await context.forecaster.many(tickers, options, permit)
-    bodies = (each if isinstance(each, NextcloseError) else each.body for each in made)
+    # Named tickers come first, and so are never those left to the background.
+    in_order, named = (
+        sorted(tickers, key=set(asked.tickers).__contains__, reverse=True),
+        len(asked.tickers) - len(universes),
+    )
+    rationed = context.backlog.rationed(permit, universes, options.as_of, named)
+    made = dict(zip(in_order, await context.forecaster.many(in_order, options, rationed), strict=True))
+    bodies = (each if isinstance(each, NextcloseError) else each.body for each in map(made.__getitem__, tickers))
     outcomes = [*zip(tickers, bodies, strict=True), *unlisted.items()]
     for _, outcome in outcomes:
         if isinstance(outcome, NextcloseError):

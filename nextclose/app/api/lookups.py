@@ -118,5 +118,9 @@ async def get_track_record(
 
 @router.get("/v1/status", responses=problems())
 def get_status(context: ContextDep) -> schemas.MarketStatuses:
-    """For each market: its last final day, the newest day in hand, and when forecasts next change."""
-    return schemas.MarketStatuses.model_validate({"markets": market_statuses(context.workspace)}, from_attributes=True)
+    """For each market: its last final day, the newest day in hand, and when forecasts next change.
+
+    Also how far the downloads of universes have come.
+    """
+    status = {"markets": market_statuses(context.workspace), "downloads": context.backlog.progress()}
+    return schemas.MarketStatuses.model_validate(status, from_attributes=True)

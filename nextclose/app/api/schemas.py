@@ -211,8 +211,16 @@ class MarketStatus(BaseModel):
     )
 
 
+class Download(BaseModel):
+    universe: str
+    total: int
+    done: int = Field(description="Tickers that are dealt with, those that failed included.")
+    failed: int
+
+
 class MarketStatuses(BaseModel):
     markets: list[MarketStatus]
+    downloads: list[Download] = Field(description="The last universes that this worker downloaded in the background.")
 
 
 class Status(BaseModel):

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from nextclose.app.cli import backtest, backup, fetch, forecast, history, models, risk, schedule, serve, train
+from nextclose.app.cli import backtest, backup, doctor, fetch, forecast, history, models, risk, schedule, serve, train
 from nextclose.errors import NextcloseError
 from nextclose.models import runtime
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _WORK = serve.serve, forecast.forecast, history.history, risk.risk, fetch.fetch, train.train, backtest.backtest
-for command in (*_WORK, schedule.schedule, backup.backup, backup.restore):
+for command in (*_WORK, schedule.schedule, doctor.doctor, backup.backup, backup.restore):
     app.command()(command)
 app.add_typer(models.app, name="models")
 

@@ -90,6 +90,8 @@ class Schedule:
         if not refreshed.incomplete:
             changes = (next_change(self._workspace, market, now) for market in refreshed.markets)
             self._next_refresh = min(now + _LONGEST_WAIT, *changes)
+        elif refreshed.retry_at:
+            self._next_refresh = min(self._next_refresh, refreshed.retry_at)
         return Report(refreshed.summary)
 
 

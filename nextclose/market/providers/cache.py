@@ -18,8 +18,8 @@ from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel, ValidationError
 
 from nextclose.errors import SourceUnavailableError
-from nextclose.market.bars import COLUMNS, LOOKBACK, Bars, Notice
-from nextclose.market.calendars import Markets
+from nextclose.market.bars import COLUMNS, LOOKBACK, Bars, Extra, Notice
+from nextclose.market.calendars import AFTER_MARKET_FROM, Markets
 from nextclose.market.cleaning import FROZEN_DAYS, MIN_DAYS
 from nextclose.market.currencies import with_real_closes
 from nextclose.market.joining import join
@@ -27,11 +27,12 @@ from nextclose.market.source import is_ahead
 from nextclose.market.tickers import Ticker, symbol
 from nextclose.storage import Signature, atomically, is_reserved, patiently, signature
 
-FORMAT = 1
+FORMAT = 2
 _ROWS_IN_MEMORY = 4_500_000  # the tails of the whole KRX market, in about 215 MB
 _LOCKS = 1024
 _SAMPLED = 20
 RECHECK_LATE_PROVIDER = timedelta(minutes=10)
+_QUICK_RETRIES, _MOST_DOUBLINGS = 3, 3
 
 
 class _Format(BaseModel):
@@ -44,6 +45,12 @@ class Provenance(_Format):
     name: str | None = None
     currency: str | None = None
     next_open: float | None = None  # of the day after the last row
+    source: str = ""  # the provider of the last close
+    retries: int = 0  # downloads since the first one after that close
+    unofficial: list[date] = []  # KRX days whose rows may hold trades of the after-market
+    unconfirmed: list[date] = []  # and those whose close rests on one provider
+    dividends: dict[date, float] | None = None
+    yahoo_symbol: str | None = None
 
 
 class Stored(NamedTuple):
@@ -58,8 +65,11 @@ class Stored(NamedTuple):
         next_close, due = market.next_final(fetched_at), market.last_final_day(fetched_at)
         # That a stock did not trade is a guess at first, and so is that a short reply is all there is.
         is_awaited = 0 < market.days_between(self.bars.last_day, due) < FROZEN_DAYS or len(self.bars) < MIN_DAYS
-        if is_awaited or self.provenance.complete_to < due:
-            return min(fetched_at + RECHECK_LATE_PROVIDER, next_close)
+        if self.provenance.format == 1 and self.provenance.unofficial:
+            return fetched_at
+        if is_awaited or self.provenance.complete_to < due or self.bars.last_day in self.provenance.unofficial:
+            doublings = min(max(0, self.provenance.retries - _QUICK_RETRIES), _MOST_DOUBLINGS)
+            return min(fetched_at + RECHECK_LATE_PROVIDER * (1 << doublings), next_close)
         return next_close
 
 
@@ -120,7 +130,15 @@ def read_stored(path: Path, ticker: Ticker) -> Stored | None:
         name=ticker.name or provenance.name,
         currency=provenance.currency or ticker.currency,
     )
-    return Stored(Bars(described, dates, values), provenance)
+    bars = Bars(described, dates, values)
+    return Stored(bars, _from_format_1(bars, provenance) if provenance.format == 1 else provenance)
+
+
+def _from_format_1(bars: Bars, provenance: Provenance) -> Provenance:
+    """It has Naver's rows as they came. They are kept until a download replaces them."""
+    is_doubtful = (bars.dates >= np.datetime64(AFTER_MARKET_FROM)) & (bars.volume > 0) & bars.ticker.has_daily_limit
+    facts = {"source": bars.ticker.provider or "", "unofficial": bars.dates[is_doubtful].tolist()}
+    return provenance.model_copy(update=facts)
 
 
 class PriceCache:
@@ -151,6 +169,8 @@ class PriceCache:
         if seen is None or (stored := self.stored(ticker)) is None:
             return None
         bars, notices = as_served(stored.bars, stored.provenance.next_open)
+        if (paid := stored.provenance.dividends) is not None:
+            bars = replace(bars, dividends=Extra(np.array(list(paid), "datetime64[D]"), np.array(list(paid.values()))))
         if not whole:
             bars = bars.last(bars.lookback_rows())
         cached = Cached(bars, notices, stored.provenance, path, seen, stored.fresh_until)
@@ -167,7 +187,11 @@ class PriceCache:
         with self.lock(other.bars.ticker):
             if own := self.stored(other.bars.ticker):
                 older, newer = sorted([other, own], key=lambda each: (each.bars.last_day, each.provenance.fetched_at))
-                other = Stored(join(older.bars, newer.bars), newer.provenance)
+                doubtful = {*older.provenance.unofficial} - {*newer.bars.dates.tolist()} | {
+                    *newer.provenance.unofficial
+                }
+                provenance = newer.provenance.model_copy(update={"unofficial": sorted(doubtful)})
+                other = Stored(join(older.bars, newer.bars), provenance)
             self.write(*other)
 
     def warm(self, markets: Markets) -> None:

@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from nextclose.errors import NextcloseError, SourceUnavailableError
+from nextclose.errors import SourceUnavailableError
 from nextclose.market.calendars import Markets
 from nextclose.market.providers.pool import Ask, DownloadPool
-from nextclose.market.source import Clock, Listed, always, is_recent
+from nextclose.market.source import Clock, Listed, is_recent
 from nextclose.market.tickers import normalise, symbol
 from nextclose.storage import Signature, atomically, patiently, signature
 
@@ -84,11 +86,7 @@ class Listings:
             due = wanting or (listing.stored and not is_recent(listing.stored.fetched_at, now, _KEPT_FOR))
             if due and not is_recent(listing.attempted_at, now, _RETRIED_AFTER):
                 listing.attempted_at = now
-                try:
-                    listing.attempt = self._pool.submit(name, partial(self._download, name), always)
-                except NextcloseError as refusal:
-                    listing.attempt = Future()
-                    listing.attempt.set_exception(refusal)
+                listing.attempt = self._pool.call(partial(self._download, name))
                 listing.first_attempt = listing.first_attempt or listing.attempt
             if wanting and listing.attempt:
                 awaited.append(listing.attempt)
@@ -107,12 +105,7 @@ class Listings:
         return listing
 
     def _download(self, name: str, ask: Ask) -> None:
-        entries = []
-        for code, company, board, size in ask({"listing": name})["rows"]:
-            code = str(code).zfill(6) if name in KOREAN else _SHARE_CLASSES.get(code, str(code))
-            if ticker := symbol(normalise(code), self._markets):
-                board = board.split()[0] if board else None  # KOSDAQ GLOBAL is part of KOSDAQ
-                entries.append(Listed(ticker.code, company and str(company), ticker.market.name, board, size))
+        entries = self._of_krx(ask) if name == "KRX" else self._read(name, ask({"route": "listing", "name": name}))
         if not entries:
             raise self._pool.failed("an empty listing")
         if _is_worse(entries, self.entries(name)):
@@ -121,6 +114,32 @@ class Listings:
             )
         with atomically(self._paths[name]) as scratch:
             scratch.write_text(_Stored(fetched_at=self._clock(), entries=entries).model_dump_json(), "utf-8")
+
+    def _of_krx(self, ask: Ask) -> list[Listed]:
+        """The day's file is blank before the open, and often absent. An earlier day's then gives what it lacks."""
+        todays: list[Listed] = []
+        with suppress(SourceUnavailableError):
+            todays = self._read("KRX", ask({"route": "listing", "name": "KRX"}))
+        if any(entry.size for entry in todays):
+            return todays
+        today = self._markets["KRX"].last_final_day(self._clock() + _KEPT_FOR / 2)
+        try:
+            earlier = self._read("KRX", ask({"route": "earlier listing", "today": str(today)}))
+        except SourceUnavailableError:
+            if todays:
+                return todays
+            raise
+        sizes = {entry.ticker: entry.size for entry in earlier}
+        return [replace(entry, size=sizes.get(entry.ticker)) for entry in todays] or earlier
+
+    def _read(self, name: str, answer: dict[str, Any]) -> list[Listed]:
+        entries = []
+        for code, company, board, size in answer["rows"]:
+            code = str(code).zfill(6) if name in KOREAN else _SHARE_CLASSES.get(code, str(code))
+            if ticker := symbol(normalise(code), self._markets):
+                board = board.split()[0] if board else None  # KOSDAQ GLOBAL is part of KOSDAQ
+                entries.append(Listed(ticker.code, company and str(company), ticker.market.name, board, size))
+        return entries
 
 
 def _is_worse(new: list[Listed], old: list[Listed]) -> bool:

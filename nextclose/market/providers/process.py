@@ -12,14 +12,15 @@ _START_SECONDS = 60
 
 
 class DownloadProcess:
-    """A FinanceDataReader process, started when needed and killed when late."""
+    """It is started when needed, and killed when late."""
 
-    def __init__(self) -> None:
+    def __init__(self, provider: str) -> None:
+        self._provider = provider
         self._process: subprocess.Popen[str] | None = None
         self.seconds_left = 0.0  # of the job in hand
         self.retired = False
 
-    def ask(self, request: dict[str, str]) -> dict[str, Any]:
+    def ask(self, request: dict[str, Any]) -> dict[str, Any]:
         if self.retired:
             return {"failure": "nextclose is stopping"}
         try:
@@ -37,7 +38,7 @@ class DownloadProcess:
         """Slow on a busy machine, which is no fault of the provider's and not counted against it."""
         process = self._process = subprocess.Popen(
             # -P keeps the working directory's files from standing in for modules.
-            [sys.executable, "-P", "-m", "nextclose.market.providers.worker"],
+            [sys.executable, "-P", "-m", "nextclose.market.providers.worker", self._provider],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -12,19 +13,21 @@ from cachetools import LRUCache
 from filelock import Timeout
 
 from nextclose.errors import BusyError, NextcloseError, SourceUnavailableError, UnknownTickerError
-from nextclose.market.bars import Bars
+from nextclose.market.bars import Bars, Notice
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.lateness import stale_notice
 from nextclose.market.providers import listings
 from nextclose.market.providers.cache import RECHECK_LATE_PROVIDER, Cached, PriceCache
 from nextclose.market.providers.download import Downloader
-from nextclose.market.providers.pool import RETRY_SECONDS, Ask, DownloadPool, Limits, Observer
+from nextclose.market.providers.krx import PROVIDERS, KrxDownloader
+from nextclose.market.providers.pool import RETRY_SECONDS, Ask, DownloadPool, Limits, Observer, close
 from nextclose.market.samples import LISTED_SAMPLES, sample
 from nextclose.market.source import Clock, Listed, Pending, Permit, Prices, always, is_ahead, is_recent, same_name
 from nextclose.market.tickers import KRX_INDICES, Ticker, parse, split_market
 from nextclose.storage import signature
 
 MAX_STALE_DAYS = 10
+_RECENT = 60
 _UNKNOWN_SECONDS = 300  # for which an unknown ticker is not asked for again
 _UNLISTED = (
     *(Listed(code, name, "KRX") for code, name in KRX_INDICES.items()),
@@ -49,9 +52,10 @@ class ProviderSource:
     ) -> None:
         self.markets, self._clock, self._limits = markets, clock, limits or Limits()
         self._cache = PriceCache(home / "prices")
-        names = ("naver", "yahoo", "listings")
+        names = (*PROVIDERS, "listings", "krx")  # a job of the last asks several of the others
         self._pools = {name: DownloadPool(name, self._limits, clock, observer) for name in names}
-        self._downloaders = {name: Downloader(pool, markets) for name, pool in self._pools.items()}
+        self._yahoo = Downloader(self._pools["yahoo"], markets)
+        self._krx = KrxDownloader(self._pools, markets, self._limits.patience)
         self._listings = listings.Listings(home / "listings", markets, self._pools["listings"], clock)
         self._refused: LRUCache[str, tuple[NextcloseError, datetime]] = LRUCache(10_000)
         self._lock = threading.Lock()
@@ -70,7 +74,7 @@ class ProviderSource:
             return sample(wanted)
         # KT and NAVER look like US symbols, and are names of Korean companies.
         may_be_a_name = wanted.market.name == "US" and wanted.code.isalpha() and split_market(text)[0] is None
-        pool = self._pools[str(wanted.provider)]
+        pool = self._pools["krx" if wanted.market.name == "KRX" else "yahoo"]
 
         def read() -> Cached | None:
             cached = self._cache.read(wanted, whole=whole or as_of is not None)
@@ -146,8 +150,7 @@ class ProviderSource:
         self._cache.warm(self.markets)
 
     def close(self) -> None:
-        for pool in self._pools.values():
-            pool.close()
+        close(self._pools.values())
 
     def _code_of(self, name: str) -> str | Future[None]:
         attempts = self._listings.refresh(listings.KOREAN)
@@ -177,8 +180,11 @@ class ProviderSource:
                 stored, now = self._cache.stored(ticker), self._clock()
                 if stored and now < stored.fresh_until and not is_ahead(stored.provenance.fetched_at, now):
                     return  # another process got there first
-                downloader = self._downloaders[str(ticker.provider)]
-                self._cache.write(*downloader.download(ticker, stored, now, ask))
+                if ticker.market.name == "KRX":
+                    on_its_board = replace(ticker, board=self._listings.board(ticker.code))
+                    self._cache.write(*self._krx.download(on_its_board, stored, now))
+                else:
+                    self._cache.write(*self._yahoo.download(ticker, stored, now, ask))
         except Timeout as error:
             raise BusyError(
                 f"Another process is downloading {ticker.code}: ask again shortly.",
@@ -201,7 +207,7 @@ class ProviderSource:
             newest = max(complete_to, bars.last_day)
             if (behind := ticker.market.days_between(newest, due)) > MAX_STALE_DAYS:
                 raise failure or SourceUnavailableError(
-                    f"The prices that {ticker.provider} gives for {ticker.code} end on {newest}, "
+                    f"The prices that {cached.provenance.source} gives for {ticker.code} end on {newest}, "
                     f"{behind} trading days ago: ask again later, or give that day as as_of.",
                     int(RECHECK_LATE_PROVIDER.total_seconds()),
                     reason="ends_early",
@@ -209,6 +215,11 @@ class ProviderSource:
                     last_trade=newest,
                 )
             notices.append(stale_notice(bars.until(due), complete_to))
+        if unofficial := cached.provenance.unofficial:
+            recent = bars.until(due).dates[-_RECENT:].tolist()
+            if doubtful := sorted({*unofficial} & {*recent}):
+                stale |= doubtful[-1] == recent[-1]
+                notices.append(_unofficial_notice(doubtful))
         if may_be_a_name and (namesake := self._listings.named(ticker.code)):
             notices.append(same_name(ticker.code, namesake.ticker))
         if ticker.has_daily_limit and (board := self._listings.board(ticker.code)):
@@ -223,13 +234,14 @@ class ProviderSource:
 
         return Prices(
             bars,
-            str(ticker.provider),
+            cached.provenance.source,
             is_current=is_current,
             complete_to=complete_to,
             fetched_at=fetched_at,
             fresh_until=cached.fresh_until,
             stale=stale,
             notices=tuple(notices),
+            unofficial=unofficial,
         )
 
 
@@ -238,7 +250,14 @@ def _is_settled(cached: Cached, as_of: date | None) -> bool:
     if as_of is None or as_of > cached.provenance.complete_to:
         return False
     day = np.datetime64(cached.bars.ticker.market.on_or_before(as_of))
-    return day in cached.bars.dates or day < cached.bars.dates[0]
+    is_official = not any(each <= as_of for each in cached.provenance.unofficial)
+    return is_official and (day in cached.bars.dates or day < cached.bars.dates[0])
+
+
+def _unofficial_notice(days: list[date]) -> Notice:
+    which = f"{len(days)} days up to {days[-1]}" if len(days) > 1 else str(days[0])
+    message = f"The official close of {which} could not be had. The price in its place may be the after-market's."
+    return Notice("unofficial_close", message, {"days": days})
 
 
 def _board_matters(bars: Bars) -> bool:
