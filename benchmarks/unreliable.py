@@ -30,7 +30,7 @@ FIRST, LAST, END = map(pd.Timestamp, ("2026-08-03", "2027-07-30", "2027-08-20"))
 # The chance of each fault of a ticker's day at one provider, and the factor on its prices. They last up to five days.
 BAR_FAULTS = {"absent": (0.08, np.nan), "5% low": (0.04, 0.95), "2% high": (0.04, 1.02), "100 times": (0.01, 100)}
 REPLY_FAULTS = {"five rows": 0.1, "null last day": 0.03, "503": 0.03}
-# For three weeks each, from that day.
+# For twelve days each, from that day.
 SPELLS = {
     "2026-10-12": {"naver": "503", "naver-bars": "503"},
     "2026-11-09": {"yahoo": "503"},
@@ -83,7 +83,7 @@ def main(scratch):
         )
         provider.faults = dict(drawn) if FIRST + pd.Timedelta(days=1) < now <= LAST else {}
         for start, spell in SPELLS.items():
-            provider.faults |= spell if 0 <= (now - pd.Timestamp(start)).days < 21 else {}
+            provider.faults |= spell if 0 <= (now - pd.Timestamp(start)).days < 12 else {}
 
     settings, counts = Settings(home=scratch / "home", watchlist=WATCHED), Counter()
     with Workspace(settings, clock, Limits(in_flight=1, idle_seconds=60)) as workspace:
@@ -93,7 +93,7 @@ def main(scratch):
             clock.set(str(now))
             publish(now)
             counts["failed runs"] += len(schedule.tick())
-            if not any("yahoo" in SPELLS[start] and 0 <= (now - pd.Timestamp(start)).days < 22 for start in SPELLS):
+            if not any("yahoo" in SPELLS[start] and 0 <= (now - pd.Timestamp(start)).days < 14 for start in SPELLS):
                 check_health(workspace)  # the US stocks have no other provider
         rows = pd.DataFrame(record.with_superseded(record.rows(Selection(), 0, 1_000_000)[0]))
         for code, frame in provider.prices.items():
