@@ -33,7 +33,8 @@ def test_every_shared_export_gives_its_outcome_day_close_and_market():
     expected = pd.read_csv(shared("formats/expected.csv"), dtype=str, keep_default_na=False)
     for row in expected[~expected["file"].str.endswith((".xml", ".json"))].itertuples():
         try:
-            known = trading_status(Prices(read_path(shared(f"formats/{row.file}")), "file"))
+            path = shared(f"formats/{row.file}")
+            known = trading_status(Prices(read(path.read_bytes(), path.name), "file"))
         except NextcloseError as refusal:
             found = {"outcome": refusal.code}
         else:
@@ -159,7 +160,12 @@ REFUSED = [
     ("day or the month first", FRAME["2025-06-02":"2025-06-12"].to_csv(date_format="%d/%m/%Y")),
     ("weekly", FRAME.resample("W-FRI").last().to_csv()),
     ("monthly", walk().resample("ME").last().to_csv()),
-    ("intraday", FRAME.set_axis(pd.date_range("2025-06-02 09:00", periods=80, freq="h", name="Date")).to_csv()),
+    *(("monthly", walk().resample("ME").last().to_csv(date_format=form)) for form in ("%Y.%m", "%Y년 %m월", "%b %y")),
+    ("web page", FRAME.to_html()),
+    (
+        "rows are intraday: ",
+        FRAME.set_axis(pd.date_range("2025-06-02 09:00", periods=80, freq="h", name="Date")).to_csv(),
+    ),
     ("several tickers", pd.concat({"AAPL": FRAME, "MSFT": FRAME}, names=["Ticker"]).to_csv()),
     ("several tickers", pd.concat({"AAPL": FRAME, "MSFT": FRAME}, axis=1).swaplevel(axis=1).to_csv()),
     ("2025-06-30 has duplicate rows that disagree", CLEAN + "2025-06-30,1,2,1,2,5\n"),
@@ -210,3 +216,43 @@ def test_limits():
     for content, cause in ((bytes(MAX_FILE_BYTES + 1), "bytes"), (bomb.getvalue(), "unpacks"), (many_rows, "rows")):
         with pytest.raises(TooLargeError, match=cause):
             read(content)
+
+
+@pytest.mark.parametrize("folder", ["tushare_two_tickers", "refinitiv_wide", "yfinance_wide_closes"])
+def test_each_ticker_of_a_shared_table_is_forecast_from_its_path(cli, folder):
+    (path,) = shared(f"formats/{folder}").iterdir()
+    done = cli("forecast", path, "--model", "naive")
+    assert (done.code, done.out.count("closed at") > 1) == (0, True), done.err
+
+
+def test_cp949_with_arrows_is_korean():
+    change = FRAME["Close"].diff().fillna(0).map(lambda move: f"{'▲' if move > 0 else '▼'}{abs(move):.0f}")
+    korean = FRAME.rename_axis("날짜").set_axis(["시가", "고가", "저가", "종가", "거래량"], axis=1)
+    content = korean.assign(전일비=change).to_csv().encode("cp949")
+    np.testing.assert_array_equal(read(content).values, bars_of(FRAME).values)
+
+
+SHORT = walk(days=22, end="2025-07-31").round()
+
+
+@pytest.mark.parametrize(
+    ("title", "name", "code", "market"),
+    [
+        ("삼성전자(005930) 일별 시세\n조회일: 2025-08-01\n", "시세.csv", "005930", "KRX"),
+        ("Symbol:,MSFT\nPrices (USD)\n", "export.csv", "MSFT", "US"),
+        ("Symbol:,MSFT\n", "AAPL.csv", "AAPL", "US"),
+        ("계좌 123-456789-01, 250801\n", "시세.csv", "시세", "OTHER"),
+        ("", "DAY_2330_202507.csv", "DAY_2330_202507", "OTHER"),
+        ("", "ad_200710.csv", "200710", "KRX"),
+    ],
+)
+def test_a_title_may_name_the_stock_and_a_month_does_not(title, name, code, market):
+    ticker = read(title + SHORT.to_csv(), name).ticker
+    assert (ticker.code, ticker.market.name) == (code, market)
+
+
+@pytest.mark.parametrize(
+    ("frame", "market"), [(SHORT, "KRX"), (walk("AAPL", 22, "2025-07-31", start_price=200), "OTHER")]
+)
+def test_a_short_file_with_korean_headings_is_krx_if_it_fits(frame, market):
+    assert read(frame["Close"].rename("종가").rename_axis("날짜").to_csv(), "시세.csv").ticker.market.name == market

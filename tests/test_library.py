@@ -9,6 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 import nextclose
@@ -64,7 +66,55 @@ def test_closes_alone_in_any_shape_and_from_any_file(engine, tmp_path, cli):
     assert table["hi_80"].tolist() == expected["hi_80"].tolist()
     assert (table["q0.01"] < table["lo_95"]).all()
     long_table(tmp_path / "AAPL.csv", FRAMES)
-    assert "named for one of them" in cli("forecast", tmp_path / "AAPL.csv", "--model", "naive").err
+    assert cli("forecast", tmp_path / "AAPL.csv", "--model", "naive").out.count("closed at") == 3
+
+
+@pytest.mark.parametrize("heading", ["{field}_{ticker}", "{ticker}_{field}", "{ticker}.{field}", None])
+def test_tickers_side_by_side_are_each_a_stock_as_a_frame_and_as_a_file(engine, tmp_path, heading):
+    joined = BY_FIELD.copy()
+    if heading:
+        joined.columns = [heading.format(field=field, ticker=ticker) for field, ticker in joined.columns]
+    joined.to_csv(tmp_path / "joined.csv")
+    for data in (joined, tmp_path / "joined.csv"):
+        pd.testing.assert_frame_equal(engine.prices(data), engine.prices(FRAMES))
+
+
+def test_a_join_that_left_one_frames_headings_plain_is_two_stocks_and_a_lagged_column_is_none(engine):
+    joined = FRAMES["AAPL"].join(FRAMES["LOW"], rsuffix="_LOW")
+    assert list(engine.forecast(joined, model="naive")) == ["UNNAMED", "LOW"]
+    lagged = FRAMES["AAPL"].assign(Close_lag1=FRAMES["AAPL"]["Close"].shift())
+    assert list(engine.forecast(lagged, model="naive")) == ["UNNAMED"]
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
+def test_polars_and_arrow_work_wherever_a_dataframe_does(engine, convert):
+    pd.testing.assert_frame_equal(engine.prices(convert(LONG)), engine.prices(LONG))
+    alone = {"AAPL": convert(FRAMES["AAPL"].reset_index())}
+    assert engine.forecast(alone, model="naive")["AAPL"].last_close == FRAMES["AAPL"]["Close"].iloc[-1]
+    held = pd.DataFrame({"ticker": ["AAPL", "LOW"], "shares": [3, 4]})
+    assert engine.risk(convert(held), convert(LONG), model="naive").rows() == engine.risk(held, model="naive").rows()
+    for tickers in (held["ticker"], held["ticker"].astype("category"), convert(held)["ticker"]):
+        assert list(engine.forecast(tickers, model="naive")) == ["AAPL", "LOW"]
+
+
+@pytest.mark.parametrize("ids", [[1, 2, 10], ["b_1", "B_1", "aapl.us"]])
+def test_a_frames_own_ids_come_back_as_they_went_in(engine, ids):
+    long = LONG[["Ticker", "Date", "Close"]].set_axis(["unique_id", "ds", "y"], axis=1)
+    long["unique_id"] = long["unique_id"].map(dict(zip(FRAMES, ids, strict=True)))
+    made = engine.forecast(long, model="naive")
+    assert [made[each].last_close for each in ids] == [frame["Close"].iloc[-1] for frame in FRAMES.values()]
+    tested = engine.backtest(long, "naive", "2025-05-01")
+    for table in (
+        made.to_frame(),
+        engine.forecast(long.pivot(index="ds", columns="unique_id", values="y"), model="naive").to_frame(),
+        engine.prices(long),
+        engine.history(long, "2025-06-20", model="naive"),
+        engine.simulate(long, 2, model="naive").to_frame(),
+        tested.by_ticker,
+        tested.forecasts,
+    ):
+        assert set(table["ticker"]) == set(ids)
+        assert table["ticker"].dtype.kind == long["unique_id"].dtype.kind
 
 
 def test_a_result_reads_as_the_api_does_and_shows_itself(engine, open_client):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from math import fsum
 
-from nextclose.engine.joint import Outcomes, in_step, leg_of
+from nextclose.engine.joint import Outcomes, in_step
 from nextclose.engine.options import ForecastOptions, RiskOptions
 from nextclose.engine.results import Forecast
 from nextclose.errors import InvalidRequestError, NextcloseError
@@ -66,7 +66,7 @@ class Book:
     @property
     def dates(self) -> list[date]:
         """The next days on which any holding trades."""
-        horizon, markets = self.options.forecast.horizon, {leg_of("", each.forecast).market for each in self.holdings}
+        horizon, markets = self.options.forecast.horizon, {each.forecast.series.market for each in self.holdings}
         as_of = self.as_of
         return sorted({day for market in markets for day in market.next_days(as_of, horizon)})[:horizon]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import pandas as pd
 
@@ -16,14 +16,22 @@ from nextclose.market import bulk
 from nextclose.market.bars import Bars
 from nextclose.market.calendars import Market
 from nextclose.market.files import reader
+from nextclose.market.files.frames import in_pandas, is_dated
 from nextclose.market.files.headers import Columns
 from nextclose.market.lateness import stale_notice
 from nextclose.market.source import Prices, Source
 from nextclose.storage import signature
 
+
+class ArrowFrame(Protocol):
+    """A polars DataFrame, an Arrow table, or the like."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
 Frame: TypeAlias = "pd.DataFrame | pd.Series[Any]"
 Name: TypeAlias = "str | os.PathLike[str]"
-Data: TypeAlias = "Name | Iterable[Name] | Frame | Mapping[str, Frame]"
+Data: TypeAlias = "Name | Iterable[Name] | Frame | ArrowFrame | Mapping[str, Frame | ArrowFrame]"
 _LONGEST_LEAD = timedelta(days=1)  # by which a file may have been saved before its last row's day
 
 
@@ -79,12 +87,24 @@ def own_prices(bars: Bars, now: datetime, source: str, saved_at: datetime | None
     return Prices.own(bars, market.last_final_day(min(now, saved_at) if saved_at and is_believable else now), source)
 
 
-def _parts(data: Data) -> list[tuple[str, "Frame | None"]]:
+def plain(data: Any) -> Any:
+    """Frames in pandas, and any other collection of tickers as a list."""
+    if isinstance(data, Mapping):
+        return {name: in_pandas(frame) for name, frame in data.items()}
+    data = in_pandas(data)
+    if isinstance(data, pd.Series):  # prices may be text too, but then they are dated
+        are_tickers = pd.api.types.is_string_dtype(data.astype(object)) and not is_dated(data.index)
+        return data.tolist() if are_tickers else data
+    return list(data) if isinstance(data, Iterable) and not isinstance(data, str | pd.DataFrame) else data
+
+
+def _parts(given: Data) -> list[tuple[str, "Frame | None"]]:
+    data = plain(given)
     if isinstance(data, pd.DataFrame | pd.Series):
         return [("", data)]
     if isinstance(data, Mapping) and all(isinstance(each, pd.DataFrame | pd.Series) for each in data.values()):
         return [(str(name), frame) for name, frame in data.items()]
-    names = list(data) if isinstance(data, Iterable) and not isinstance(data, str | Mapping) else [data]
+    names = data if isinstance(data, list) else [data]
     for name in names:
         if not isinstance(name, str | os.PathLike):
             raise InvalidRequestError(

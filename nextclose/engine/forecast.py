@@ -100,7 +100,8 @@ def _forecasts(ready: Sequence[Admitted], options: ForecastOptions) -> list[Fore
             continue
         made.append(
             Forecast(
-                ticker=bars.ticker.code,
+                ticker=str(bars.ticker.id),
+                series=bars.ticker,
                 name=bars.ticker.name,
                 market=bars.ticker.market.name,
                 currency=bars.ticker.currency,

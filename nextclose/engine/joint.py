@@ -104,7 +104,7 @@ def in_step(outcomes: Outcomes, day: date | None = None) -> Outcomes:
     behind = {
         text: _ends_early(each, day)
         for text, each in made.items()
-        if leg_of(text, each).market.days_between(each.as_of, day) > _MOST_DAYS_BEHIND
+        if each.series.market.days_between(each.as_of, day) > _MOST_DAYS_BEHIND
     }
     return {**outcomes, **behind}
 

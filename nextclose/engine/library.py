@@ -7,13 +7,12 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, wraps
-from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import pandas as pd
 
 from nextclose.engine import backtest as backtests
-from nextclose.engine.data import Data
+from nextclose.engine.data import Data, plain
 from nextclose.engine.forecast import forecast as forecast_data
 from nextclose.engine.history import HistoryOptions
 from nextclose.engine.history import history as history_of
@@ -199,7 +198,7 @@ class Engine:
         and how much of it is done of how much.
         """
         arguments = (
-            _picklable(data),
+            plain(data),
             configure(arch=arch, **settings),
             name,
             checked_day(until, "until"),
@@ -242,7 +241,7 @@ class Engine:
             seeds,
         )
         if options.refitted:
-            result = isolated(self._workspace, backtests.backtest, _picklable(data), options, market, progress=progress)
+            result = isolated(self._workspace, backtests.backtest, plain(data), options, market, progress=progress)
         else:
             result = backtests.backtest(self._workspace, data, options, market, progress)
         _report(result.left_out, succeeded=True)
@@ -262,11 +261,6 @@ class Engine:
 def _options(horizon: int, as_of: Day | None, model: str | None, overnight: bool | None) -> ForecastOptions:
     day, is_morning = checked_day(as_of, "as_of"), checked_flag(overnight, "overnight")
     return ForecastOptions(checked_horizon(horizon), day, model, history_days=PLOTTED_DAYS, overnight=is_morning)
-
-
-def _picklable(data: "Data | None") -> "Data | None":
-    is_plain = data is None or isinstance(data, str | Path | Mapping | pd.DataFrame | pd.Series)
-    return list(data) if not is_plain and isinstance(data, Iterable) else data  # type: ignore[arg-type]
 
 
 def _report(errors: Mapping[str, NextcloseError], succeeded: bool) -> None:

@@ -32,5 +32,5 @@ def prices(
             continue
         bars, _ = cleaned(outcome, as_of)
         columns = zip(PRICE_FIELDS, [bars.dates.astype("datetime64[ms]"), *bars.values], strict=True)
-        parts.append(pd.DataFrame({"ticker": bars.ticker.code, **dict(columns)}))
+        parts.append(pd.DataFrame({"ticker": bars.ticker.id, **dict(columns)}))
     return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame(), errors

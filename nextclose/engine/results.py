@@ -16,7 +16,7 @@ from nextclose.market.bars import Floats, Notice
 from nextclose.market.cleaning import History
 from nextclose.market.overnight import Nights
 from nextclose.market.source import Provenance
-from nextclose.market.tickers import normalise
+from nextclose.market.tickers import Ticker, normalise
 from nextclose.models.card import Card
 from nextclose.models.distribution import Distribution
 from nextclose.models.figures import FIELDS, prices, quantile_field
@@ -48,6 +48,7 @@ class Forecast:
     """One series' distribution of closes for each of the next trading days."""
 
     ticker: str
+    series: Ticker
     name: str | None
     market: str
     currency: str | None
@@ -127,10 +128,12 @@ class Forecasts(Mapping[str, Forecast]):
         for text, each in outcomes.items():
             if isinstance(each, Forecast):
                 self._forecasts[text if each.ticker in self._forecasts else each.ticker] = each
+        self._by_code = {each.series.code: each for each in reversed(self._forecasts.values())}
 
     def __getitem__(self, ticker: str) -> Forecast:
         """By its code, or as it was asked for."""
-        found = self._forecasts.get(ticker) or self.outcomes.get(ticker) or self._forecasts.get(normalise(str(ticker)))
+        text = str(ticker)
+        found = self._forecasts.get(text) or self.outcomes.get(text) or self._by_code.get(normalise(text))
         if not isinstance(found, Forecast):
             raise KeyError(f"{ticker}: {found}" if found else ticker)
         return found
@@ -182,7 +185,7 @@ def _frame(forecasts: Sequence[Forecast], levels: Sequence[float]) -> pd.DataFra
         return pd.DataFrame(columns=columns)
     lengths = [len(each.dates) for each in forecasts]
     values = [
-        np.repeat([each.ticker for each in forecasts], lengths),
+        pd.Index([each.series.id for each in forecasts]).repeat(lengths),
         np.repeat(np.array([each.as_of for each in forecasts], "datetime64[ms]"), lengths),
         np.concatenate([np.arange(1, length + 1) for length in lengths]),
         np.array([day for each in forecasts for day in each.dates], "datetime64[ms]"),

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from nextclose.engine.book import Book
-from nextclose.engine.data import Data, Selection, select
+from nextclose.engine.data import ArrowFrame, Data, Selection, select
 from nextclose.engine.forecast import line_for
 from nextclose.engine.joint import (
     Asking,
@@ -26,6 +26,7 @@ from nextclose.engine.risk_result import Risk, Share
 from nextclose.engine.workspace import Workspace
 from nextclose.errors import InvalidRequestError, NextcloseError, UnknownTickerError
 from nextclose.market.bars import Notice
+from nextclose.market.files.frames import in_pandas
 from nextclose.market.files.holdings import MAX_HOLDINGS_BYTES, holdings_in, read_holdings
 from nextclose.market.files.identity import named
 from nextclose.market.files.reader import content_of, naming
@@ -36,7 +37,7 @@ from nextclose.simulation.portfolio import losses
 
 Positions: TypeAlias = (
     "Mapping[str, float | Mapping[str, Any]] | Iterable[Mapping[str, Any]] | str | os.PathLike[str] | pd.DataFrame "
-    "| pd.Series[float]"
+    "| pd.Series[float] | ArrowFrame"
 )
 _FIELDS = {"ticker", "value", "shares", "currency"}
 
@@ -106,7 +107,7 @@ def holdings_of(positions: Positions) -> Holdings:
         with naming(path.name):
             content = content_of(path, MAX_HOLDINGS_BYTES + 1)
         return read_holdings(content, path.name)
-    if isinstance(positions, pd.DataFrame):
+    if isinstance(positions := in_pandas(positions), pd.DataFrame):
         return holdings_in(positions)
     if isinstance(positions, Mapping | pd.Series):
         refuse_too_many(len(positions))
@@ -114,7 +115,7 @@ def holdings_of(positions: Positions) -> Holdings:
             {"ticker": ticker, **(amount if isinstance(amount, Mapping) else {"value": amount})}
             for ticker, amount in positions.items()
         ]
-    listed = list(positions) if isinstance(positions, Iterable) else [positions]
+    listed: list[Any] = list(positions) if isinstance(positions, Iterable) else [positions]
     for fields in listed:
         if not isinstance(fields, Mapping) or "ticker" not in fields or fields.keys() - _FIELDS:
             raise InvalidRequestError(

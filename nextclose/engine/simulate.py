@@ -55,9 +55,10 @@ class Paths(Mapping[str, Floats]):
         prices = self.to_numpy()
         tickers, paths, steps = prices.shape
         dates = np.array([each.dates for each in self.forecasts.values()], "datetime64[ms]")
+        ids = [made.series.id if key == made.ticker else key for key, made in self.forecasts.items()]
         return pd.DataFrame(
             {
-                "ticker": pd.Index(list(self)).repeat(paths * steps),
+                "ticker": pd.Index(ids).repeat(paths * steps),
                 "path": np.tile(np.arange(paths).repeat(steps), tickers),
                 "step": np.tile(np.arange(1, steps + 1), tickers * paths),
                 "date": dates.repeat(paths, axis=0).ravel(),

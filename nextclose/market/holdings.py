@@ -77,4 +77,6 @@ def checked_currency(currency: str) -> str:
 
 def refuse_too_many(positions: int) -> None:
     if positions > MAX_POSITIONS:
-        raise TooLargeError(f"A portfolio may have at most {MAX_POSITIONS:,} positions.", most=MAX_POSITIONS)
+        raise TooLargeError(
+            f"A portfolio may have at most {MAX_POSITIONS:,} positions.", most=MAX_POSITIONS, unit="items"
+        )

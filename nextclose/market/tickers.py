@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
@@ -59,6 +60,12 @@ class Ticker:
     provider: Provider | None = None  # None for a series that no provider serves
     symbol: str = ""  # the provider's spelling
     board: str | None = None  # KOSPI, KOSDAQ or KONEX, where a listing says
+    own_id: Hashable = None  # as a DataFrame spelled it, where that is not its code
+
+    @property
+    def id(self) -> Hashable:
+        """What results call it, so that they join back to the caller's frame."""
+        return self.code if self.own_id is None else self.own_id
 
     @property
     def has_daily_limit(self) -> bool:

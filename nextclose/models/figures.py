@@ -73,7 +73,7 @@ def past_rows(origins: Origins, as_of: Days, made: Mapping[str, Floats], version
     is_known = (history.dates[places] == dates) & (shifts_by[places] == shifts_by[origins.rows, None])
     return pd.DataFrame(
         {
-            "ticker": history.ticker.code,
+            "ticker": history.ticker.id,
             "as_of": as_of.repeat(steps).astype("datetime64[ms]"),
             "step": np.tile(np.arange(1, steps + 1), len(origins)),
             "date": dates.ravel().astype("datetime64[ms]"),

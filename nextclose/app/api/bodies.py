@@ -12,7 +12,9 @@ CLIENT_GONE = 499  # nginx's status for it, which only the log and the metrics s
 
 
 async def serve_with_body(app: ASGIApp, scope: Scope, receive: Receive, send: Send, declared: int, most: int) -> None:
-    too_large = TooLargeError(f"The request's body is over {most:,} bytes: send less at a time.", most=most)
+    too_large = TooLargeError(
+        f"The request's body is over {most:,} bytes: send less at a time.", most=most, unit="bytes"
+    )
     if declared > most:
         raise too_large
     loop, work = asyncio.get_running_loop(), asyncio.timeout(None)

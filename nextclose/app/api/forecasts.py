@@ -90,6 +90,7 @@ async def create_forecasts(asked: inputs.ForecastsRequest, request: Request, con
             f"A batch takes {inputs.MAX_TICKERS:,} tickers, and {_MOST_QUANTILES:,} tickers times quantiles. "
             f"This one has {len(tickers):,} tickers.",
             most=inputs.MAX_TICKERS,
+            unit="tickers",
         )
     if options.touch and len(tickers) > _MOST_TOUCHED:
         raise TooLargeError(f"With touch, a batch takes {_MOST_TOUCHED} tickers. This one has {len(tickers):,}.")

@@ -76,6 +76,7 @@ def handle_problems(app: FastAPI) -> None:
                 TooLargeError(
                     f"{faults[0]['loc'][0]} may hold at most {faults[0]['ctx']['max_length']:,} items.",
                     most=faults[0]["ctx"]["max_length"],
+                    unit="items",
                 )
             )
         if faults[0]["type"] == "json_invalid" or isinstance(faults[0].get("input"), bytes):

@@ -23,7 +23,7 @@ const TITLES = {
   holdings_refused: ["The risk cannot be measured with every holding.", "일부 종목 때문에 위험을 계산할 수 없습니다."],
 };
 
-// By `reason`, or by code where there is none.
+// By `reason`, by a limit's `unit`, or by code where there is none.
 const CAUSES = {
   not_trading: ["It last traded on {last_trade}.", "마지막 거래일은 {last_trade}입니다."],
   ends_early: ["Its prices end on {last_trade}.", "가격이 {last_trade}까지만 있습니다."],
@@ -34,7 +34,11 @@ const CAUSES = {
   too_little_history: ["There are {days} up to that day, and a forecast needs {needed}.", "그날까지의 거래일은 {days}일이고, 예측에는 {needed}일이 필요합니다."],
   no_days: ["No day of that period can be forecast.", "그 기간에는 예측할 수 있는 날이 없습니다."],
   missing_input: ["The column is {column}.", "필요한 열: {column}"],
-  too_large: [null, "한도: {most}. 양을 줄여 주세요."],
+  too_large: [null, "양을 줄여 주세요."],
+  bytes: [null, "한도는 {most}바이트입니다. 양을 줄여 주세요."],
+  rows: [null, "한도는 {most}행입니다. 양을 줄여 주세요."],
+  tickers: [null, "한도는 {most}종목입니다. 양을 줄여 주세요."],
+  items: [null, "한도는 {most}개입니다. 양을 줄여 주세요."],
   horizon: ["This model forecasts up to {steps} days ahead.", "이 모델은 {steps}거래일까지만 예측합니다."],
   unsuitable_model: ["This model cannot forecast this series.", "이 모델로는 이 종목을 예측할 수 없습니다."],
   not_a_ticker: ["“{ticker}” is neither a code nor a name.", "종목 코드나 이름이 아닙니다: {ticker}"],
@@ -49,6 +53,8 @@ const CAUSES = {
   unknown_currency: [null, "가격의 통화를 알 수 없습니다. 통화나 시장을 지정해 주세요."],
   monthly: [null, "월별 자료입니다. 일별 가격으로 다시 내보내 주세요."],
   weekly: [null, "주별 자료입니다. 일별 가격으로 다시 내보내 주세요."],
+  intraday: [null, "분·시간 단위 자료입니다. 일별 가격으로 다시 내보내 주세요."],
+  web_page: [null, "이름만 엑셀 파일인 웹 페이지입니다. 엑셀에서 열어 .xlsx로 다시 저장하세요."],
   not_prices: [null, "종가 열이 가격이 아니라 등락이나 거래량으로 보입니다. 가격을 내보내 주세요."],
   several_tickers: ["It holds several tickers. Save one in a file.", "여러 종목이 들어 있습니다. 한 파일에 한 종목만 저장하세요."],
   several_sheets: [null, "자료가 든 시트가 여러 개입니다. 하나만 남겨 주세요."],
@@ -101,7 +107,7 @@ const lacksAValue = (text, values) => [...text.matchAll(/\{(\w+)\}/g)].some(([, 
 export const problemTitle = ({ code, values }) => inLanguage(TITLES[values?.reason] ?? TITLES[code] ?? TITLES.internal_error);
 
 export function problemCause({ code, detail, values = {} }) {
-  const words = CAUSES[values.reason ?? code], own = words && inLanguage(words);
+  const words = CAUSES[values.reason ?? values.unit ?? code], own = words && inLanguage(words);
   if (own && !lacksAValue(own, values)) return fill(own, values);
   const isForReaders = words?.[0] === null || code === "unreadable_file"; // the others name fields and commands
   return language() === "en" && isForReaders ? detail : "";

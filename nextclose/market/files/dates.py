@@ -18,6 +18,9 @@ _CLOCK = re.compile(
     r"(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d{2}):?(?P<minutes>\d{2})?)?"
 )
 _PARTS = re.compile(rf"[0-9]+|{'|'.join(_MONTHS)}")
+_MONTH = re.compile(
+    rf"\d{{4}}\D{{0,2}}(?:0?[1-9]|1[0-2])\D?|(?:\d\d?|(?:{'|'.join(_MONTHS)})[a-z]*)\W{{1,2}}(?:\d\d){{1,2}}"
+)
 _ORDERS = ("ymd", "dmy", "mdy")
 _EXCEL_EPOCH = datetime(1899, 12, 30)
 
@@ -49,6 +52,8 @@ def parse_dates(cells: "pd.Series[str]", required: "pd.Series[bool]") -> Moments
     needed = required.to_numpy()
     unread = {order: np.isnat(days) & needed for order, days in readings.items()}
     possible = {order: days for order, days in readings.items() if not unread[order].any()}
+    if not possible and all(_MONTH.fullmatch(str(cell).strip().lower()) for cell in cells[required]):
+        raise UnreadableFileError("its rows are monthly: export daily prices.", reason="monthly")
     if not possible:
         row = int(min(unread.values(), key=np.count_nonzero).argmax())
         raise UnreadableFileError(
@@ -117,6 +122,8 @@ def _days(text: str) -> dict[str, datetime]:
     parts = _PARTS.findall(text)
     if len(parts) != 3:
         return {}
+    if re.fullmatch(r"1[0-4][0-9]", parts[0]):
+        parts[0] = str(int(parts[0]) + 1911)  # Taiwan counts its years from then
     year_first = len(parts[0]) == 4
     found = {}
     for order in ("ymd",) if year_first else _ORDERS:

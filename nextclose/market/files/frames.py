@@ -3,12 +3,21 @@
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from nextclose.errors import UnreadableFileError
 from nextclose.market.files import headers
 from nextclose.market.files.dates import direction
 from nextclose.market.files.headers import Columns
-from nextclose.market.files.layout import SAMPLE_ROWS, Table, are_fields, long_from_wide
+from nextclose.market.files.layout import SAMPLE_ROWS, Table, are_fields, long_from_fields, long_from_wide
+
+
+def in_pandas(data: Any) -> Any:
+    """A polars frame, an Arrow table or a column of either, through Arrow's interface. Anything else is as it was."""
+    is_arrow = hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
+    if not is_arrow or isinstance(data, pd.DataFrame | pd.Series):
+        return data
+    return (pa.table(data) if hasattr(data, "schema") else pa.chunked_array(data)).to_pandas(date_as_object=False)
 
 
 def table_of(data: "pd.DataFrame | pd.Series[Any]", columns: Columns = (), is_named: bool = False) -> Table:
@@ -18,8 +27,11 @@ def table_of(data: "pd.DataFrame | pd.Series[Any]", columns: Columns = (), is_na
         raise UnreadableFileError("it has no rows.")
     if isinstance(frame.columns, pd.MultiIndex):
         return _by_field_and_ticker(frame, columns)
+    ids = {str(name): name for name in frame.columns}
     frame = _index_as_columns(frame.set_axis([str(name) for name in frame.columns], axis=1))
     headings, dates = list(frame.columns), _date_place(frame)
+    if dates is not None and (by_ticker := headers.fields_by_ticker(headings)):
+        return Table(long_from_fields(frame.iloc[:, dates], frame, by_ticker))
     places = {role: place for role, place in headers.roles(headings).items() if role != "Date" and place != dates}
     if "Close" in places:
         headers.require_one_close(headings, places["Close"])
@@ -36,7 +48,7 @@ def table_of(data: "pd.DataFrame | pd.Series[Any]", columns: Columns = (), is_na
         return Table(pd.DataFrame({"Date": frame.iloc[:, dates], "Close": values.iloc[:, 0]}))
     if values.columns.has_duplicates:
         raise UnreadableFileError(f"it has two columns {values.columns[values.columns.duplicated()][0]}.")
-    return Table(long_from_wide(frame.iloc[:, dates], {"Close": values}))
+    return Table(long_from_wide(frame.iloc[:, dates], {"Close": values}), ids=ids)
 
 
 def _index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
@@ -45,10 +57,14 @@ def _index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
     for level, name in enumerate(index.names):
         values = index.get_level_values(level)
         if name not in frame.columns and (name is not None or not pd.api.types.is_integer_dtype(values)):
-            is_dated = _holds_dates(pd.Series(values))
-            front[str(name or ("Date" if is_dated or index.nlevels == 1 else "Ticker"))] = values
+            has_dates = _holds_dates(pd.Series(values))
+            front[str(name or ("Date" if has_dates or index.nlevels == 1 else "Ticker"))] = values
     joined = pd.concat([pd.DataFrame(front, pd.RangeIndex(len(frame))), frame.reset_index(drop=True)], axis=1)
     return joined.rename_axis("row")
+
+
+def is_dated(index: "pd.Index[Any]") -> bool:
+    return _holds_dates(pd.Series(index.get_level_values(-1)))
 
 
 def _holds_dates(column: "pd.Series[Any]") -> bool:
@@ -78,4 +94,4 @@ def _by_field_and_ticker(frame: pd.DataFrame, columns: Columns) -> Table:
         role: pd.DataFrame(frame.xs(frame.columns.unique(fields)[place], axis=1, level=fields)).reindex(columns=tickers)
         for role, place in (headers.roles(levels[fields]) | headers.own_places(levels[fields], columns)).items()
     }
-    return Table(long_from_wide(flat.iloc[:, dates], wide))
+    return Table(long_from_wide(flat.iloc[:, dates], wide), ids={str(name): name for name in tickers})

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ from nextclose.errors import NextcloseError, TooLargeError, UnreadableFileError
 MAX_UNPACKED_BYTES = 50_000_000
 MAX_WORKBOOK_TAGS = 2_000_000  # an empty cell takes one, and a filled one two
 MAX_COLUMNS = 100  # columns further right are not looked at
+# Among all encodings, or in small samples, CP949 with ▲ and ▼ passes for Cyrillic or Chinese.
+_ENCODINGS, _SAMPLED_BYTES = ["utf_8", "utf_16", "cp949", "cp932", "gb18030", "cp1252"], 4096
 Lines = Iterable[Sequence[object]]
 
 
@@ -21,6 +24,11 @@ def is_workbook(content: bytes) -> bool:
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise UnreadableFileError(
             "this is an old .xls or a locked workbook: save it as .xlsx or CSV.", reason="file_kind"
+        )
+    if re.search(rb"(?i)<(!doctype|html|table|\?xml)\b", content[:2000].replace(b"\0", b"")) and content[:2] != b"PK":
+        raise UnreadableFileError(
+            "this is a web page, as some sites send under the name .xls: open it in Excel, and save it as .xlsx.",
+            reason="web_page",
         )
     return content.startswith(b"PK\x03\x04")
 
@@ -45,7 +53,7 @@ def too_many_cells(line: int) -> UnreadableFileError:
 
 
 def decode(content: bytes) -> str:
-    if (decoded := from_bytes(content).best()) is None:
+    if (decoded := from_bytes(content, chunk_size=_SAMPLED_BYTES, cp_isolation=_ENCODINGS).best()) is None:
         raise UnreadableFileError(
             "this is not text, a workbook or Parquet: save it as CSV in UTF-8.", reason="file_kind"
         )

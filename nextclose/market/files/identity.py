@@ -9,7 +9,7 @@ import numpy as np
 
 from nextclose.errors import UnreadableFileError
 from nextclose.market.bars import Floats
-from nextclose.market.calendars import Market, Markets
+from nextclose.market.calendars import Days, Market, Markets
 from nextclose.market.files.calendar_fit import Attendance
 from nextclose.market.files.filling import Filling
 from nextclose.market.tickers import CURRENCIES, KRX_CODE, Ticker, normalise, symbol
@@ -23,6 +23,7 @@ _STAMP = re.compile(rf"^{_DAY}[ _-]+|[ _-]+(?:{_DAY}|{_YEAR}[ _-]?(?:[QqHh][1-4]
 _STAMPED_TICKER = re.compile(
     rf"(?!KRX|KOS)([A-Z0-9^][A-Z0-9.=-]*?)(?:[ _-]+(?:{_DAY}(?:{_HOUR})?|{_YEAR}[-_]?{_MONTH}?))+"
 )
+_NO_CODE = rf"[12][0-9]{_MONTH}[0-3][0-9]|{_YEAR}{_MONTH}"
 _EMBEDDED = (
     re.compile(
         r"(?<![A-Z0-9])(KS11|KQ11|KS200)(?![0-9])|(?:^|_)(KOSPI|KOSDAQ)$"
@@ -31,8 +32,17 @@ _EMBEDDED = (
     re.compile(rf"(?<![A-Z])(BTC|ETH|XRP|SOL|DOGE|{CURRENCIES})[ _-]?({CURRENCIES})(?![A-Z])"),
     re.compile(r"(?<![A-Z0-9])([A-Z0-9]+\.[A-Z]{1,2})(?![A-Z0-9])"),
     # Six digits that could be a date are taken for one: exports are often named by their day.
-    re.compile(rf"(?<![A-Z0-9])A?(?![12][0-9]{_MONTH}[0-3][0-9])({KRX_CODE})(?![A-Z0-9])"),
+    re.compile(rf"(?<![A-Z0-9])A?(?!{_NO_CODE})({KRX_CODE})(?![A-Z0-9])"),
+    # A few real codes look like a month. The rows show which it is.
+    re.compile(rf"(?<![A-Z0-9])A?({_YEAR}{_MONTH})(?![A-Z0-9])"),
 )
+_IN_A_TITLE = re.compile(
+    r"(?i:ticker|symbol|code|종목코드|티커)\W{1,3}([A-Z0-9^][A-Z0-9.=-]*)\b"
+    r"|[(\[](?:[A-Za-z]+: ?)?([A-Z0-9^][A-Z0-9.=-]*)[)\]]"
+    rf"|(?<![\w.,:/-])(?!{_NO_CODE})(A?{KRX_CODE})(?![\w.,/-])|^([A-Z]{{1,5}}) (?i:historical|daily|stock)",
+    re.MULTILINE,
+)
+_NO_TICKERS = re.compile(rf"{CURRENCIES}|KST|EST|EDT|ET|UTC|GMT|KRX|NYSE|NASDAQ|KOSPI|KOSDAQ|OHLCV?|ADR|ETF|CSV")
 # Beside a code, these words name a series of its own: the preferred share, another currency, period or measure.
 _ANOTHER_SERIES = re.compile(
     rf"(?<![^\W_])(?:[123]?우(?:선주|B|C)?|PREF(?:ERRED)?|(?!KRW)(?:{CURRENCIES})|달러|WEEKLY|MONTHLY|주봉|월봉"
@@ -74,21 +84,39 @@ def named(name: str, markets: Markets) -> Ticker:
     return ticker
 
 
+def name_in(title: str, name: str, markets: Markets) -> str:
+    """The one ticker in the text above a header, unless the file's own name is surely one."""
+    if not title or ((own := named(name, markets)).market.name != "OTHER" and not _is_any_word(name, own)):
+        return name
+    words = {word for match in _IN_A_TITLE.findall(title) for word in match if not _NO_TICKERS.fullmatch(word)}
+    codes = {ticker.code for word in words if (ticker := symbol(word, markets))}
+    return codes.pop() if len(codes) == 1 else name
+
+
+def _is_any_word(name: str, ticker: Ticker) -> bool:
+    """Any short word looks like a US symbol."""
+    return ticker.market.name == "US" and ticker.is_stock and not name.isupper() and "." not in name
+
+
 def is_among_words(name: str, markets: Markets) -> bool:
     """Whether the name holds its ticker among other words, which may or may not say that it is another series."""
     spelled = normalise(name)
     return named(name, markets).code != spelled[:64] and not symbol(re.sub("[ _]", "", spelled), markets)
 
 
-def identify(name: str, filling: Filling, markets: Markets, stated: Market | None = None) -> Ticker:
+def identify(name: str, filling: Filling, markets: Markets, stated: Market | None, is_korean: bool) -> Ticker:
     """The market is the stated one, else the name's if the days agree, else the one that they prove."""
     ticker, days, priced = named(name, markets), filling.bars.dates, filling.bars.priced
+    if ticker.code != name and _is_its_month(ticker.code, days):
+        ticker = Ticker(normalise(name)[:64], markets["OTHER"])
     closes, moved, traded_on = filling.bars.close[priced], priced, priced
     if (stated or ticker.market).name != "CRYPTO":  # a pegged coin hardly moves
         weekends = filling.weekends()
         moved, traded_on = priced & ~filling.like(weekends), priced & ~weekends
     attendance = Attendance.of(days, moved)
     market = stated or _market(name, ticker, closes, attendance, markets)
+    if market.name == "OTHER" and is_korean and _could_be_won(closes) and not attendance.fit(markets["KRX"]).misfit:
+        market = stated or markets["KRX"]
     if attendance.trades_at_weekends and market.name not in ("FX", "CRYPTO"):
         # Dates in another zone, with the zone left off, run from Sunday to Thursday too.
         meant = stated or _market(name, ticker, closes, Attendance.of(days + 1, moved), markets)
@@ -122,16 +150,27 @@ def _market(name: str, ticker: Ticker, closes: Floats, attendance: Attendance, m
     return attendance.proven(markets) or best or markets["OTHER"]
 
 
+def _could_be_won(closes: Floats) -> bool:
+    recent = closes[-60:]
+    return bool(not len(recent) or (recent % 1 == 0).mean() > 0.8 or np.median(recent) > 3000)
+
+
+def _is_its_month(code: str, days: Days) -> bool:
+    """Whether a code is the month in which the rows start or end, or the one after."""
+    if not re.fullmatch(f"{_YEAR}{_MONTH}", code):
+        return False
+    first, last = days[[0, -1]].astype("datetime64[M]")
+    return np.datetime64(f"{code[:4]}-{code[4:]}") in (first, last, last + 1)
+
+
 def _hints(name: str, ticker: Ticker, closes: Floats, markets: Markets) -> tuple[list[Market], list[Market]]:
     """The markets that a name makes likely, and those that it only leaves possible."""
     market = ticker.market
     if market.name == "OTHER":
         return [], []
-    if market.name == "US" and ticker.is_stock and not name.isupper() and "." not in name:
-        return [], [market]  # any short word looks like a US symbol
-    recent = closes[-60:]
-    could_be_won = not len(recent) or (recent % 1 == 0).mean() > 0.8 or np.median(recent) > 3000
-    if ticker.has_daily_limit and not could_be_won and not normalise(name).endswith((".KS", ".KQ")):
+    if _is_any_word(name, ticker):
+        return [], [market]
+    if ticker.has_daily_limit and not _could_be_won(closes) and not normalise(name).endswith((".KS", ".KQ")):
         if _CHINESE_CODE.fullmatch(ticker.code):
             return [markets["CHINA"]], [market]
         if ticker.code >= "5" or ticker.code not in (

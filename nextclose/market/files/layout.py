@@ -1,7 +1,7 @@
 """Where a table's header is and what each column holds, from its first rows."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,8 +14,9 @@ from nextclose.market.files.dates import direction, is_date
 from nextclose.market.files.numbers import are_numbers, parse_numbers
 
 HEADER_WITHIN = 50
+UNNAMED = "UNNAMED"  # too long to be taken for a US symbol
 SAMPLE_ROWS = 30
-_TICKER = re.compile(r"[A-Z^][A-Z0-9&./=:-]{0,19}|[0-9][0-9A-Z]{3,5}(\.[A-Z]{1,2})?")
+_TICKER = re.compile(r"[A-Z^.][A-Z0-9&./=:-]{0,19}|[0-9][0-9A-Z]{3,5}(\.[A-Z]{1,2})?")
 Head = Sequence[Sequence[str]]
 
 
@@ -25,7 +26,7 @@ class Layout:
     width: int
     places: dict[str, int]  # by role. Only a list of many stocks on one day has no Date.
     headings: dict[str, str]  # by role, as written
-    is_wide: bool = False  # then the places after the date's are by ticker, and each holds closes
+    by_ticker: dict[str, dict[str, int]] = field(default_factory=dict)  # of a wide table: each one's places
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Table:
     headings: dict[str, str] = field(default_factory=dict)  # by role
     separator: str = ","
     cut_line: int | None = None  # the last line, if the file ends within its close
+    title: str = ""  # the text above the header
+    ids: Mapping[str, Hashable] | None = None  # of a wide frame: its columns as they came, by their text
 
     @property
     def usual_decimal(self) -> str | None:
@@ -96,8 +99,21 @@ def by_tickers(head: Head) -> Layout | None:
         are_tickers = len(set(tickers)) == len(tickers) > 1 and all(map(_TICKER.fullmatch, tickers))
         is_header = are_tickers and not are_fields(tickers) and not is_date(head[skipped - 1][0])
         if is_header and direction(_columns(head[skipped:], 1)[0]):
-            places = {"Date": 0} | {ticker: place for place, ticker in enumerate(tickers, start=1)}
-            return Layout(skipped, len(places), places, {}, is_wide=True)
+            closes = {ticker: {"Close": place} for place, ticker in enumerate(tickers, start=1)}
+            return Layout(skipped, len(tickers) + 1, {"Date": 0}, {}, closes)
+    return None
+
+
+def by_fields_and_tickers(head: Head) -> Layout | None:
+    """Several tickers' fields side by side, in one header row, or in two as yfinance writes them."""
+    dated = (line for line, cells in enumerate(head[:HEADER_WITHIN]) if len(cells) > 2 and any(map(is_date, cells[:2])))
+    if not (skipped := next(dated, 0)):
+        return None
+    upper, lower = [(), (), *(cells for cells in head[:skipped] if sum(map(bool, cells)) > 2)][-2:]
+    both = ["", *map("_".join, zip(upper[1:], lower[1:], strict=False))]
+    by_ticker = headers.fields_by_ticker(lower) or headers.fields_by_ticker(both)
+    if by_ticker and (dates := _date_column(_columns(head[skipped:], 2), [])) is not None:
+        return Layout(skipped, len(lower), {"Date": dates}, {}, by_ticker)
     return None
 
 
@@ -105,6 +121,18 @@ def are_fields(headings: Sequence[str]) -> bool:
     """Whether they are an open, a volume and the like, and no tickers. LOW and OPEN are tickers too."""
     found = [headings[place] for role, place in headers.roles(headings).items() if role in (*COLUMNS, "Ticker")]
     return len(found) > 2 or any(not heading.isupper() for heading in found)
+
+
+def long_from_fields(
+    dates: "pd.Series[Any]", table: pd.DataFrame, by_ticker: Mapping[str, Mapping[str, int]]
+) -> pd.DataFrame:
+    """`by_ticker` has the place of each ticker's roles in the table."""
+    wide = {}
+    for role in dict.fromkeys(role for places in by_ticker.values() for role in places):
+        places = {ticker or UNNAMED: own[role] for ticker, own in by_ticker.items() if role in own}
+        columns = table.iloc[:, list(places.values())].set_axis(list(places), axis=1)
+        wide[role] = columns.reindex(columns=[ticker or UNNAMED for ticker in by_ticker])
+    return long_from_wide(dates, wide)
 
 
 def long_from_wide(dates: "pd.Series[Any]", wide: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

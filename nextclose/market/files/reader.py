@@ -13,14 +13,14 @@ from nextclose.market.bars import Bars
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.files.frames import table_of
 from nextclose.market.files.headers import Columns
-from nextclose.market.files.identity import day_in, named, unstamped
+from nextclose.market.files.identity import day_in, unstamped
+from nextclose.market.files.layout import UNNAMED
 from nextclose.market.files.rows import Rows, rows_of
 from nextclose.market.files.series import piece_of, series
 from nextclose.market.files.tables import MAX_FILE_BYTES, read_table
 from nextclose.market.tickers import normalise
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
-UNNAMED = "UNNAMED"  # too long to be taken for a US symbol
 Series = dict[str, Bars | NextcloseError]  # by label
 
 
@@ -29,7 +29,11 @@ def read_file(content: bytes, name: str, markets: Markets, market: Market | None
     with naming(name):
         rows = rows_of(read_table(content, columns, limited=True), name[:100], label_of(name, markets), markets, market)
         if len(rows.labels) > 1:
-            raise _several_tickers(rows, "send one, or serve the table with NEXTCLOSE_SOURCE.")
+            raise UnreadableFileError(
+                f"it holds several tickers ({rows.labels[0]}, {rows.labels[1]}, ...): "
+                "send one, or give its path to the command or the library.",
+                reason="several_tickers",
+            )
     return series([piece_of(rows, 0)], markets, market)
 
 
@@ -39,8 +43,6 @@ def read_table_file(path: Path, markets: Markets, market: Market | None = None, 
     with naming(path.name):
         table = read_table(content_of(path, MAX_FILE_BYTES + 1 if limited else -1), columns, limited=limited)
         rows = rows_of(table, path.name[:100], label, markets, market)
-        if len(rows.labels) > 1 and named(label, markets).code in (named(each, markets).code for each in rows.labels):
-            raise _several_tickers(rows, "it is named for one of them, so remove the others or rename it.")
     return _each_series(rows, markets, market)
 
 
@@ -54,7 +56,12 @@ def read_frame(
     """`name` is the ticker of a frame that does not say, or empty."""
     with naming(place := name or "DataFrame"):
         rows = rows_of(
-            table_of(frame, columns, is_named=bool(name)), place, normalise(name) or UNNAMED, markets, market
+            table_of(frame, columns, is_named=bool(name)),
+            place,
+            normalise(name) or UNNAMED,
+            markets,
+            market,
+            keeps_ids=True,
         )
     return _each_series(rows, markets, market)
 
@@ -62,18 +69,18 @@ def read_frame(
 def _each_series(rows: Rows, markets: Markets, market: Market | None) -> Series:
     """One bad series does not spoil the rest."""
     found: Series = {}
-    for place, label in enumerate(rows.labels):
+    taken = set(map(str, rows.ids or ()))
+    for place, key in enumerate(rows.ids or rows.labels):
         try:
-            found[label] = series([piece_of(rows, place)], markets, market)
+            bars = series([piece_of(rows, place)], markets, market)
         except UnreadableFileError as refusal:
-            found[label] = refusal.with_traceback(None)
+            found[str(key)] = refusal.with_traceback(None)
+            continue
+        if rows.ids and (code := bars.ticker.code) != key:  # two spellings of one code are two series
+            bars = bars.described(own_id=key, code=str(key) if code in taken else code)
+            taken.add(code)
+        found[str(key)] = bars
     return found
-
-
-def _several_tickers(rows: Rows, advice: str) -> UnreadableFileError:
-    return UnreadableFileError(
-        f"it holds several tickers ({rows.labels[0]}, {rows.labels[1]}, ...): {advice}", reason="several_tickers"
-    )
 
 
 def read_source_file(path: Path, markets: Markets, columns: Columns = ()) -> Rows:

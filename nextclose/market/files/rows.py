@@ -2,6 +2,7 @@
 
 import sys
 from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -17,7 +18,7 @@ from nextclose.market.calendars import Days, Market, Markets
 from nextclose.market.files import headers
 from nextclose.market.files.calendar_fit import exchange_days
 from nextclose.market.files.dates import Moments, parse_dates
-from nextclose.market.files.identity import named
+from nextclose.market.files.identity import name_in, named
 from nextclose.market.files.layout import Table
 from nextclose.market.files.numbers import Numbers, has_value, parse_numbers
 
@@ -40,6 +41,8 @@ class Rows:
     faults: dict[int, dict[date, str]]  # by label: the days whose close cannot be read, and why
     about: dict[str, NDArray[np.object_]]  # each label's name and board, where the table has them
     extras: dict[str, list[Extra]]  # the user's own columns, by name and label
+    ids: list[Hashable] | None = None  # of a frame: each label as it came
+    is_korean: bool = False  # its headings are
 
     @property
     def last_days(self) -> Days:
@@ -52,16 +55,22 @@ class Rows:
 
 
 @np.errstate(all="ignore")
-def rows_of(table: Table, file: str, label: str, markets: Markets, stated: Market | None = None) -> Rows:
-    """`label` names the series of a table that does not."""
+def rows_of(
+    table: Table, file: str, label: str, markets: Markets, stated: Market | None = None, keeps_ids: bool = False
+) -> Rows:
+    """`label` names the series of a table that does not. With `keeps_ids`, each spelling is a series of its own."""
     frame, moments = _dated(table)
-    codes, labels = _labels(table, frame, label)
+    codes, labels, ids = _labels(table, frame, name_in(table.title, label, markets), keeps_ids)
     days = _days(moments, codes, labels, markets, stated)
     wanted = frame.columns.intersection([*COLUMNS, "Adjusted", "Change"])
     own = {role: _as_numbers(frame[role]) for role in frame.columns if role.startswith(headers.OWN)}
     numbers = parse_numbers(frame[wanted].assign(**own), table.usual_decimal)
     close = numbers["Close"].values.copy()
+    if headers.is_signed_by_quotes(table.headings.get("Close", "")):
+        close = np.abs(close)
     order, disagreeing = _one_a_day(codes, days, close, numbers["Volume"].values if "Volume" in numbers else close)
+    if 2 * len(disagreeing) > len(order) and len(np.unique(moments.times)) > 1.5 * len(np.unique(days)):
+        raise UnreadableFileError("its rows are intraday: export daily prices.", reason="intraday")
     extras = {
         role.removeprefix(headers.OWN): _by_label(codes[order], len(labels), days[order], numbers[role].values[order])
         for role in own
@@ -82,7 +91,10 @@ def rows_of(table: Table, file: str, label: str, markets: Markets, stated: Marke
     about = {role: frame[role].iloc[newest].to_numpy(object) for role in frame.columns.intersection(["Name", "Board"])}
     stated_by = {role: numbers[role].values[order] for role in wanted.difference(list(COLUMNS))}
     changes = _changes(np.abs(values[CLOSE]), stated_by, starts)
-    return Rows(file, labels, starts, days[order], values, changes, frame.index[newest], dict(faults), about, extras)
+    last_lines, is_korean = frame.index[newest], headers.is_korean(table.headings.values())
+    return Rows(
+        file, labels, starts, days[order], values, changes, last_lines, dict(faults), about, extras, ids, is_korean
+    )
 
 
 def _as_numbers(cells: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -140,17 +152,25 @@ def label_from(cell: object) -> str:
     return sys.intern(text.zfill(6) if text.isdigit() else text)
 
 
-def _labels(table: Table, frame: pd.DataFrame, label: str) -> tuple[Places, list[str]]:
-    """Each row's place among the labels."""
+def _labels(
+    table: Table, frame: pd.DataFrame, label: str, keeps_ids: bool
+) -> tuple[Places, list[str], list[Hashable] | None]:
+    """Each row's place among the labels, and their ids."""
     if "Ticker" in frame:
         codes, spellings = pd.factorize(frame["Ticker"].mask(frame["Ticker"] == ""))
-        places, labels = pd.factorize(np.array([label_from(each) for each in spellings.tolist()], dtype=object))
-        if len(labels):
-            return places[codes], labels.tolist()
+        ids = [table.ids[each] for each in spellings] if table.ids else spellings.tolist()
+        if ids and keeps_ids:
+            # The numbers of a `unique_id` count its series, and are no codes that have lost their zeros.
+            is_counted = table.headings.get("Ticker") == "unique_id"
+            labels = [str(each).upper() if is_counted else label_from(each) for each in ids]
+            return codes % len(ids), labels, ids
+        places, spelled = pd.factorize(np.array(list(map(label_from, ids)), dtype=object))
+        if len(spelled):
+            return places[codes], spelled.tolist(), None
     head = table.columns.iloc[:3].astype("str")
     under_header = head["Close"][head["Date"].str.lower() == "ticker"]  # as yfinance has it
     inside = next(iter(under_header), None) or headers.ticker_in(table.headings.get("Close", ""))
-    return np.zeros(len(frame), dtype=np.intp), [inside or label]
+    return np.zeros(len(frame), dtype=np.intp), [inside or label], None
 
 
 def _days(moments: Moments, codes: Places, labels: list[str], markets: Markets, stated: Market | None) -> Days:

@@ -47,7 +47,7 @@ def series(pieces: Sequence[Piece], markets: Markets, stated: Market | None = No
         raise UnreadableFileError(faults[max(faults)], reason="bad_close", day=max(faults))
     try:
         _refuse_what_is_not_daily_prices(bars)
-        ticker = identify(rows.labels[label], filling := Filling.of(bars), markets, stated)
+        ticker = identify(rows.labels[label], filling := Filling.of(bars), markets, stated, rows.is_korean)
         if (bars := filling.undone(ticker.market)) is not filling.bars:
             _refuse_what_is_not_daily_prices(bars)
     except UnreadableFileError as refusal:

@@ -37,14 +37,14 @@ _NO_HEADER = (
 )
 
 Finder = Callable[[layout.Head], layout.Layout | None]
-_FINDERS: tuple[Finder, ...] = layout.by_headings, layout.by_tickers, layout.by_values
+_FINDERS: tuple[Finder, ...] = layout.by_fields_and_tickers, layout.by_headings, layout.by_tickers, layout.by_values
 
 
 def read_table(content: bytes, columns: Columns, *, limited: bool) -> Table:
     """`limited` applies the limits for one series; an operator's own long table has none."""
     if limited and len(content) > MAX_FILE_BYTES:
         raise TooLargeError(
-            f"the file is over {MAX_FILE_BYTES:,} bytes: send fewer rows or columns.", most=MAX_FILE_BYTES
+            f"the file is over {MAX_FILE_BYTES:,} bytes: send fewer rows or columns.", most=MAX_FILE_BYTES, unit="bytes"
         )
     if content.startswith(b"PAR1"):
         if limited:  # what a Parquet file unpacks to cannot be known beforehand
@@ -114,21 +114,23 @@ def _laid_out(
 ) -> Table | None:
     lines = iter(lines)
     first = list(islice(lines, layout.HEADER_WITHIN + layout.SAMPLE_ROWS))
-    widest = _MAX_TICKERS + 2 if find is layout.by_tickers else MAX_COLUMNS
+    widest = _MAX_TICKERS + 2 if find in (layout.by_tickers, layout.by_fields_and_tickers) else MAX_COLUMNS
     if (found := find([[text_of(cell) for cell in _unpadded(cells[:widest])] for cells in first])) is None:
         return None
-    if found.is_wide and found.width >= min(widest, most_columns or widest):
+    if found.by_ticker and found.width >= min(widest, most_columns or widest):
         raise TooLargeError(f"it has over {found.width - 2:,} tickers side by side: save it as Parquet.")
-    if found.skipped and not found.is_wide:
+    if found.skipped and not found.by_ticker:
         own = headers.own_places([text_of(cell) for cell in first[found.skipped - 1][:widest]], columns)
         found = replace(found, places=found.places | own)
-    places, numbers, last_width = list(found.places.values()), [], found.width
+    places = list(range(found.width) if found.by_ticker else found.places.values())
+    numbers, last_width = [], found.width
     records: list[list[str]] = []
     for line, cells in enumerate(chain(first[found.skipped :], lines), start=found.skipped + 1):
         if limited and (line > MAX_ROWS + layout.HEADER_WITHIN or len(records) * len(places) > _MAX_CELLS):
             raise TooLargeError(
                 f"the file has over {MAX_ROWS:,} rows or {_MAX_CELLS:,} cells: send less, or use Parquet.",
                 most=MAX_ROWS,
+                unit="rows",
             )
         record = [text_of(cells[place]) if place < len(cells) else "" for place in places]
         if not any(record):
@@ -138,8 +140,9 @@ def _laid_out(
         numbers.append(line)
         records.append(record)
         last_width = len(cells)
-    frame = pd.DataFrame(records, index=numbers, columns=list(found.places), dtype="str")
-    if found.is_wide:
-        return Table(layout.long_from_wide(frame["Date"], {"Close": frame.drop(columns="Date")}))
+    frame = pd.DataFrame(records, index=numbers, columns=places if found.by_ticker else list(found.places), dtype="str")
+    if found.by_ticker:
+        return Table(layout.long_from_fields(frame[found.places["Date"]], frame, found.by_ticker))
     is_cut = may_be_cut and found.places["Close"] + 1 == last_width < found.width
-    return Table(frame, found.headings, cut_line=numbers[-1] if is_cut else None)
+    title = "\n".join(" ".join(map(text_of, cells[:widest])) for cells in first[: found.skipped - bool(found.headings)])
+    return Table(frame, found.headings, cut_line=numbers[-1] if is_cut else None, title=title)

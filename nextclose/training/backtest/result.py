@@ -119,10 +119,11 @@ class BacktestResult:
 
     @cached_property
     def by_ticker(self) -> pd.DataFrame:
-        return self._table(
+        table = self._table(
             ["ticker"],
             lambda ticker, metrics: metrics.by_origin["loss"].loc[self.tickers[ticker].market.name, ticker].to_numpy(),
         )
+        return table.assign(ticker=pd.Index([self.tickers[code].id for code in table["ticker"]]))
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
