@@ -1,6 +1,12 @@
 """Holdings files as people and brokers save them."""
 
+import csv
+import importlib.util
 import io
+import json
+import random
+import tomllib
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -8,8 +14,18 @@ import pytest
 from nextclose.errors import TooLargeError, UnreadableFileError
 from nextclose.market.files.holdings import holdings_in, read_holdings
 from nextclose.market.holdings import Position
+from tests.prices import shared
 
 SHARES = Position("005930", shares=1200), Position("AAPL", shares=-5)
+
+LAYOUTS = tomllib.loads(Path(__file__).with_name("holdings.toml").read_text(encoding="utf-8"))
+
+
+def held(holdings):
+    amounts = {}
+    for each in holdings.positions:
+        amounts[each.ticker] = [each.value, each.currency] if each.value else amounts.get(each.ticker, 0) + each.shares
+    return {ticker: amount for ticker, amount in amounts.items() if amount}
 
 
 def read(text, encoding="utf-8"):
@@ -22,7 +38,7 @@ def read(text, encoding="utf-8"):
     [
         "ticker,shares\n005930,1200\nAAPL,-5",
         "SYMBOL\tQty\r\n\r\n5930\t1,200\r\nAAPL\t(5)\r\n\t\r\n",
-        "Ticker;Quantity;Market value\n005930;1.200,0;60.000.000,00\nAAPL;-5,0;-1.000,50\nTotal;;1\n",
+        "Ticker;Quantity;Market value\n005930;1.200,0;60.000.000,00\nAAPL;-5,0;-1.000,50\nTotal;;59.998.999,50\n",
         "code|side|quantity\n'005930|Long|1200\nAAPL|SHORT|5\n",
         '계좌 잔고\n조회일: 2025-06-30\n\n종목코드,종목명,보유수량,매입금액,평가금액\nA005930,삼성전자,"1,200주",1,2\n'
         "AAPL,애플,-5,1,2\n,합계,,2,4\n",
@@ -32,6 +48,94 @@ def read(text, encoding="utf-8"):
 )
 def test_every_way_of_saving_gives_the_same_positions(text, encoding):
     assert read(text, encoding).positions == SHARES
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+def test_a_layout_is_read_rightly_or_refused_with_its_cause(layout):
+    if "refused" in layout:
+        with pytest.raises(UnreadableFileError) as refusal:
+            read(layout["text"])
+        assert layout["refused"] in str(refusal.value)
+    else:
+        found = read(layout["text"])
+        assert (held(found), list(found.left_out)) == (layout["held"], layout.get("left_out", []))
+
+
+def test_the_shared_files_over_http(open_client):
+    folder = shared("holdings")
+    spec = importlib.util.spec_from_file_location("check", folder / "check.py")
+    spec.loader.exec_module(check := importlib.util.module_from_spec(spec))
+    client = open_client(source=shared("data/030200.csv"))
+    verdicts = {
+        name: check.verdict(
+            client.post("/v1/holdings/file", files={"file": (folder / name).read_bytes()}).json(), meant
+        )
+        for name, meant in json.loads((folder / "expected.json").read_text(encoding="utf-8")).items()
+    }
+    assert verdicts == dict.fromkeys(verdicts, "right")
+
+
+HEADINGS = {
+    "code": ["Ticker", "SYMBOL", "Stock code", "종목코드"],
+    "name": ["Name", "Description", "Company", "종목명"],
+    "shares": ["Shares", "Qty", "Quantity", "보유수량"],
+    "price": ["Price", "Last price", "Close", "현재가"],
+    "value": ["Value", "Market Value", "Mkt Val", "평가금액"],
+    "cost": ["Cost basis", "Book value", "Amount invested", "매입금액"],
+    "side": ["Side", "L/S", "Direction", "롱/숏"],
+}
+STOCKS = [("005930", "Samsung", 73_600), ("000660", "Hynix", 132_700), ("030200", "KT Corp", 37_050)]
+STOCKS += [("069500", "KODEX 200", 34_205), ("035420", "Naver", 203_000)]
+
+
+def written(portfolio, rng):
+    """The rows of one of some thousands of layouts."""
+    is_korean, marks = rng.random() < 0.4, rng.choice(["", ",", "."])
+    optional = [role for role in ("name", "price", "value", "cost", "side") if rng.random() < 0.6]
+    roles = ["code", *rng.sample(["shares", *optional], len(optional) + 1)]
+    header = [HEADINGS[role][3 if is_korean else rng.randrange(3)] for role in roles]
+    code_form, negative = rng.choice(["{}", "A{}", "'{}", "{}.KS", "KRX:{}"]), rng.choice(["-{}", "({})"])
+
+    def number(amount):
+        text = f"{abs(amount):,.2f}".translate({ord(","): marks, ord("."): "," if marks == "." else "."})
+        return negative.format(text) if amount < 0 else text
+
+    def row(**cells):
+        return [number(cell) if isinstance(cell := cells.get(role, ""), int) else cell for role in roles]
+
+    title = [["Holdings"], ["As of 2025-06-30"], []][: rng.randrange(4)]
+    rows, subtotal, total = [*title, header], 0, 0
+    for code, name, price in STOCKS:
+        shares = portfolio[code]
+        for lot in (shares,) if rng.random() < 0.7 or abs(shares) < 2 else (shares // 2, shares - shares // 2):
+            shown, side = abs(lot) if "side" in roles else lot, "Short" if lot < 0 else "Long"
+            figures = {"shares": shown, "price": price, "value": shown * price, "cost": 7 * abs(lot)}
+            rows.append(row(code=code_form.format(code), name=name, side=side, **figures))
+            subtotal += lot * price
+        if "value" in roles and rng.random() < 0.2:
+            rows += [row(code="소계" if is_korean else "Subtotal", value=subtotal), [], *[header] * rng.randrange(2)]
+            subtotal, total = 0, total + subtotal
+    if "value" in roles and rng.random() < 0.7:
+        rows.append(row(code="예수금" if is_korean else "Cash", value=500_000))
+        rows.append(row(code="합계" if is_korean else "Total", value=total + subtotal + rng.choice([0, 500_000])))
+    return rows + [["* Prices are delayed."]] * rng.randrange(2)
+
+
+def test_one_portfolio_reads_the_same_in_any_layout_separator_and_encoding():
+    for seed in range(300):
+        rng, text = random.Random(seed), io.StringIO()
+        portfolio = {code: rng.choice([1, 1, -1]) * rng.randint(1, 3000) for code, _, _ in STOCKS}
+        writer = csv.writer(text, delimiter=rng.choice(",;\t|"), quoting=rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+        writer.writerows(written(portfolio, rng))
+        encoding = rng.choice(["utf-8", "utf-8-sig", "utf-16", "cp949"])
+        assert held(read(text.getvalue(), encoding)) == portfolio, text.getvalue()
+
+
+def test_values_without_a_currency_are_in_the_one_asked_for_or_refused_if_unclear():
+    content = b"ticker,value\n005930,6000000\nAAPL,1500.5"
+    with pytest.raises(UnreadableFileError, match="line 3: the value of AAPL could be in won or in USD"):
+        read_holdings(content, "mine.csv")
+    assert held(read_holdings(content, "mine.csv", "KRW")) == {"005930": [6e6, "KRW"], "AAPL": [1500.5, "KRW"]}
 
 
 def test_a_workbook_and_a_frame():
@@ -48,9 +152,9 @@ def test_values_keep_their_unit_and_their_currency():
     assert found.positions == (
         Position("삼성전자", 6e6, currency="KRW"),
         Position("AAPL", -1500.5, currency="USD"),
-        Position("KT", 3e6),
+        Position("KT", 3e6, currency="KRW"),
         Position("NAVER", shares=3),
-        Position("LG", 1e6),
+        Position("LG", 1e6, currency="KRW"),
     )
     assert read("종목명,평가금액(백만원)\nKT,6.5").positions == (Position("KT", 6.5e6, currency="KRW"),)
     assert read("symbol,value,currency\nAAPL,10,usd").positions == (Position("AAPL", 10, currency="USD"),)

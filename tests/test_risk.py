@@ -245,7 +245,7 @@ def test_a_dividend_is_no_loss_to_a_holder_and_no_gain_to_a_short(engine, value)
         ({10: 5}, {}, "not text"),
         ([A, B], {}, "is no position"),
         ({A: {"value": 1, "shares": 1}}, {}, "either a value"),
-        ({A: {"value": 1, "currency": "EUR"}, B: 1}, {}, "neither its currency"),
+        ({A: {"shares": 1, "price": 0}}, {}, "above zero"),
         ({A: 1}, {"confidence": 95}, "not a level from 0.5"),
         ({A: 1}, {"currency": "won"}, "not a currency"),
     ],
@@ -253,6 +253,30 @@ def test_a_dividend_is_no_loss_to_a_holder_and_no_gain_to_a_short(engine, value)
 def test_a_malformed_portfolio_is_refused_with_its_cause(engine, positions, asked, said):
     with pytest.raises(InvalidRequestError, match=said):
         engine.risk(positions, **asked)
+
+
+def test_a_value_in_any_currency_is_converted_and_then_moves_as_its_stock_does(engine, frames):
+    in_won = engine.risk({"AAPL": {"value": 1e6, "currency": "KRW"}}, currency="USD")
+    in_dollars = engine.risk({"AAPL": 1e6 / frames["USD/KRW"]["Close"].iloc[-1]})
+    assert (in_won.currency, in_won.value) == ("USD", pytest.approx(in_dollars.value))
+    assert in_won.var(0.99) == pytest.approx(in_dollars.var(0.99))
+    with pytest.raises(UnknownTickerError, match="needs the rate EUR/KRW"):
+        engine.risk({A: {"value": 1, "currency": "EUR"}, B: 1})
+
+
+def test_a_price_many_times_the_tickers_own_is_another_listing(engine, frames, source, open_client, clock):
+    close = float(frames["AAPL"]["Close"].iloc[-1])
+    for price in (0.7 * close, 1.4 * close, 1300 * close):  # Korean brokers show it in won
+        assert engine.risk({"AAPL": {"shares": 1, "price": price}}).value == pytest.approx(close)
+    clock.set("2025-07-01 03:00")
+    content = f"Symbol,Quantity,Price\nAAPL,20,{83 * close:.2f}".encode()
+    client = open_client(source=source)
+    read = client.post("/v1/holdings/file", files={"file": content}).json()
+    for reply in (
+        client.post("/v1/risk/file", files={"file": content}),
+        client.post("/v1/risk", json={"positions": read["positions"]}),
+    ):
+        assert (reply.status_code, reply.json()["values"]["cause"]) == (422, "another_listing")
 
 
 def test_too_many_positions_are_refused_before_any_is_looked_up(engine):
@@ -279,6 +303,9 @@ def test_the_routes_and_the_command_give_what_the_library_does(engine, source, o
         assert (reply["as_of"], reply["currency"], reply["value"]) == ("2025-06-30", "KRW", 1e7)
     shown = cli("risk", file, "--plot", tmp_path / "risk.png")
     assert "2 holdings worth 10,000,000 KRW" in shown.out
+    assert shown.out.index("가나전자") < shown.out.index("VaR")
+    assert repr(expected).index("가나전자") < repr(expected).index("VaR")
+    assert [(each["ticker"], each["name"], each["currency"]) for each in positions[:1]] == [(A, "가나전자", "KRW")]
     assert "현금" in shown.err
     assert (tmp_path / "risk.png").stat().st_size > 10_000
 

@@ -9,11 +9,13 @@ from nextclose.engine.joint import Outcomes, in_step
 from nextclose.engine.options import ForecastOptions, RiskOptions
 from nextclose.engine.results import Forecast
 from nextclose.errors import InvalidRequestError, NextcloseError
-from nextclose.market.holdings import Holdings, Position, whole_currency
+from nextclose.market.holdings import Holdings, Position, rough_rate, whole_currency
 from nextclose.simulation.portfolio import Exposure, Rate
 
 _QUOTED_FIRST = ("EUR", "GBP", "AUD", "NZD", "USD")  # as the market writes pairs
 _NAMED = 10
+# A holder's price, over the ticker's. It may be an old purchase's, so it may lie further below than above.
+_LOWEST_PRICE, _HIGHEST_PRICE = 1 / 8, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +35,17 @@ class Holding:
     def currency(self) -> str | None:
         return whole_currency(self.quoted_in)[0]
 
-    @property
-    def price(self) -> float:
-        """Of a share, in whole units of its currency."""
-        return self.forecast.last_close * whole_currency(self.quoted_in)[1]
+    def is_priced_like(self, position: Position) -> bool:
+        """Whether a position's own price could be this listing's. A file's currency may be that of its values only."""
+        if position.price is None:
+            return True
+
+        def ratio(currency: str | None) -> float:
+            return (position.price or 0) * (rough_rate(currency, self.quoted_in) or 1) / self.forecast.last_close
+
+        others = (self.quoted_in, self.currency, "KRW") if self.forecast.currency else ()
+        fits_as_stated = _LOWEST_PRICE < ratio(position.currency) < _HIGHEST_PRICE
+        return fits_as_stated or any(0.5 < ratio(each) < 2 for each in others)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +54,7 @@ class Book:
     currency: str | None
     options: RiskOptions
     errors: dict[str, NextcloseError]  # of what is left out at the caller's wish
-    left_out: tuple[str, ...]
+    given: Holdings
 
     @classmethod
     def of(cls, given: Holdings, outcomes: Outcomes, options: RiskOptions) -> "Book":
@@ -56,8 +65,8 @@ class Book:
                 by_code.setdefault(made.ticker, Holding(made, [])).positions.append(position)
         errors = {text: each for text, each in outcomes.items() if isinstance(each, NextcloseError)}
         holdings = list(by_code.values())
-        book = cls(holdings, options.currency or _usual_currency(holdings), options, {}, given.left_out)
-        return book._without(errors | book._currency_faults())
+        book = cls(holdings, options.currency or _usual_currency(holdings), options, {}, given)
+        return book._without(errors | book._faults())
 
     @property
     def as_of(self) -> date:
@@ -76,7 +85,7 @@ class Book:
 
     @property
     def rate_codes(self) -> list[str]:
-        return sorted({rate.code for rate in map(self._rate, self.holdings) if rate})
+        return sorted({rate.code for holding in self.holdings for rate in self._rates(holding).values()})
 
     @property
     def rate_options(self) -> ForecastOptions:
@@ -91,59 +100,66 @@ class Book:
         """The book of the holdings whose exchange rate is at hand, and those rates."""
         rates, errors = in_step(rates, self.as_of), dict[str, NextcloseError]()
         for holding in self.holdings:
-            if (rate := self._rate(holding)) and isinstance(refusal := rates[rate.code], NextcloseError):
-                detail = f"It is quoted in {holding.currency}, and needs the rate {rate.code}. {refusal}"
-                error = type(refusal)(detail, refusal.retry_after, reason="no_rate", rate=rate.code)
-                errors |= dict.fromkeys((each.ticker for each in holding.positions), error)
+            for currency, rate in self._rates(holding).items():
+                if isinstance(refusal := rates[rate.code], NextcloseError):
+                    detail = f"It is in {currency}, and needs the rate {rate.code}. {refusal}"
+                    error = type(refusal)(detail, refusal.retry_after, reason="no_rate", rate=rate.code)
+                    errors |= dict.fromkeys((each.ticker for each in holding.positions), error)
         book = self._without(errors)
         return book, {code: made for code in book.rate_codes if isinstance(made := rates[code], Forecast)}
 
     def valued(self, holding: Holding, rates: Mapping[str, Forecast]) -> tuple[Exposure, float]:
         """What it is worth in the portfolio's currency, and so many shares."""
-        rate = self._rate(holding)
-        to_book = float(rates[rate.code].last_close) ** rate.power if rate else 1.0
-        price = holding.price * to_book
-        parts = []
-        for each in holding.positions:
-            currency, unit = whole_currency(each.currency)
-            parts += [
-                (each.shares or 0) * price,
-                (each.value or 0) * unit * (to_book if currency == holding.currency else 1),
-            ]
-        value = fsum(parts)
-        return Exposure(holding.forecast.ticker, value, rate), value / price
+        needed = self._rates(holding)
 
-    def _rate(self, holding: Holding) -> Rate | None:
-        if not holding.currency or not self.currency or holding.currency == self.currency:
-            return None
-        pair = sorted([holding.currency, self.currency], key=_place_in_a_pair)
-        return Rate("/".join(pair), 1 if pair[0] == holding.currency else -1)
+        def worth(quoted_in: str | None) -> float:
+            currency, unit = whole_currency(quoted_in)
+            return unit * (float(rates[rate.code].last_close) ** rate.power if (rate := needed.get(currency)) else 1)
 
-    def _currency_faults(self) -> dict[str, NextcloseError]:
+        price = holding.forecast.last_close * worth(holding.quoted_in)
+        value = fsum(
+            each.value * worth(each.currency) if each.value else (each.shares or 0) * price
+            for each in holding.positions
+        )
+        return Exposure(holding.forecast.ticker, value, needed.get(holding.currency)), value / price
+
+    def _rates(self, holding: Holding) -> dict[str | None, Rate]:
+        """By currency: those that turn its prices and its positions' values into the portfolio's."""
+        found: dict[str | None, Rate] = {}
+        of_values = (whole_currency(each.currency)[0] for each in holding.positions if each.value)
+        for currency in {holding.currency, *of_values}:
+            if currency and self.currency and currency != self.currency:
+                pair = sorted([currency, self.currency], key=_place_in_a_pair)
+                found[currency] = Rate("/".join(pair), 1 if pair[0] == currency else -1)
+        return found
+
+    def _faults(self) -> dict[str, NextcloseError]:
         faults: dict[str, NextcloseError] = {}
         # Values with no currency at all are in the caller's own unit, and so is a lone holding.
         is_added = self.currency or (
             len(self.holdings) > 1 and any(each.shares for holding in self.holdings for each in holding.positions)
         )
         for holding in self.holdings:
-            for position in holding.positions:
-                if is_added and not holding.currency:
-                    detail = (
-                        "Its currency is unknown: give its market, or its position's currency, such as GBX for pence."
-                    )
-                elif whole_currency(position.currency)[0] not in (None, self.currency, holding.currency):
-                    detail = f"Its value is in {position.currency}, which is neither its currency nor the portfolio's."
-                else:
-                    continue
+            made = holding.forecast
+            if is_added and not holding.currency:
+                detail = "Its currency is unknown: give its market, or its position's currency, such as GBX for pence."
                 fault = InvalidRequestError(detail, reason="unknown_currency")
-                faults |= dict.fromkeys((each.ticker for each in holding.positions), fault)
+            elif other := next((each for each in holding.positions if not holding.is_priced_like(each)), None):
+                detail = (
+                    f"Its price is given as {other.price:,.10g}, and {made.ticker} closed at {made.last_close:,.10g}. "
+                    "That is another listing, or from before a split: add its exchange, as in INFY.NS."
+                )
+                fault = InvalidRequestError(detail, reason="another_listing", price=other.price, close=made.last_close)
+            else:
+                continue
+            faults |= dict.fromkeys((each.ticker for each in holding.positions), fault)
         return faults
 
     def _without(self, errors: Mapping[str, NextcloseError]) -> "Book":
         kept = [each for each in self.holdings if each.positions[0].ticker not in errors]
         if errors and not (kept and self.options.skip_errors):
             raise _refusal(errors, could_go_on=bool(kept))
-        return Book(kept, self.currency, self.options, {**self.errors, **errors}, self.left_out)
+        return Book(kept, self.currency, self.options, {**self.errors, **errors}, self.given)
 
 
 def _usual_currency(holdings: Sequence[Holding]) -> str | None:
@@ -167,4 +183,5 @@ def _refusal(errors: Mapping[str, NextcloseError], could_go_on: bool) -> Nextclo
     said = cause.detail if first in cause.detail else f"{first[:40]}: {cause.detail}"
     advice = " To go on without such holdings, set skip_errors." if could_go_on else ""
     detail = f"The portfolio's risk cannot be measured with {listed}. {said}{advice}"
-    return type(cause)(detail, cause.retry_after, reason="holdings_refused", tickers=names, could_go_on=could_go_on)
+    values = {"reason": "holdings_refused", "tickers": names, "could_go_on": could_go_on}
+    return type(cause)(detail, cause.retry_after, **{**cause.values, **values, "cause": cause.values.get("reason")})

@@ -28,6 +28,7 @@ from nextclose.errors import InvalidRequestError, NextcloseError, UnknownTickerE
 from nextclose.market.bars import Notice
 from nextclose.market.files.frames import in_pandas
 from nextclose.market.files.holdings import MAX_HOLDINGS_BYTES, holdings_in, read_holdings
+from nextclose.market.files.holdings.names import as_listed
 from nextclose.market.files.identity import named
 from nextclose.market.files.reader import content_of, naming
 from nextclose.market.holdings import Holdings, Position, refuse_too_many
@@ -39,18 +40,18 @@ Positions: TypeAlias = (
     "Mapping[str, float | Mapping[str, Any]] | Iterable[Mapping[str, Any]] | str | os.PathLike[str] | pd.DataFrame "
     "| pd.Series[float] | ArrowFrame"
 )
-_FIELDS = {"ticker", "value", "shares", "currency"}
+_FIELDS = {"ticker", "value", "shares", "currency", "name", "price"}
 
 
 def risk(
     workspace: Workspace, positions: Positions, prices: "Data | None", options: RiskOptions, market: str | None = None
 ) -> Risk:
     """With `prices`, the holdings must be among them. An exchange rate that is not comes from the source."""
-    holdings = holdings_of(positions)
+    holdings = holdings_of(positions, options.currency)
     if prices is None:
         if market:
             raise InvalidRequestError("market describes your own prices: a ticker has its own market.")
-        holdings = holdings.with_korean_names(workspace.source, workspace.settings.wait_seconds)
+        holdings = as_listed(holdings, workspace.source, workspace.settings.wait_seconds)
     workspace.follow_promotions()
     columns = line_for(workspace.registry, options.forecast).columns
     source = workspace.source.with_columns(columns)
@@ -79,14 +80,15 @@ def book_of(holdings: Holdings, options: RiskOptions) -> Asking[tuple[Book, dict
 def measure(book: Book, rates: dict[str, Forecast]) -> Risk:
     held = {each.forecast.ticker: each.forecast for each in book.holdings}
     valued = [book.valued(each, rates) for each in book.holdings]
-    legs = [leg_of(code, made) for code, made in (rates | held).items()]
+    moving = {each.rate.code: rates[each.rate.code] for each, _ in valued if each.rate} | held
+    legs = [leg_of(code, made) for code, made in moving.items()]
     dates = book.dates
     lost = losses(legs, [exposure for exposure, _ in valued], book.options.confidence, book.as_of, dates)
     shares = [
         Share(holding.forecast, each.value, count, lost.shares[each.code], holding.quoted_in)
         for holding, (each, count) in zip(book.holdings, valued, strict=True)
     ]
-    notices = [*_book_notices(book, shares), *correlation_notices(rates | held), *_gathered(rates | held)]
+    notices = [*_book_notices(book, shares), *correlation_notices(moving), *_gathered(rates | held)]
     return Risk(
         as_of=book.as_of,
         currency=book.currency,
@@ -101,14 +103,14 @@ def measure(book: Book, rates: dict[str, Forecast]) -> Risk:
     )
 
 
-def holdings_of(positions: Positions) -> Holdings:
+def holdings_of(positions: Positions, currency: str | None) -> Holdings:
     if isinstance(positions, str | os.PathLike):
         path = Path(positions).expanduser()
         with naming(path.name):
             content = content_of(path, MAX_HOLDINGS_BYTES + 1)
-        return read_holdings(content, path.name)
+        return read_holdings(content, path.name, currency)
     if isinstance(positions := in_pandas(positions), pd.DataFrame):
-        return holdings_in(positions)
+        return holdings_in(positions, currency)
     if isinstance(positions, Mapping | pd.Series):
         refuse_too_many(len(positions))
         positions = [
@@ -140,9 +142,13 @@ def _book_notices(book: Book, shares: Sequence[Share]) -> list[Notice]:
     if left_out := [text[:40] for text in book.errors]:
         message = f"The figures leave out {', '.join(left_out[:10])}{' and others' * (len(left_out) > 10)}: see errors."
         notices.append(Notice("holdings_left_out", message, {"tickers": left_out}))
-    if book.left_out:
-        message = f"These lines of the file name no stock, and are not counted: {', '.join(book.left_out[:10])}."
-        notices.append(Notice("lines_left_out", message, {"lines": book.left_out}))
+    if lines := book.given.left_out:
+        more = f" and {len(lines) - 10} more" * (len(lines) > 10)
+        message = f"These lines of the file are no stocks, and are not counted: {', '.join(lines[:10])}{more}."
+        notices.append(Notice("lines_left_out", message, {"lines": lines}))
+    if book.given.is_netted:
+        message = "The holdings were added up from trades. They lack any earlier purchase or split that the file lacks."
+        notices.append(Notice("netted_trades", message))
     tiny = [
         holding.forecast.ticker
         for holding, share in zip(book.holdings, shares, strict=True)

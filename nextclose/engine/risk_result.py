@@ -122,25 +122,31 @@ class Risk:
         return f"{amount:,.{0 if self.gross >= 100_000 else 2 if self.gross >= 100 else 4}f}"
 
     def tables(self, most: int = _SHOWN) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """For reading: the losses by step, and the holdings that carry the most risk."""
+        """For reading: the holdings that carry the most risk, and the losses by step."""
         steps = pd.DataFrame({"step": np.arange(1, len(self.dates) + 1), "date": map(str, self.dates)})
         for level in self.confidence:
             for name, amounts in (("VaR", self.var(level)), ("ES", self.es(level))):
                 steps[f"{name} {100 * level:g}%"] = list(map(self.shown, amounts))
         largest = sorted(self.shares, key=lambda each: -each.share_of_es)[:most]
         holdings = [
-            (each.forecast.ticker, each.forecast.name or "", self.shown(each.value), f"{each.share_of_es:.1%}")
+            (
+                each.forecast.ticker,
+                each.forecast.name or "",
+                f"{round(each.shares, 4):,.12g}",
+                self.shown(each.value),
+                f"{each.share_of_es:.1%}",
+            )
             for each in largest
         ]
-        return steps, pd.DataFrame(holdings, columns=["ticker", "name", "value", "share of ES"])
+        return pd.DataFrame(holdings, columns=["ticker", "name", "shares", "value", "share of ES"]), steps
 
     def __repr__(self) -> str:
-        tables = (table.to_string(index=False) for table in self.tables())
-        return "\n".join([self.heading, "\n\n".join(tables), *(notice.message for notice in self.notices)])
+        holdings, steps = (table.to_string(index=False) for table in self.tables())
+        return "\n".join([self.heading, holdings, *(notice.message for notice in self.notices), "", steps])
 
     def _repr_html_(self) -> str:
-        steps, holdings = self.tables()
-        return html_of(self.heading, steps, []) + html_of("", holdings, [notice.message for notice in self.notices])
+        holdings, steps = self.tables()
+        return html_of(self.heading, holdings, [notice.message for notice in self.notices]) + html_of("", steps, [])
 
     def _place(self, confidence: float) -> int:
         if confidence not in self.confidence:

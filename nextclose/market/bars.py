@@ -41,6 +41,7 @@ NoticeCode = Literal[
     "shared_day",
     "holdings_left_out",
     "lines_left_out",
+    "netted_trades",
     "small_value",
 ]
 

@@ -1,17 +1,18 @@
 """What a portfolio holds."""
 
 import re
-from concurrent.futures import wait
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from numbers import Real
 
 from nextclose.errors import InvalidRequestError, TooLargeError
-from nextclose.market.source import Source
-from nextclose.market.tickers import CURRENCIES, normalise
+from nextclose.market.tickers import CURRENCIES
 
 MAX_POSITIONS = 3000
 LARGEST_AMOUNT = 1e18
 HUNDREDTHS = {"GBp": "GBP", "GBX": "GBP", "gbx": "GBP", "ZAc": "ZAR", "ILA": "ILS"}  # pence, cents and agorot
+_PER_DOLLAR = {"USD": 1, "KRW": 1350, "EUR": 0.9, "JPY": 140, "GBP": 0.77, "CNY": 7, "HKD": 7.8, "CHF": 0.88, "INR": 85}
+_PER_DOLLAR |= {"CAD": 1.36, "AUD": 1.5, "TWD": 31, "SGD": 1.33, "SEK": 10, "NOK": 10.5, "DKK": 6.7, "BRL": 5.4}
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Position:
     value: float | None = None
     shares: float | None = None
     currency: str | None = None  # of the value, where that is not the portfolio's, and of prices that have none
+    name: str | None = field(default=None, compare=False)
+    price: float | None = field(default=None, compare=False)  # of a share, as the holder has it
 
     def __post_init__(self) -> None:
         if not isinstance(self.ticker, str):
@@ -30,6 +33,8 @@ class Position:
             raise InvalidRequestError(f"Give {self.ticker[:40]} either a value or a number of shares.")
         if self.currency is not None and self.currency not in HUNDREDTHS:
             object.__setattr__(self, "currency", checked_currency(self.currency))
+        if self.price is not None and (not isinstance(self.price, Real) or not 0 < self.price <= LARGEST_AMOUNT):
+            raise InvalidRequestError(f"The price of {self.ticker[:40]} is {self.price!r}: give a number above zero.")
         amount = self.shares if self.value is None else self.value
         if isinstance(amount, bool) or not isinstance(amount, Real) or not abs(amount) <= LARGEST_AMOUNT:
             raise InvalidRequestError(
@@ -40,8 +45,12 @@ class Position:
 @dataclass(frozen=True)
 class Holdings:
     positions: tuple[Position, ...]
-    left_out: tuple[str, ...] = ()  # a file's lines of cash and remarks
-    names: frozenset[str] = frozenset()  # the tickers that a file gave as companies' names
+    left_out: tuple[str, ...] = ()  # a file's lines that are not counted
+    # With their lines: the tickers that a file gave as names, and the Korean codes that it gave without their zeros.
+    names: Mapping[str, int] = field(default_factory=dict)
+    padded: Mapping[str, int] = field(default_factory=dict)
+    is_netted: bool = False  # from a history of trades
+    file_name: str = ""
 
     def __post_init__(self) -> None:
         if not self.positions:
@@ -52,16 +61,13 @@ class Holdings:
     def tickers(self) -> list[str]:
         return list(dict.fromkeys(position.ticker for position in self.positions))
 
-    def with_korean_names(self, source: Source, wait_seconds: float) -> "Holdings":
-        """Among names, KT and GS are the Korean companies, and not the US symbols. May wait for the listing."""
-        if not any(name.isascii() for name in self.names):
-            return self
-        if loading := source.listing_under_way():
-            wait([loading], wait_seconds)
-        codes = {normalise(entry.name or ""): entry.ticker for entry in source.listed() if entry.market == "KRX"}
-        korean = {name: codes.get(normalise(name), name) for name in self.names}
-        positions = (replace(each, ticker=korean.get(each.ticker, each.ticker)) for each in self.positions)
-        return Holdings(tuple(positions), self.left_out)
+
+def rough_rate(currency: str | None, into: str | None) -> float | None:
+    """Good to about a third: enough to tell currencies apart, and never used to value a holding."""
+    (source, unit), (target, target_unit) = whole_currency(currency), whole_currency(into)
+    if source not in _PER_DOLLAR or target not in _PER_DOLLAR:
+        return None
+    return unit / target_unit * _PER_DOLLAR[target] / _PER_DOLLAR[source]
 
 
 def whole_currency(currency: str | None) -> tuple[str | None, float]:

@@ -28,7 +28,12 @@ class Position(inputs.Request):
     value: Signed | None = Field(None, description="In the portfolio's currency. Negative is short.")
     shares: Signed | None = Field(None, description="In place of `value`.")
     currency: Currency | None = Field(
-        None, description="Of `value`. Of a series whose currency is unknown, it states that too: GBX is pence."
+        None, description="Of `value` or `price`. It also states that of a series that has none. GBX is pence."
+    )
+    name: str | None = Field(None, max_length=200, description="For the reader. It is not looked up.")
+    price: Annotated[Signed, Field(gt=0)] | None = Field(
+        None,
+        description="Of a share, as you have it. One far from the ticker's own shows another listing, and is refused.",
     )
 
 
@@ -77,7 +82,8 @@ class RiskFileRequest(_RiskOptions):
 
 class Holdings(BaseModel):
     positions: list[Position]
-    left_out: list[str] = Field(description="The lines of cash and remarks.")
+    left_out: list[str] = Field(description="The lines that are not counted, such as cash, options and remarks.")
+    netted: bool = Field(description="Whether the positions were added up from a history of trades.")
 
 
 class Loss(BaseModel):

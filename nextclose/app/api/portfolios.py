@@ -13,6 +13,7 @@ from nextclose.app.api.problems import problems
 from nextclose.app.api.responses import JSON
 from nextclose.errors import BusyError, RequestTimeoutError, UnreadableFileError
 from nextclose.market.files.holdings import MAX_HOLDINGS_BYTES, read_holdings
+from nextclose.market.files.holdings.names import as_listed
 from nextclose.market.holdings import Holdings
 
 router = APIRouter(tags=["portfolios"])
@@ -34,7 +35,8 @@ async def create_file_risk(
 ) -> Response:
     """The same for a CSV or Excel file of codes or names, beside shares or values. The file is not kept."""
     refuse_a_query(request, asked)
-    measured = await context.forecaster.risk(await _read(asked.file, context), asked.options, context.permit(request))
+    holdings = await _read(asked.file, context, asked.options.currency)
+    measured = await context.forecaster.risk(holdings, asked.options, context.permit(request))
     return Response(replies.risk_body(measured), media_type=JSON)
 
 
@@ -45,13 +47,14 @@ async def create_file_risk(
 )
 async def read_holdings_file(file: UploadFile, context: ContextDep) -> Response:
     """The positions in such a file, as /v1/risk takes them."""
-    holdings = await _read(file, context)
-    return Response(replies.encode({"positions": holdings.positions, "left_out": holdings.left_out}), media_type=JSON)
+    holdings = await _read(file, context, None, needs_all=True)
+    body = {"positions": holdings.positions, "left_out": holdings.left_out, "netted": holdings.is_netted}
+    return Response(replies.encode(body), media_type=JSON)
 
 
-async def _read(file: UploadFile, context: WorkerState) -> Holdings:
+async def _read(file: UploadFile, context: WorkerState, currency: str | None, needs_all: bool = False) -> Holdings:
     content = await file.read(MAX_HOLDINGS_BYTES + 1)
     with context.forecaster.heavy():
-        holdings = await asyncio.to_thread(read_holdings, content, (file.filename or "upload")[-200:])
-        workspace = context.workspace
-        return await asyncio.to_thread(holdings.with_korean_names, workspace.source, workspace.settings.wait_seconds)
+        holdings = await asyncio.to_thread(read_holdings, content, (file.filename or "upload")[-200:], currency)
+        source, seconds = context.workspace.source, context.workspace.settings.wait_seconds
+        return await asyncio.to_thread(as_listed, holdings, source, seconds, needs_all=needs_all)

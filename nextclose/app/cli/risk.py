@@ -38,17 +38,19 @@ def risk(
         measured = engine.risk(workspace, file, prices or None, options, market)
     if plot:
         measured.plot().savefig(plot, dpi=130)
+    holdings, steps = measured.tables(len(measured.shares))
+    if output is Format.table:
+        print(measured.heading, end="\n\n")
+        console.print_table(holdings.to_dict("records"))
+        print(flush=True)
+    for notice in measured.notices if output is not Format.json else ():
+        console.warn(f"{notice.message} ({notice.code})")
+    for text, refusal in measured.errors.items():
+        console.warn_refused(text, refusal)
     if output is Format.json:
         print(replies.risk_body(measured).decode())
     elif output is Format.csv:
         console.print_csv(measured.rows())
     else:
-        print(measured.heading)
-        for table in measured.tables(len(measured.shares)):
-            print()
-            console.print_table(table.to_dict("records"))
-    for notice in measured.notices if output is not Format.json else ():
-        console.warn(f"{notice.message} ({notice.code})")
-    for text, refusal in measured.errors.items():
-        console.warn_refused(text, refusal)
+        console.print_table(steps.to_dict("records"))
     return 0

@@ -50,7 +50,7 @@ const CAUSES = {
   no_members: ["This service has no stocks of {universe}.", "이 서비스에는 {universe} 종목이 없습니다."],
   holdings_refused: ["{tickers}: halted, unknown, or lacking prices or an exchange rate.", "{tickers}: 거래정지 상태이거나, 종목·가격·환율을 찾을 수 없습니다."],
   no_rate: ["The exchange rate {rate} cannot be had.", "{rate} 환율을 가져올 수 없습니다."],
-  unknown_currency: [null, "가격의 통화를 알 수 없습니다. 통화나 시장을 지정해 주세요."],
+  unknown_currency: ["The currency of its prices is unknown.", "가격의 통화를 알 수 없습니다. 통화나 시장을 지정해 주세요."],
   monthly: [null, "월별 자료입니다. 일별 가격으로 다시 내보내 주세요."],
   weekly: [null, "주별 자료입니다. 일별 가격으로 다시 내보내 주세요."],
   intraday: [null, "분·시간 단위 자료입니다. 일별 가격으로 다시 내보내 주세요."],
@@ -72,6 +72,17 @@ const CAUSES = {
   bad_close: [null, "{day}의 종가를 읽을 수 없거나 믿을 수 없습니다. 그 행을 고치거나 지워 주세요."],
   files_disagree: [null, "{ticker}의 파일들이 겹치는 날의 가격 대부분에서 서로 다릅니다. 하나를 지우거나 이름을 바꿔 주세요."],
   no_holdings_header: [null, "보유 종목을 찾지 못했습니다. 종목코드나 종목명 열과, 수량이나 평가금액 열이 있어야 합니다."],
+  no_ticker: [null, "{line}행이 어느 거래소의 어느 종목인지 알 수 없습니다. 005930, 0700.HK, VOD.L처럼 써 주세요."],
+  not_multiplying: [null, "{line}행의 수량과 가격을 곱한 값이 평가금액과 다릅니다."],
+  not_adding_up: [null, "{line}행이 다른 행들의 합과 맞지 않습니다. 빠지거나 겹친 행이 없는지 확인하세요."],
+  which_currency: [null, "{line}행의 금액이 어느 통화인지 알 수 없습니다. 머리글이나 금액 옆에 통화를 써 주세요."],
+  shares_or_money: [null, "‘{column}’ 열이 수량인지 금액인지 알 수 없습니다. 열 이름을 수량이나 평가금액으로 바꿔 주세요."],
+  two_holdings_columns: [null, "다음 열 중 어느 것을 읽어야 할지 알 수 없습니다. 하나만 남겨 주세요: {columns}"],
+  history_of_trades: [null, "거래 내역이며, {line}행 때문에 지금의 잔고를 알 수 없습니다. 잔고를 내보내 주세요."],
+  another_listing: [
+    "Its price is given as {price}, and that ticker closed at {close}. Give the ticker with its exchange.",
+    "가격이 {price}로 적혀 있는데 이 종목의 종가는 {close}입니다. 다른 거래소의 종목이라면 거래소를 붙여 주세요.",
+  ],
   bad_holding: [null, "{line}행의 종목이나 수량·금액을 읽을 수 없습니다."],
 };
 
@@ -98,7 +109,11 @@ const NOTICES = {
   shared_day: [null, "{ticker}의 가격이 {day}까지만 있어, 같은 시장의 종목을 모두 그날 기준으로 계산했습니다."],
   dividend_counted: [null, "{day}에 배당락이 예상됩니다. 배당금을 받으므로 그 하락은 손실로 세지 않았습니다."],
   holdings_left_out: ["These figures leave out {tickers}.", "다음 종목을 빼고 계산했습니다: {tickers}"],
-  lines_left_out: ["These lines name no stock, and are not counted: {lines}.", "종목이 아니어서 제외한 행: {lines}"],
+  lines_left_out: ["These lines are no stocks, and are not counted: {lines}.", "종목이 아니어서 제외한 행: {lines}"],
+  netted_trades: [
+    "The holdings were added up from trades. They lack any earlier purchase or split that the file lacks.",
+    "거래 내역을 합산해 잔고를 구했습니다. 파일에 없는 이전 매수나 액면분할은 반영되지 않았습니다.",
+  ],
   small_value: [null, "금액을 {currency} 기준으로 읽었더니 0.1주에 못 미치는 종목이 있습니다: {tickers}"],
 };
 
@@ -107,6 +122,9 @@ const lacksAValue = (text, values) => [...text.matchAll(/\{(\w+)\}/g)].some(([, 
 export const problemTitle = ({ code, values }) => inLanguage(TITLES[values?.reason] ?? TITLES[code] ?? TITLES.internal_error);
 
 export function problemCause({ code, detail, values = {} }) {
+  if (values.reason === "holdings_refused" && values.cause in CAUSES) {
+    return `${fill("{tickers}", values)}: ${problemCause({ code, detail, values: { ...values, reason: values.cause } })}`;
+  }
   const words = CAUSES[values.reason ?? values.unit ?? code], own = words && inLanguage(words);
   if (own && !lacksAValue(own, values)) return fill(own, values);
   const isForReaders = words?.[0] === null || code === "unreadable_file"; // the others name fields and commands

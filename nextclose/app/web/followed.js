@@ -1,4 +1,5 @@
 // The stocks that this browser follows. Each is {ticker, name, lots}, and a lot is {shares} or {value, currency}.
+// Shares from a file keep its price and that price's currency, by which the server can tell a wrong listing.
 
 import { get } from "./api.js";
 import { h } from "./dom.js";
@@ -21,7 +22,7 @@ export function merged(stocks, known = () => undefined) {
     if (!byTicker.has(ticker)) byTicker.set(ticker, { ticker, name, lots: [] });
     const { lots } = byTicker.get(ticker);
     for (const lot of stock.lots) {
-      const field = lot.shares ? "shares" : "value", alike = lots.find((each) => field in each && each.currency === lot.currency);
+      const field = lot.shares ? "shares" : "value", alike = lots.find((each) => field in each && (lot.shares || each.currency === lot.currency));
       if (alike) alike[field] += lot[field];
       else lots.push({ ...lot });
     }
@@ -33,13 +34,14 @@ export const positionsOf = (stocks) => stocks.flatMap(({ ticker, lots }) => lots
 
 /** A holdings file's positions become the amounts. Stocks that it lacks are still followed. */
 export function withPositions(stocks, positions) {
-  const lotOf = ({ shares, value, currency }) => (shares ? [{ shares }] : value ? [{ value, ...(currency && { currency }) }] : []);
+  const lotOf = ({ shares, value, currency, price }) =>
+    (shares ? [{ shares, ...(price && { price }), ...(price && currency && { currency }) }] : value ? [{ value, ...(currency && { currency }) }] : []);
   return merged([...positions.map((each) => ({ ticker: each.ticker, lots: lotOf(each) })), ...stocks.map((stock) => ({ ...stock, lots: [] }))]);
 }
 
 /** As a holdings file has them, so that an export can be opened again. */
 export const exportRows = (stocks) => stocks.flatMap(({ ticker, name, lots }) =>
-  (lots.length ? lots : [{ shares: 0 }]).map(({ shares, value, currency }) => ({ ticker, name, shares, value, currency })));
+  (lots.length ? lots : [{ shares: 0 }]).map(({ shares, value, currency }) => ({ ticker, name, shares, value, currency: value && currency })));
 
 export function followButton({ ticker, name, requested }) {
   const button = h("button", { id: "follow", disabled: "" }, t("follow"));

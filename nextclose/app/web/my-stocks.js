@@ -52,9 +52,9 @@ async function load(file, news) {
   const unlisted = stored("stocks") ? [] : (await get("watchlist")).errors;
   try {
     if (file) {
-      const { positions, left_out } = await upload("holdings/file", file);
+      const { positions, left_out, netted } = await upload("holdings/file", file);
       const lines = left_out.length > 0 && noticeText({ code: "lines_left_out", values: { lines: left_out } });
-      offerUndo(news, [t("holdingsRead", { name: file.name, count: positions.length }), lines].filter(Boolean).join(" "), stocks);
+      offerUndo(news, [t("holdingsRead", { name: file.name, count: positions.length }), lines, netted && noticeText({ code: "netted_trades", values: {} })].filter(Boolean).join(" "), stocks);
       saveFollowed((stocks = withPositions(stocks, positions)));
     }
   } catch (problem) {

@@ -79,7 +79,7 @@ def parse_dates(cells: "pd.Series[str]", required: "pd.Series[bool]") -> Moments
 def _zoned(written: Days, in_utc: Days) -> Moments:
     """Midnight on every row is a plain date, in whatever zone."""
     at_midnight = (written == written.astype("datetime64[D]"))[~np.isnat(written)]
-    return Moments(written) if at_midnight.mean() > 0.9 else Moments(in_utc, in_utc=True)
+    return Moments(written) if at_midnight.sum() >= 0.9 * len(at_midnight) else Moments(in_utc, in_utc=True)
 
 
 def is_date(cell: str) -> bool:
