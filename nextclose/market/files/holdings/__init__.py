@@ -17,6 +17,7 @@ from nextclose.market.holdings import Holdings, Position, refuse_too_many
 
 MAX_HOLDINGS_BYTES = 2_000_000
 _MOST_TABLES = _MOST_TOTALS = 200
+_A_DAY = re.compile(r"\b\d{1,4}[-./년] ?\d\d?[-./월] ?\d{1,4}\b|\b[A-Z][a-z]{2,8} (\d\d?,? )?20\d\d\b")
 _NO_HEADER = (
     "no header row was found: head one column Ticker or Name, and another Shares or Value, and save the file in "
     "UTF-8. Weights and costs do not say what a holding is worth."
@@ -26,6 +27,7 @@ _NO_HEADER = (
 @dataclass(frozen=True, eq=False)
 class _Table:
     headings: list[str]
+    day: str | None  # as its title gives it
     lines: list[Line]
     held: list[Line]
 
@@ -69,7 +71,7 @@ def _tables_in(rows: list[Row], separator: str) -> tuple[list[Columns], list[str
 
 
 def _of_holdings(tables: list[Columns]) -> list[Columns]:
-    return [each for each in tables if each.section.rows and not each.is_of_trades]
+    return [each for each in tables if each.section.rows and not each.is_of_trades and not each.is_aside]
 
 
 def _holdings(found: list[Columns], others: list[str], name: str, currency: str | None) -> Holdings:
@@ -77,7 +79,9 @@ def _holdings(found: list[Columns], others: list[str], name: str, currency: str 
         raise UnreadableFileError(_NO_HEADER, reason="no_holdings_header")
     tables: list[_Table] = []
     # Trades beside holdings are in them already.
-    for columns in (chosen := _of_holdings(found) or [each for each in found if each.section.rows]):
+    for columns in (
+        chosen := _of_holdings(found) or [each for each in found if each.section.rows and each.is_of_trades]
+    ):
         tables.append(_table(columns, [line for table in tables for line in table.lines], currency))
     held = [line for table in _without_repeats(tables) for line in table.held]
     if is_netted := any(each.is_of_trades for each in chosen):
@@ -90,7 +94,7 @@ def _holdings(found: list[Columns], others: list[str], name: str, currency: str 
     unclear = {"", *(line.label for line in held)}  # as that of an option, which may be its stock's
     left_out = [" ".join(line.row.filled)[:60] if line.label in unclear else line.label for line in lines]
     unused = [each.section.rows for each in found if each not in chosen and each.section.rows]
-    left_out += [f"the trades from line {rows[0].line}" for rows in unused]
+    left_out += [f"the table from line {rows[0].line}" for rows in unused]
     named = [line for line in held if not line.code and line.ticker.upper() == line.name.upper()]
     padded = [line for line in held if line.code.isdigit() and line.ticker.isdigit() and len(line.code) < 6]
     return Holdings(
@@ -118,7 +122,8 @@ def _table(columns: Columns, earlier: list[Line], currency: str | None) -> _Tabl
         checks.check_products(lines, own, columns)
         checks.check_totals(lines, earlier, columns)
         currencies.settle_values(lines, own, columns, currency)
-    return _Table(columns.section.headings, lines, held)
+    day = _A_DAY.search(" ".join(cell for row in columns.section.above for cell in row.filled))
+    return _Table(columns.section.headings, day[0] if day else None, lines, held)
 
 
 def _settle_listings(held: list[Line], traded_in: dict[Line, str | None], columns: Columns) -> dict[Line, str | None]:
@@ -149,6 +154,9 @@ def _without_repeats(tables: list[_Table]) -> list[_Table]:
 
     kept: list[_Table] = []
     for table in tables:
+        earlier = shares(*(each for each in kept if each.day and table.day and each.day != table.day))
+        if seen := next((line for line in table.held if line.ticker in earlier), None):
+            raise seen.fault(f"{seen.label} is in the tables of two days: keep one", "not_adding_up")
         others = shares(*(each for each in kept if each.headings != table.headings))
         if not (twice := [line for line in table.held if line.ticker in others]):
             kept.append(table)

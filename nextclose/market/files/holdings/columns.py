@@ -16,6 +16,7 @@ from nextclose.market.bars import Flags, Floats
 from nextclose.market.files import headers
 from nextclose.market.files.holdings import words
 from nextclose.market.files.holdings.sections import AMOUNTS, LABELS, Section
+from nextclose.market.files.holdings.venues import venue_of
 from nextclose.market.files.numbers import parse_numbers
 
 _FIGURES = ("Balance", "Shares", "Position", "Amount", "Price", "Value", "Rate", "Long", "Short", "Filled")
@@ -56,7 +57,7 @@ class Columns:
                 ranked[found[0]].append((found[1], place))
         self.places = {role: [place for _, place in sorted(found)] for role, found in ranked.items()}
         notes = [*section.above, *(row for row in section.rows if len(row.filled) == 1)]
-        self.notes = [" ".join(row.filled) for row in notes]
+        self.notes = [", ".join(row.filled) for row in notes]
         self._refuse_tables_side_by_side()
         self.shares, self.price, self.value = self._amounts()
 
@@ -95,6 +96,13 @@ class Columns:
         is_dated = "Date" in self.places or "Bought" in self.places
         return is_dated and bool(self.actions or _OF_TRADES.search(" ".join(self.section.headings)))
 
+    @cached_property
+    def is_aside(self) -> bool:
+        """Stocks and shares that are not held: orders, sales or a watchlist."""
+        title = " ".join(cell for row in self.section.above[-1:] for cell in row.filled)
+        is_of_sales = re.search(r"(?i)proceeds|limit price", " ".join(self.section.headings))
+        return not self.is_of_trades and bool(is_of_sales or words.NOT_HELD.fullmatch(title))
+
     @property
     def _has_two_sides(self) -> bool:
         """A column of shares long or bought, and one of shares short or sold, with none of what is left."""
@@ -120,6 +128,8 @@ class Columns:
             re.match("(?i)long|short|buy|sell|롱|숏", cell) and words.action_of(cell) for cell in cells
         ):
             return "Side", 99
+        if not as_text and not as_numbers and all(len(cell) > 3 and venue_of(cell, False) for cell in cells):
+            return "Country", 99
         return ("Isin", 0) if all(map(words.ISIN.fullmatch, cells)) else as_text or as_numbers
 
     @cached_property
@@ -144,7 +154,9 @@ class Columns:
             return 1.0
         if (unit := words.unit_in(self.section.headings[place])) > 1:
             return unit
-        parts = [part for note in self.notes if _A_UNIT.search(note) for part in re.split(r"[,/](?!000)", note)]
+        parts = [
+            part for note in self.notes if _A_UNIT.search(note) for part in re.split(r"[,/](?!000)|(?<=[원주]) ", note)
+        ]
         of_shares = role in ("Balance", "Shares")
         own = [part for part in parts if bool(re.search(r"[천만] ?주|[千万]株|(?i:^\W*shares)", part)) == of_shares]
         has_its_own = words.currency_in(self.section.headings[place])[0] and self.is_korean

@@ -1,7 +1,7 @@
 """The currency of each row's price and value."""
 
 import re
-from math import isnan, log
+from math import isclose, isnan, log
 from statistics import median
 
 from nextclose.market.files.holdings import words
@@ -24,7 +24,8 @@ def read_currencies(lines: list[Line], columns: Columns) -> dict[Line, str | Non
         of_amounts = of_amounts or words.currency_in(" ".join(re.findall(r"\(\w{2,3}\)|^\w{3}$", line.title)))[0]
         of_price = _named(columns.price.currency(line.place), own) if columns.price else None
         of_value = _named(columns.value.currency(line.place), own) if columns.value else None
-        line.currency = of_price or _named(of_amounts, [])
+        is_unconverted = isclose(abs(line.shares * line.price), abs(line.value), rel_tol=0.01)
+        line.currency = of_price or _named(of_amounts, []) or (of_value if is_unconverted else None)
         line.value_currency = of_value or _named(of_amounts or columns.noted_currency, [])
         traded_in[line] = _named(own[0], []) if own and of_price != "GBX" else line.currency
     return traded_in

@@ -129,7 +129,7 @@ def _kind(line: Line, classes: list[str], columns: Columns) -> str:
     kinds = list(filter(None, map(words.kind_of, classes)))
     if (kinds[0] if kinds else line.kind_of_part) == "coin":
         return "coin"
-    if _is_a_contract(line, columns) or _is_no_stock(line, kinds, is_symbol):
+    if words.REST.fullmatch(label) or _is_a_contract(line, columns) or _is_no_stock(line, kinds, is_symbol):
         return "left out"
     for figures in (columns.shares, columns.value if isnan(line.shares) else None):
         if figures and figures.unread[line.place] and (is_symbol or not words.SUMMARY.fullmatch(label)):

@@ -6,61 +6,10 @@ from typing import NamedTuple
 from nextclose.market.files import headers
 from nextclose.market.files.holdings import words
 from nextclose.market.files.holdings.lines import Line
+from nextclose.market.files.holdings.venues import CHINA, HONG_KONG, JAPAN, KOREA, US, VENUES, Venue, venue_of
 from nextclose.market.holdings import whole_currency
 from nextclose.market.tickers import KRX_CODE
 
-
-class Venue(NamedTuple):
-    suffix: str  # Yahoo's
-    currency: str
-    codes: str  # its country's, which leads an ISIN, and those that vendors put beside a ticker
-    names: str
-    is_numeric: bool = False
-
-
-# Nasdaq and NYSE also own exchanges abroad, so the US is last.
-VENUES = (
-    Venue(
-        "KS",
-        "KRW",
-        "KR KS KQ KP KRX KOR KSE NXT XKRX XKOS",
-        r"korea|kospi|kosdaq|seoul|한국|국내|코스[피닥]|유가증권|거래소|장내",
-        True,
-    ),
-    Venue("HK", "HKD", "HK HKG HKEX SEHK XHKG", r"hong ?kong|홍콩|香港|港股", True),
-    Venue("T", "JPY", "JP JT TYO TSEJ JPX XTKS", r"tokyo|japan|일본|도쿄|동경|東証|日本", True),
-    Venue(
-        "SS",
-        "CNY",
-        "CN CH SH SS SZ SHA SHE SSE SZSE",
-        r"shanghai|shenzhen|china|중국|상[해하]|심천|선전|上海|深圳",
-        True,
-    ),
-    Venue("TW", "TWD", "TW TT TPE TWSE", r"taiwan|대만", True),
-    Venue("L", "GBP", "GB LN UK LON LSE XLON", r"london|united kingdom|영국|런던"),
-    Venue("TO", "CAD", "CA CT TSX XTSE", r"toronto|canada|캐나다"),
-    Venue("AX", "AUD", "AU AT ASX XASX", r"austral|sydney|호주"),
-    Venue("NS", "INR", "IN IS NSE XNSE", r"india|인도$"),
-    Venue("SW", "CHF", "CH SW SIX SWX EBS XSWX", r"swi[st]|zurich|스위스"),
-    Venue("DE", "EUR", "DE GY GR ETR XETR IBIS", r"xetra|frankfurt|german|deutsch|독일"),
-    Venue("PA", "EUR", "FR FP EPA SBF XPAR", r"paris|france|프랑스"),
-    Venue("AS", "EUR", "NL AMS AEB XAMS", r"amsterdam|netherl|네덜란드"),
-    Venue("MI", "EUR", "IT IM BIT XMIL", r"milan|ital"),
-    Venue("MC", "EUR", "ES SM BME XMAD", r"madrid|spain"),
-    Venue("ST", "SEK", "SE STO XSTO", r"stockholm|sweden"),
-    Venue("CO", "DKK", "DK DC CPH XCSE", r"copenhagen|denmark"),
-    Venue("HE", "EUR", "FI FH HEL XHEL", r"helsinki|finland"),
-    Venue("OL", "NOK", "NO OSL XOSL", r"oslo|norway"),
-    Venue("SI", "SGD", "SG SP SGX XSES", r"singapore|싱가포르"),
-    Venue("SA", "BRL", "BR BZ BVMF", r"paulo|brazil"),
-    Venue(
-        "",
-        "USD",
-        "US USA UN UW UQ UP NMS NYQ NAS NYS XNAS XNYS ARCX",
-        r"nasdaq|nyse|amex|arca|bats|new york|united states|미국|나스닥|뉴욕|아멕스",
-    ),
-)
-KOREA, HONG_KONG, JAPAN, CHINA, US = *VENUES[:4], VENUES[-1]
 _AT_HOME: dict[str | None, str] = {"ja": r"[1-9]\d\d\w", "zh-CN": r"\d{6}"}  # the codes of a language's own country
 _NO_PLACE = re.compile(r"(?i)^$|otc|pink|smart|cboe|global|overseas|해외|외화|etf")
 _RUN_TOGETHER = {f"{root}{share}": f"{root}-{share}" for root in ("BRK", "BF") for share in "AB"}
@@ -119,7 +68,7 @@ def settled(line: Line, evidence: Evidence) -> tuple[str, str | None]:
     if venue is None and (not is_bare or re.fullmatch(r".+\.([A-Z]{2}|[LTVF])", code)):
         suffix = code.rpartition(".")[2]
         return code, next((each.currency for each in VENUES if each.suffix == suffix), None)
-    venue = venue or _venue(evidence.exchange, is_numeric)
+    venue = venue or venue_of(evidence.exchange, is_numeric)
     if not venue and _names_an_unknown_place(line, evidence):
         raise _unsettled(line, code)
     venue = venue or (_by_number if is_numeric else _by_letters)(line, code, evidence)
@@ -133,36 +82,28 @@ def _with_its_venue(code: str) -> tuple[str, Venue | None]:
     if match := re.fullmatch(r"([A-Z]+)\.(?:O|OQ|N|K|P|US)", code):
         return match[1], US
     if match := re.fullmatch(r"(\d+)\.(HK|KS|KQ|SH)", code):
-        return match[1], _venue(match[2], True)
+        return match[1], venue_of(match[2], True)
     forms = (
         r"(?P<venue>[A-Z]+) ?: ?(?P<code>.+)",
         r"(?P<code>.+?)[: ](?P<venue>[A-Z]{2,4})(?: EQUITY)?",
         r"(?P<venue>HK|US|S[HZ])(?:\.|(?=\d))(?P<code>\w{3,})",
     )
     for match in filter(None, (re.fullmatch(form, code) for form in forms)):
-        if venue := _venue(match["venue"], match["code"][0].isdigit()):
+        if venue := venue_of(match["venue"], match["code"][0].isdigit()):
             return match["code"], venue
     return code, None
-
-
-def _venue(text: str, is_numeric: bool) -> Venue | None:
-    """CH is China to one vendor and Switzerland to ISINs, and TSE is Tokyo or Toronto: the code's kind tells."""
-    if text.upper() == "TSE":
-        text = "Tokyo" if is_numeric else "Toronto"
-    found = [each for each in VENUES if text.upper() in each.codes.split() or re.search(each.names, text.casefold())]
-    return min(found, key=lambda each: each.is_numeric != is_numeric, default=None)
 
 
 def _names_an_unknown_place(line: Line, evidence: Evidence) -> bool:
     """Its code could be any other country's too, unless its currency or its ISIN settles it."""
     places = (text for text in (evidence.exchange, evidence.country) if not _NO_PLACE.search(text))
     is_settled = line.isin[:2] in ("US", "KR") or (evidence.is_traded_in_it and evidence.currency in ("USD", "KRW"))
-    return not is_settled and any(not _venue(text, False) for text in places)
+    return not is_settled and any(not venue_of(text, False) for text in places)
 
 
 def _by_number(line: Line, code: str, evidence: Evidence) -> Venue:
     by_currency = next((each for each in VENUES if each.is_numeric and each.currency == evidence.currency), None)
-    by_origin = (_venue(text, True) for text in (evidence.country, line.isin[:2], line.title[:40]) if text)
+    by_origin = (venue_of(text, True) for text in (evidence.country, line.isin[:2], line.title[:40]) if text)
     origin = next((each for each in by_origin if each and each.is_numeric), None)
     if by_currency and (by_currency is not KOREA or evidence.is_traded_in_it or not origin):
         venue = by_currency
@@ -201,7 +142,7 @@ def _is_against_korea(line: Line, code: str, evidence: Evidence) -> bool:
 def _by_letters(line: Line, code: str, evidence: Evidence) -> Venue:
     currency = whole_currency(evidence.currency)[0]
     by_currency = [each for each in VENUES if not each.is_numeric and each.currency == currency]
-    by_origin = [venue for text in (line.isin[:2], evidence.country) if text and (venue := _venue(text, False))]
+    by_origin = [venue for text in (line.isin[:2], evidence.country) if text and (venue := venue_of(text, False))]
     origin = next((each for each in by_origin if not each.is_numeric), None)
     if not by_currency or by_currency == [US]:
         # A foreign company's shares in dollars are its US listing, unless dollars are only what the file reports in.

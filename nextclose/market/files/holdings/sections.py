@@ -100,7 +100,12 @@ def heads_holdings(headings: Sequence[str]) -> bool:
 def _header(rows: list[Row], current: Section) -> tuple[list[str], int, bool] | None:
     """The headings that start at the first row, the lines that they take, and whether each holding takes two."""
     upper, lower = rows[0].cells, rows[1].cells if len(rows) > 1 and not rows[1].has_numbers else []
-    if sum(bool(_roles(cell)) or cell.startswith("(") for cell in lower) > 1 and any(map(_roles, upper)):
+    is_a_note = any(cell.endswith(":") for cell in upper) or (lower and rows[1].line > rows[0].line + 1)
+    if (
+        sum(bool(_roles(cell)) or cell.startswith("(") for cell in lower) > 1
+        and any(map(_roles, upper))
+        and not is_a_note
+    ):
         width = max(len(upper), len(lower))
         upper, lower = _padded(upper, width), _padded(lower, width)
         if heads_holdings(upper + lower) and _are_stacked(upper, lower, rows[2:]):

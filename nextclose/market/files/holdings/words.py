@@ -40,7 +40,7 @@ _OF_NUMBERS = _patterns(
     (
         "Price",
         r"(last|current|clos\w*|market|mkt|mark|latest) ?price|\bltp\b|"
-        r"현재가|종가|평가 ?단가|現在値|[现市]价|現價|最新价",
+        r"현재가(?!치)|종가|평가 ?단가|現在値|[现市]价|現價|最新价",
     ),
     ("Value", r"원화 ?(평가|환산)|평가.*원화"),
     ("Value", r"(market|mkt|current|cur|position|total|holding|base) ?val|평가 ?[금액]|評価額|市值|marktwert|kurswert"),
@@ -48,7 +48,7 @@ _OF_NUMBERS = _patterns(
         "Price",
         r"price|\bpx\b|per share|^(last|close|closing|nav|quote|mark)\b|단가|가격|주가|기준가|\b(kurs|cours|koers)\b",
     ),
-    ("Value", r"\bval(ue|uation)?\b|\bmv\b|worth|금액|가액|\bwert\b|waarde|valeur|valorisation|\bvalor\b"),
+    ("Value", r"\bval(ue|uation)?\b|\bmv\b|worth|금액|가액|가치|\bwert\b|waarde|valeur|valorisation|\bvalor\b"),
     (
         "Shares",
         r"share|\bshr?s\b|quantit|\bqty\b|\bunits?\b|수량|주식 ?수|주수|数量|株数|股[数數]|股票余额|"
@@ -67,7 +67,7 @@ _OF_TEXT = _patterns(
     ("Expiry", r"expir|\bexp date|maturity|만기"),
     ("Bought", r"purchase|acqui|bought|\bopen|매[수입]일|취득|대출일"),
     ("Date", r"trade date|activity date|거래일|체결일|매매일"),
-    ("Date", r"date|\btime\b|as of|일자|날짜|기준일|일시|datum|日付|日期"),
+    ("Date", r"date|\btime\b|as of|일자|날짜|기준일|일시|^(month|quarter|year)$|기준월|년월|datum|日付|日期"),
     ("Side", r"\bside\b|\bl ?s\b|long ?short|buy ?sell|direction|포지션|롱 ?숏|매[도수] ?매[도수]"),
     ("Action", r"\baction\b|\btrans|activity|\b[bs] ?[bs]\b|(매매|거래|신용|잔고) ?(구분|유형|종류)|적요|売買"),
     (
@@ -157,6 +157,7 @@ SUMMARY = re.compile(
 CASH = re.compile(
     r"(?i:([A-Z]{3} |\w+ )?cash( ?[&(].*| (and|balance|account|sweep|equiv|in |[A-Z]{3}$).*)?|.*(money market|sweep).*)"
     r"|.{0,6}(현금|예[수탁]?금|konto).{0,10}|(CMA|RP|MMF)\b.*|[A-Z]{3}XX\*+"
+    r"|(?i:(us|canadian|hong kong) dollars?|korean won|japanese yen|british pound)"
 )
 DERIVATIVE = re.compile(
     r"-?[A-Z.]{1,6} ?\d{6}[CP][\d.]+|.*\d{1,2} ?([/.-]\d\d[/.-]|[A-Z]{3} ?)\d{2,4} \$?[\d.]+ ?[CP]"
@@ -168,6 +169,11 @@ LOCAL = re.compile(r"(?i)local|외화|현지")  # of a value in each stock's own
 OVER = re.compile(r"(?i).*(cancel|reject|expired|failed|closed|sold|취소|거부|청산|매도 ?완료).*")
 UNDER_WAY = re.compile(r"(?i).*(partial|pending|working|submitted|미체결|일부|부분).*")
 WARRANT = re.compile(r"^J?5\d[A-Z]\d{3} |\bELW\b|신주인수권")
+NOT_HELD = re.compile(
+    r"(?i)\W*(my )?(watch ?list|(open|pending|working) orders|reali[sz]ed .*|closed positions|dividends( paid)?"
+    r"|관심 ?종목|미체결.*|실현 ?손익|배당금? ?내역)\W*"
+)
+REST = re.compile(r"Others?|Average|기타|평균")  # of the stocks above
 BOND = re.compile(
     r".*\d ?%.*|(?i:.*treasury (bill|note).*\d)|(?=.*\d{3})[0-9A-Z]{8}\d|.*(국고|국채|회사채|채권)\s?\d.*"
 )
