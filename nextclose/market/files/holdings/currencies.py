@@ -68,6 +68,8 @@ def _usual_currency(lines: list[Line], own: dict[Line, str | None], columns: Col
     if not abroad:
         return "KRW" if currencies or columns.is_korean or "KRW" in own.values() else None
     if at_home:
+        if any(line.shares * line.price * line.value > 0 for line in own if own[line] not in (None, "KRW")):
+            raise _unclear(abroad[0], "won", own[abroad[0]])  # the other rows' values may be in their own
         for line in abroad:
             as_won, as_its_own = (
                 abs(log(abs(line.value or 1) * rate / median(at_home)))
