@@ -302,7 +302,7 @@ def test_a_pinned_reply_may_be_kept_until_the_next_close(provider, open_client, 
         client.get(f"/v1/forecast?ticker=005930{more}").headers["Cache-Control"]
         for more in ("&model=naive", "&overnight=false")
     ]
-    assert lifetimes == [f"private, max-age={int(13.5 * 3600)}", "private, max-age=2"]
+    assert lifetimes == [f"private, max-age={9 * 3600}", "private, max-age=2"]
 
 
 def test_csv_and_gzip(client, folder):

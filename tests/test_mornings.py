@@ -140,7 +140,7 @@ def test_replies_and_the_status_change_at_dawn(provider, open_client, clock, day
     assert client.get(f"{url}&as_of={day}").json()["overnight"] is None
     assert client.get(f"{url}&as_of={day}&overnight=true").json() == morning
     assert client.get(f"{url}&format=csv").text.splitlines()[1].endswith(f",{day}")
-    assert client.get("/v1/status").json()["markets"][0]["next_change"].endswith("T11:30:00Z")
+    assert client.get("/v1/status").json()["markets"][0]["next_change"].endswith("T07:00:00Z")
     assert provider.requests["SPY"] == 1
 
 

@@ -95,10 +95,10 @@ def test_an_operator_can_close_a_day(monkeypatch, cli):
     assert "2019-01-03" in printed.out
 
 
-def test_a_krx_close_is_final_at_half_past_eight():
-    krx, moment = MARKETS["KRX"], datetime(2024, 11, 22, 11, 30, tzinfo=UTC)
+def test_a_krx_close_is_due_at_four():
+    krx, moment = MARKETS["KRX"], datetime(2024, 11, 22, 7, tzinfo=UTC)
     assert krx.last_final_day(moment) == date(2024, 11, 22)
-    assert krx.last_final_day(moment.replace(minute=29)) == date(2024, 11, 21)
+    assert krx.last_final_day(moment.replace(hour=6, minute=59)) == date(2024, 11, 21)
     assert krx.next_final(moment) == moment.replace(day=25)
 
 

@@ -162,7 +162,8 @@ class Jump:
 
 def is_false_extreme(bars: Bars, row: int, reach: float) -> bool:
     """Whether a high or low that far beyond the closes is false. Real ones come with heavy trade."""
-    return reach > log(4) or (not _relative_volume(bars, row) > _BUSY and reach > 8 * _usual_range(bars, row))
+    is_unusual = reach > 8 * (_usual_range(bars, row) or nan)
+    return reach > log(4) or (is_unusual and not _relative_volume(bars, row) > _BUSY)
 
 
 def _relative_volume(bars: Bars, row: int) -> float:

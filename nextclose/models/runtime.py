@@ -51,8 +51,7 @@ def tensorflow() -> Any:
     if _used_in - {os.getpid()}:
         raise InvalidRequestError(
             "TensorFlow would hang in this process, which was forked after a forecast: "
-            "spawn workers instead, as with multiprocessing.get_context('spawn').Pool().",
-            reason="forked",
+            "spawn workers instead, as with multiprocessing.get_context('spawn').Pool()."
         )
     _used_in.add(os.getpid())
     with _importing:
