@@ -144,7 +144,7 @@ def _book_notices(book: Book, shares: Sequence[Share]) -> list[Notice]:
         notices.append(Notice("holdings_left_out", message, {"tickers": left_out}))
     if lines := book.given.left_out:
         more = f" and {len(lines) - 10} more" * (len(lines) > 10)
-        message = f"These lines of the file are no stocks, and are not counted: {', '.join(lines[:10])}{more}."
+        message = f"These lines of the file are not stocks, and are not counted: {', '.join(lines[:10])}{more}."
         notices.append(Notice("lines_left_out", message, {"lines": lines}))
     if book.given.is_netted:
         message = "The holdings were added up from trades. They lack any earlier purchase or split that the file lacks."

@@ -109,7 +109,7 @@ const NOTICES = {
   shared_day: [null, "{ticker}의 가격이 {day}까지만 있어, 같은 시장의 종목을 모두 그날 기준으로 계산했습니다."],
   dividend_counted: [null, "{day}에 배당락이 예상됩니다. 배당금을 받으므로 그 하락은 손실로 세지 않았습니다."],
   holdings_left_out: ["These figures leave out {tickers}.", "다음 종목을 빼고 계산했습니다: {tickers}"],
-  lines_left_out: ["These lines are no stocks, and are not counted: {lines}.", "종목이 아니어서 제외한 행: {lines}"],
+  lines_left_out: ["These lines are not stocks, and are not counted: {lines}.", "종목이 아니어서 제외한 행: {lines}"],
   netted_trades: [
     "The holdings were added up from trades. They lack any earlier purchase or split that the file lacks.",
     "거래 내역을 합산해 잔고를 구했습니다. 파일에 없는 이전 매수나 액면분할은 반영되지 않았습니다.",

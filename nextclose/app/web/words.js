@@ -153,7 +153,7 @@ const WORDS = {
   undo: ["Undo", "되돌리기"],
   export: ["Export", "내보내기"],
   openHoldings: ["Open a holdings file", "잔고 파일 열기"],
-  holdingsRead: ["The amounts are now those of {name}, which has {count} lines.", "{name}의 {count}개 행으로 보유량을 바꿨습니다."],
+  holdingsRead: ["The amounts are now those of {name}, which has {count} positions.", "{name}의 {count}개 행으로 보유량을 바꿨습니다."],
   noStocks: ["You follow no stock yet. Search for one, and press Follow.", "아직 종목이 없습니다. 종목을 검색해 내 종목에 추가하세요."],
   noAmounts: [
     "Type what you hold, or drop a holdings file here, to see the risk of the whole. This list is kept in this browser alone.",
