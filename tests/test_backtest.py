@@ -213,8 +213,7 @@ def test_dask_gives_the_local_results_though_a_worker_is_killed(cli, home, tiny,
         ).start()
         cli(*command, "--report", tmp_path / "dask", "--scheduler", address, home=tmp_path / "other")
         assert doomed.poll() == -9
-    shared_out, local = (pd.read_csv(tmp_path / place / "by_step.csv") for place in ("dask", "local"))
-    pd.testing.assert_frame_equal(shared_out, local, rtol=1e-4, atol=1e-4)  # the network's numbers have seven digits
+    assert (tmp_path / "dask/by_step.csv").read_text() == (tmp_path / "local/by_step.csv").read_text()
     assert not (tmp_path / "nowhere").exists()
 
 

@@ -1,4 +1,5 @@
 import json
+import random
 from dataclasses import replace
 from itertools import islice, pairwise
 
@@ -17,6 +18,7 @@ from nextclose.models.inputs import InputSpec
 from nextclose.models.model import Origins
 from nextclose.models.registry.catalogue import STARTER
 from nextclose.models.targets import POINT
+from nextclose.training import loop
 from nextclose.training.batches import Batches
 from nextclose.training.classic import ClassicRecipe
 from nextclose.training.dataset import Dataset
@@ -229,3 +231,13 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "card.json").write_text('{"format": 99}')
     with pytest.raises(UnknownModelError, match="newer format"):
         bundle.read_card(tmp_path)
+
+
+def test_a_seed_gives_the_same_weights_whatever_another_thread_draws():
+    def weights(draws):
+        loop.seeded(3)
+        random.choices([0, 1], k=draws)
+        core = networks.core(configure(**TINY), POINT, len(NAMES), sequence_inputs(NAMES), every_day=False)
+        return np.concatenate([each.ravel() for each in core.get_weights()])
+
+    np.testing.assert_array_equal(weights(draws=1), weights(draws=0))

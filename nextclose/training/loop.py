@@ -1,6 +1,7 @@
 """The training loop of every architecture, strategy and target."""
 
 import math
+import random
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
+from keras.src.random import seed_generator
 from numpy.typing import NDArray
 
 from nextclose.errors import InvalidRequestError
@@ -36,6 +38,8 @@ def seeded(seed: int) -> np.random.Generator:
     """Call before building a network: the same seed then gives the same weights to the last digit."""
     keras.backend.clear_session(free_memory=False)
     keras.utils.set_random_seed(seed)
+    # Keras seeds its layers from Python's shared generator, which other threads use too, as Dask's do to reconnect.
+    seed_generator.python_random = random.Random(seed)
     tf.config.experimental.enable_op_determinism()
     return np.random.default_rng(seed)
 
