@@ -16,12 +16,12 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from sqlalchemy import func, select
 
-from benchmarks import data
+from benchmarks import harness
 from nextclose.models import bundle
 from nextclose.models.registry import Registry
+from nextclose.operations import gate
 from nextclose.records import decisions, tables
 from nextclose.records.database import Database
-from nextclose.training import gate
 from tests.prices import market_of
 from tests.servers import NEXTCLOSE, environment, running, serving
 from tests.standin import StandIn
@@ -99,7 +99,7 @@ def main(scratch, home):
             check(f"a disk with {spare:,} bytes free", complete=False)
             (home / "filler").unlink()
             succeed("the next run")
-    data.show(rows)
+    harness.show(rows)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,10 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
-from benchmarks import data
+from benchmarks import harness
 from benchmarks.trial import Trial
 from nextclose.bands import LEVELS
+from nextclose.evaluation.outcomes import returns_after
 from nextclose.models.baselines import BASELINES
 from nextclose.models.config import configure
 from nextclose.models.distribution import pinball
@@ -25,15 +26,18 @@ VARIANTS = {
 
 
 def fold(series, first, last):
-    judged = [each for place, each in enumerate(series) if place % 2 == 0 or each.ticker.market.name == "US"]
-    origins = data.between(judged, f"{first}-01-01", f"{last}-12-10", every=3)
-    actual = data.outcomes(origins)
-    markets = np.repeat([each.history.ticker.market.name for each in origins], list(map(len, origins)))
+    judged = series.select(np.flatnonzero((np.arange(len(series)) % 2 == 0) | series.calendars.are("US")))
+    origins = harness.between(judged, f"{first}-01-01", f"{last}-12-10", every=3)
+    actual = returns_after(origins, harness.STEPS)
+    markets = harness.markets_of(origins)
 
     def losses(quantiles):
         return pd.Series(pinball(quantiles, actual, LEVELS).mean(axis=1)).groupby(markets).mean()
 
-    garch, trial = losses(data.quantiles(BASELINES["garch"], origins)), Trial(series, date(first - 1, 12, 31), origins)
+    garch, trial = (
+        losses(harness.quantiles(BASELINES["garch"], origins)),
+        Trial(series, date(first - 1, 12, 31), origins),
+    )
     for seed in range(SEEDS):
         for name, changes in VARIANTS.items():
             settings = {"members": 1, "seed": seed, "epochs": trial.epochs(BATCHES)} | changes
@@ -44,11 +48,11 @@ def fold(series, first, last):
 
 
 def main():
-    series = data.histories()
+    series = harness.panel()
     runs = pd.DataFrame([row for years in FOLDS for row in fold(series, *years)]).set_index(["variant", "fold", "seed"])
-    data.show(runs.loc["reference"].groupby("fold").mean().reset_index())
+    harness.show(runs.loc["reference"].groupby("fold").mean().reset_index())
     changes = (runs - runs.loc["reference"]).groupby(["variant", "fold"]).mean().groupby("variant").agg(["mean", "sem"])
-    data.show(changes.set_axis([" ".join(pair) for pair in changes.columns], axis=1).reset_index())
+    harness.show(changes.set_axis([" ".join(pair) for pair in changes.columns], axis=1).reset_index())
 
 
 if __name__ == "__main__":

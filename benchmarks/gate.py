@@ -10,27 +10,30 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from benchmarks import data
+from benchmarks import harness
 from nextclose.bands import LEVELS
+from nextclose.evaluation import corpus
+from nextclose.evaluation.outcomes import returns_after
+from nextclose.evaluation.significance import compare
 from nextclose.market.calendars import Markets
-from nextclose.market.local.source import LocalSource
-from nextclose.market.source import utc_now
+from nextclose.market.clock import utc_now
 from nextclose.models.baselines import BASELINES
 from nextclose.models.config import Config, configure
 from nextclose.models.distribution import pinball
-from nextclose.models.inputs import InputSpec
-from nextclose.training import corpus, gate, trainer
+from nextclose.models.network import spec_of
+from nextclose.operations import gate
+from nextclose.progress import silent
+from nextclose.sources.local.source import LocalSource
+from nextclose.training import trainer
 from nextclose.training.dataset import Dataset
-from nextclose.training.progress import silent
 from nextclose.training.recipe import DefaultRecipe
-from nextclose.training.significance import compare
 from nextclose.training.trained import Trained
 
 
 def on_shuffled_inputs(series, card):
     """A network that can have learned nothing from its inputs, under the given card."""
     config = configure(members=1, epochs=1, refit=False)
-    dataset = Dataset.of(series, InputSpec.newest(series[0], config))
+    dataset = Dataset.of(series, spec_of(config).with_newest_names(series), config.seed)
     np.random.default_rng(0).shuffle(dataset.inputs.table)
     recipe = DefaultRecipe(dataset, config, None, silent)
     recipe.train()
@@ -38,11 +41,11 @@ def on_shuffled_inputs(series, card):
 
 
 def daily(model, origins):
-    quantiles, actual = data.quantiles(model, origins), data.outcomes(origins)
+    quantiles, actual = harness.quantiles(model, origins), returns_after(origins, harness.STEPS)
     inside = (quantiles[..., 1] <= actual) & (actual <= quantiles[..., 5])
-    markets = np.repeat([each.history.ticker.market.name for each in origins], list(map(len, origins)))
+    markets = harness.markets_of(origins)
     rows = pd.DataFrame({"loss": pinball(quantiles, actual, LEVELS).mean(axis=1), "cover": 100 * inside.mean(axis=1)})
-    return rows.groupby([markets, np.concatenate([each.dates for each in origins])]).mean()
+    return rows.groupby([markets, origins.dates]).mean()
 
 
 def passes(challenger, champion, garch, start, rules, narrow):
@@ -61,19 +64,21 @@ def passes(challenger, champion, garch, start, rules, narrow):
 
 
 def main(name):
-    (champion, _), series = data.stored(name), data.histories()
-    codes = gate.sample_of_universes(LocalSource(data.TABLES, Markets(), utc_now), gate.REFERENCE_SIZES)
-    reference = [each for each in series if each.ticker.code in codes[each.ticker.market.name]]
-    origins = data.between(reference, "2020-01-01", "2022-12-10")
+    (champion, _), series = harness.stored(name), harness.panel()
+    codes = gate.sample_of_universes(LocalSource(harness.TABLES, Markets(), utc_now), gate.REFERENCE_SIZES)
+    reference = series.select(
+        [place for place, each in enumerate(series.tickers) if each.code in codes[each.market.name]]
+    )
+    origins = harness.between(reference, "2020-01-01", "2022-12-10")
     past = corpus.until(series, champion.card.trained_until)
-    parent, tuning = trainer.parent_of(data.stored(name)[1], Config())
+    parent, tuning = trainer.parent_of(harness.stored(name)[1], Config())
     models = {
         "champion": champion,
         "garch": BASELINES["garch"],
-        "fine-tuned": trainer.train(past[::4], tuning, "any", parent=parent, rivals=None).model,
-        "60 stocks": trainer.train(past[::11], configure(members=1, epochs=3), "any", rivals=None).model,
-        "3 stocks": trainer.train(past[:3], Config(), "any", rivals=None).model,
-        "shuffled inputs": on_shuffled_inputs(past[::5], champion.card).model,
+        "fine-tuned": trainer.train(harness.every(4, past), tuning, "any", parent=parent, rivals=None).model,
+        "60 stocks": trainer.train(harness.every(11, past), configure(members=1, epochs=3), "any", rivals=None).model,
+        "3 stocks": trainer.train(past.select(range(3)), Config(), "any", rivals=None).model,
+        "shuffled inputs": on_shuffled_inputs(harness.every(5, past), champion.card).model,
     }
     days = {label: daily(model, origins) for label, model in models.items()}
     garch = days.pop("garch")
@@ -90,7 +95,7 @@ def main(name):
                 rules = replace(gate.RULES, days=length, margin=margin)
                 shares = [passes(days[own], days[held], garch, start, rules, own == "3 stocks") for start in starts]
                 rows[-1][f"{length} d, {margin}%"] = f"{np.mean(shares):.0%}"
-    data.show(rows)
+    harness.show(rows)
 
 
 if __name__ == "__main__":

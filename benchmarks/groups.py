@@ -12,47 +12,44 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from benchmarks import data
+from benchmarks import harness
 from nextclose.bands import LEVELS
+from nextclose.evaluation.outcomes import returns_after, with_outcomes
+from nextclose.features.rolling import averages
+from nextclose.forecasting.batch import in_batches
+from nextclose.market.bars import COLUMNS
 from nextclose.market.calendars import Markets
-from nextclose.market.cleaning import clean
-from nextclose.market.samples import sample
+from nextclose.market.cleaning import HALTED, clean
+from nextclose.market.origins import Origins
 from nextclose.market.tickers import SAMPLES, parse
 from nextclose.models.baselines import BASELINES
-from nextclose.models.baselines.averages import recent_size
 from nextclose.models.distribution import pinball
-from nextclose.models.figures import prob_up
-from nextclose.models.model import Origins, predict
+from nextclose.sources.samples import sample
 from tests.prices import read_path
 
 
 def scored(model, origins):
     """One row an origin, with the quantiles and outcomes behind it."""
-    quantiles, actual = data.quantiles(model, origins), data.outcomes(origins)
+    quantiles, actual = harness.quantiles(model, origins), returns_after(origins, harness.STEPS)
     inside = (quantiles[..., 1] <= actual) & (actual <= quantiles[..., 5])
 
-    def column(of):
-        return np.concatenate([np.broadcast_to(of(each.history), len(each.history))[each.rows] for each in origins])
+    panel = origins.panel
+    series = panel.each_row(np.arange(len(panel)))
 
     def trailing(values, days):
-        return pd.Series(values).rolling(days, min_periods=1)
+        return pd.Series(values).groupby(series).rolling(days, min_periods=1)
 
     rows = pd.DataFrame(
         {
-            "market": column(lambda history: history.ticker.market.name),
-            "month": column(lambda history: history.dates.astype("datetime64[M]")),
+            "market": harness.markets_of(origins),
+            "month": origins.dates.astype("datetime64[M]"),
             "cover80": 100 * inside.mean(axis=1),
             "loss": pinball(quantiles, actual, LEVELS).mean(axis=1),
-            "volatility": column(lambda history: recent_size(history.returns)),
-            "price": column(lambda history: history.bars.close),
-            "liquidity": column(lambda history: trailing(history.bars.close * history.bars.volume, 60).median()),
-            "after_halt": column(
-                lambda history: (
-                    trailing(np.isin(np.arange(len(history)), np.searchsorted(history.dates, history.halted)), 10).max()
-                    > 0
-                )
-            ),
-            "days": column(lambda history: np.arange(1, len(history) + 1)),
+            "volatility": averages(panel.returns**2, origins.rows, origins.floors, 0.06)[0],
+            "price": origins.closes,
+            "liquidity": trailing(panel.close * panel.volume, 60).median().to_numpy()[origins.rows],
+            "after_halt": trailing(panel.skipped, 10).max().to_numpy()[origins.rows] > 0,
+            "days": origins.rows + 1 - origins.floors,
         }
     )
     return rows, quantiles, actual
@@ -66,32 +63,28 @@ def coverage(name, rows):
 
 
 def blanked(origins, columns):
-    for each in origins:
-        bars = replace(each.history.bars, values=each.history.bars.values.copy())
-        bars.values[columns] = np.nan
-        history = clean(bars)
-        yield Origins(history, np.minimum(np.searchsorted(history.dates, each.dates), len(history) - 1))
+    series = [origins.panel.bars(each) for each in range(len(origins.panel))]
+    is_blank = np.isin(np.arange(len(COLUMNS)), columns)[:, None]
+    panel = clean([replace(bars, values=np.where(is_blank, np.nan, bars.values)) for bars in series]).panel
+    return Origins.as_of(panel, origins.series, origins.dates)
 
 
 def snippets(origins, random):
     """Series with long pasts, of which the user has only 20 to 60 days."""
-    for each in origins:
-        for row in random.choice(each.rows, 4):
-            known = Origins.with_outcomes(
-                clean(each.history.bars[max(0, row - random.integers(19, 60)) : row + 11]), data.STEPS
-            )
-            if len(known):
-                yield Origins(known.history, known.rows[-1:])
+    cut = [
+        each.panel.bars(each.series[0])[max(0, row - random.integers(19, 60)) : row + 11]
+        for each in origins.by_series()
+        for row in random.choice(each.rows - each.floors, 4)
+    ]
+    known = with_outcomes(clean(cut).panel, harness.STEPS)
+    return known[np.diff(known.series, append=-1) != 0]
 
 
 def unlike_series():
-    files = [data.SHARED / "data/KS11.csv", data.SHARED / "formats/investing_ko_USDKRW.csv"]
+    files = [harness.SHARED / "data/KS11.csv", harness.SHARED / "formats/investing_ko_USDKRW.csv"]
     return [
-        clean(bars)
-        for bars in (
-            *(read_path(path) for path in files),
-            *(sample(parse(code, Markets())).bars for code in SAMPLES),
-        )
+        clean([bars]).panel
+        for bars in (*map(read_path, files), *(sample(parse(code, Markets())).bars for code in SAMPLES))
     ]
 
 
@@ -120,23 +113,23 @@ def main():
     parser.add_argument("--to", default="2100-01-01")
     parser.add_argument("--plot")
     arguments = parser.parse_args()
-    (model, _), series = data.stored(arguments.model), data.histories()
-    origins = data.between(series, model.card.trained_until, arguments.to, every=2)
+    (model, _), series = harness.stored(arguments.model), harness.panel()
+    origins = harness.between(series, model.card.trained_until, arguments.to, every=2)
     rows, quantiles, actual = scored(model, origins)
     chance, inside = (
-        prob_up(predict(model, origins, data.STEPS), origins),
+        np.concatenate(list(in_batches(model, origins, harness.STEPS, lambda batch: batch.table().columns["prob_up"]))),
         (quantiles[..., 1] <= actual) & (actual <= quantiles[..., 5]),
     )
     markets = {market: (rows["market"] == market).to_numpy() for market in ("KRX", "US")}
 
-    data.show(
+    harness.show(
         [
             {"market": market, **{f"step {step + 1}": 100 * inside[own, step].mean() for step in range(10)}}
             for market, own in markets.items()
         ],
         1,
     )
-    data.show(
+    harness.show(
         [
             {
                 "market": market,
@@ -149,21 +142,19 @@ def main():
         1,
     )
     # The whole market's last year has the listings and halts that the long tables lack.
-    recent = data.histories([data.SHARED / "data/krx_market.parquet"])
-    eventful = [each for each in recent if len(each.halted) or each.dates[0] > np.datetime64("2023-11-01")]
-    events = scored(model, data.between(eventful, max(model.card.trained_until, date(2024, 1, 1))))[0]
+    recent = clean(harness.read_series(harness.SHARED / "data/krx_market.parquet"))
+    is_new = recent.given.dates[recent.given.starts] > np.datetime64("2023-11-01")
+    eventful = recent.panel.select(np.flatnonzero(is_new | (recent.given.count(recent.found == HALTED) > 0)))
+    events = scored(model, harness.between(eventful, max(model.card.trained_until, date(2024, 1, 1))))[0]
     groups = {
         "ten days after a halt": events[events["after_halt"]],
         "new listings, 20 to 60 days": events[events["days"] <= 60],
-        "files of 20 to 60 days": scored(model, list(snippets(origins, np.random.default_rng(0))))[0],
-        **{
-            history.ticker.code: scored(model, [Origins.with_outcomes(history, data.STEPS)])[0]
-            for history in unlike_series()
-        },
+        "files of 20 to 60 days": scored(model, snippets(origins, np.random.default_rng(0)))[0],
+        **{panel.ticker.code: scored(model, with_outcomes(panel, harness.STEPS))[0] for panel in unlike_series()},
     }
-    data.show([coverage(name, group) for name, group in groups.items()], 1)
+    harness.show([coverage(name, group) for name, group in groups.items()], 1)
     rose = actual > 0
-    data.show(
+    harness.show(
         [
             {
                 "market": market,
@@ -180,23 +171,23 @@ def main():
         draw({market: (quantiles[own], actual[own], chance[own]) for market, own in markets.items()}, arguments.plot)
 
     if model.card.trained_until.year < 2020:
-        crash = data.between(series, "2020-02-01", "2020-04-30")
+        crash = harness.between(series, "2020-02-01", "2020-04-30")
         tables = {
             each.card.name: scored(each, crash)[0].groupby("market")[["cover80", "loss"]].mean() * [1, 1e4]
             for each in (model, BASELINES["garch"])
         }
-        data.show(pd.concat(tables, names=["February to April 2020"]).reset_index(), 1)
+        harness.show(pd.concat(tables, names=["February to April 2020"]).reset_index(), 1)
     elif model.card.trained_until.year < 2023:
         blanks = {"nothing": [], "volume": [4], "all but the close": [0, 1, 2, 4]}
-        data.show(
+        harness.show(
             [
                 {
                     "set": name,
                     "blanked": label,
-                    **benchmark.figures(data.quantiles(model, list(blanked(benchmark.origins, columns)))),
+                    **benchmark.figures(harness.quantiles(model, blanked(benchmark.origins, columns))),
                 }
                 for name in ("krx", "us")
-                for benchmark in [data.Benchmark(name, series)]
+                for benchmark in [harness.Benchmark(name, series)]
                 for label, columns in blanks.items()
             ]
         )

@@ -14,7 +14,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from benchmarks import data, load
+from benchmarks import harness, load
 from nextclose.market.calendars import Markets
 from tests.servers import NEXTCLOSE, environment, serving
 
@@ -68,7 +68,9 @@ def risk(scratch):
 
 
 def history(scratch):
-    tickers = multiplied(pd.read_parquet(data.TABLES[0]).query("Date >= '2021'"), 4, path := scratch / "prices.parquet")
+    tickers = multiplied(
+        pd.read_parquet(harness.TABLES[0]).query("Date >= '2021'"), 4, path := scratch / "prices.parquet"
+    )
     script = "import sys, warnings, nextclose; warnings.simplefilter('ignore'); nextclose.history(sys.argv[1:])"
     for count in (200, 2000):
         command = [sys.executable, "-c", script, *tickers[:count]]
@@ -87,7 +89,7 @@ def daily_tables(scratch):
 
 
 def training(scratch):
-    table = pd.read_parquet(data.TABLES[0])
+    table = pd.read_parquet(harness.TABLES[0])
     for times in (1, 10):
         multiplied(table, times, path := scratch / "prices.parquet")
         command = [NEXTCLOSE, "train", "--epochs", "0.05"]
@@ -97,4 +99,4 @@ def training(scratch):
 if __name__ == "__main__":
     for part in (forecasts, risk, history, daily_tables, training):
         with tempfile.TemporaryDirectory() as scratch:
-            data.show(part(Path(scratch)), 1)
+            harness.show(part(Path(scratch)), 1)

@@ -4,12 +4,11 @@
 """
 
 import sys
-import tempfile
 from itertools import chain
 
 import numpy as np
 
-from benchmarks import data
+from benchmarks import harness
 from benchmarks.portfolios import PRICES, scorer, scores, wide
 from nextclose import Engine
 
@@ -71,8 +70,5 @@ def books(first="2017-01-01", last="2025-01-01"):
 
 
 if __name__ == "__main__":
-    with (
-        tempfile.TemporaryDirectory() as home,
-        Engine(home, [data.SHARED / f"data/{n}.parquet" for n in PRICES]) as engine,
-    ):
-        data.show({"book": book, **row} for book, cases in books(*sys.argv[1:]) for row in scores(engine, cases))
+    with Engine(harness.scratch(), [harness.SHARED / f"data/{name}.parquet" for name in PRICES]) as engine:
+        harness.show({"book": book, **row} for book, cases in books(*sys.argv[1:]) for row in scores(engine, cases))

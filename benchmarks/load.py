@@ -11,18 +11,16 @@ import httpx
 import numpy as np
 import psutil
 
-from benchmarks import data
+from benchmarks import harness
 from nextclose.market.bars import Bars
 from nextclose.market.calendars import Markets
-from nextclose.market.files.reader import read_source_file
-from nextclose.market.files.series import piece_of, series
+from nextclose.market.clock import utc_now
 from nextclose.market.overnight import FUNDS
-from nextclose.market.providers.cache import PriceCache, Provenance
-from nextclose.market.source import utc_now
 from nextclose.market.tickers import parse
+from nextclose.sources.providers.cache import PriceCache, Provenance
 from tests.servers import environment, eventually, free_port, running
 
-MARKET = data.SHARED / "data/krx_market.parquet"
+MARKET = harness.SHARED / "data/krx_market.parquet"
 _WALK = """
 local paths, turn = {}, 0
 for line in io.lines(os.getenv("PATHS")) do paths[#paths + 1] = line end
@@ -86,8 +84,7 @@ def megabytes(process):
 def fill_cache(home):
     """The whole market as fresh downloads. Each series is repeated back to the 3,000 rows that Naver gives."""
     now, cache = utc_now(), PriceCache(home / "prices")
-    rows = read_source_file(MARKET, markets := Markets())
-    stocks = [series([piece_of(rows, label)], markets) for label in range(len(rows.labels))]
+    stocks, markets = harness.read_series(MARKET), Markets()
     # In the Korean morning each forecast also reads New York's funds.
     funds = [replace(bars, ticker=parse(code, markets)) for code, bars in zip(FUNDS, stocks, strict=False)]
     for bars in (*stocks, *funds):

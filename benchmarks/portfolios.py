@@ -1,17 +1,16 @@
 """What the shared risk scorer leaves out: Korean and US stocks together, intraday touches, and the crash of 2020."""
 
-import tempfile
 from itertools import takewhile
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from benchmarks import data
+from benchmarks import harness
 from nextclose import Engine
 
-scorer = data.scorer("risk")
-PRICES = {name: pd.read_parquet(data.SHARED / f"data/{name}.parquet") for name in ("krx", "us", "other")}
+scorer = harness.scorer("risk")
+PRICES = {name: pd.read_parquet(harness.SHARED / f"data/{name}.parquet") for name in ("krx", "us", "other")}
 CRASH = "2020-02-01", "2020-04-30"
 
 
@@ -107,15 +106,14 @@ def mornings(engine, first, last):
 
 
 def main(home):
-    with Engine(home, [data.SHARED / f"data/{name}.parquet" for name in PRICES]) as engine:
-        data.show(scores(engine, list(mixed_cases())))
-        data.show(touches(engine, name) for name in ("krx", "us"))
-        data.show(mornings(engine, *years) for years in (("2017", "2022"), ("2023", "2024")))
+    with Engine(home, [harness.SHARED / f"data/{name}.parquet" for name in PRICES]) as engine:
+        harness.show(scores(engine, list(mixed_cases())))
+        harness.show(touches(engine, name) for name in ("krx", "us"))
+        harness.show(mornings(engine, *years) for years in (("2017", "2022"), ("2023", "2024")))
         for name in ("krx", "us"):
             cases = takewhile(lambda case: case.as_of <= CRASH[1], scorer.cases(PRICES[name], CRASH[0], 1))
-            data.show({"crash": name, **row} for row in scores(engine, list(cases)))
+            harness.show({"crash": name, **row} for row in scores(engine, list(cases)))
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(scratch)
+    main(harness.scratch())

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import data
+from benchmarks import harness
 from nextclose.market.cleaning import clean
+from nextclose.market.origins import Origins
 from nextclose.models import networks
 from nextclose.models.config import configure
-from nextclose.models.model import Origins
 from nextclose.models.targets import MEDIAN, POINT
+from nextclose.progress import silent
 from nextclose.training import loop
 from nextclose.training.classic import ClassicRecipe, shuffled
-from nextclose.training.progress import silent
 from nextclose.training.trainer import train
 from tests.prices import read_path
 
@@ -58,7 +58,9 @@ def fit_sines(series, **changes):
     an_epoch = math.ceil(7000 / config.batch_size)
     batches = shuffled(windows[TRAINING], targets[TRAINING], config.batch_size, random)
     loop.fit(core, POINT, config, batches, int(config.epochs * an_epoch), an_epoch)
-    return core, loop.validator(core, POINT, loop.Batch(windows[VALIDATION], targets[VALIDATION], np.ones((2000, 1))))()
+    return core, loop.validator(
+        core, POINT, loop.Minibatch(windows[VALIDATION], targets[VALIDATION], np.ones((2000, 1)))
+    )()
 
 
 def sine_errors():
@@ -89,15 +91,15 @@ def sine_errors():
 
 
 def kt_errors(folder):
-    history = clean(read_path(folder / "030200.csv"))
-    classic = ClassicRecipe([history], configure(recipe="classic"), silent)
+    panel = clean([read_path(folder / "030200.csv")]).panel
+    classic = ClassicRecipe(panel, configure(recipe="classic"), silent)
     classic.train()
     test = classic.periods["test"]
-    rows = np.arange(len(history) - test.windows - 1, len(history) - 1)
-    before = history.until(classic.periods["validation"].last)
-    model = train([before], configure(), "default", rivals=None).model
-    closes = history.bars.close
-    said = closes[rows] * np.exp(data.quantiles(model, [Origins(history, rows)])[:, 0, MEDIAN])
+    rows = np.arange(len(panel.dates) - test.windows - 1, len(panel.dates) - 1)
+    before = panel.until(classic.periods["validation"].last)
+    model = train(before, configure(), "default", rivals=None).model
+    closes = panel.close
+    said = closes[rows] * np.exp(harness.quantiles(model, Origins.at(panel, rows))[:, 0, MEDIAN])
     return {
         "kt_naive": classic.details["test_mse"]["last_close"],
         "kt_classic": classic.details["test_mse"]["model"],
@@ -114,7 +116,7 @@ def main():
     if arguments.json:
         print(json.dumps({name: round(float(error), 6) for name, error in errors.items()}))
     else:
-        data.show(
+        harness.show(
             [{"key": name, "nextclose": error, "published": PUBLISHED.get(name, "")} for name, error in errors.items()],
             6,
         )

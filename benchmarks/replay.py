@@ -6,42 +6,43 @@ shuffled inputs is slipped in at the start of each of the first three quarters.
 
 import shutil
 import sys
-import tempfile
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from benchmarks import data
+from benchmarks import harness
 from benchmarks.gate import on_shuffled_inputs
-from nextclose.app.schedule.jobs import Schedule
-from nextclose.engine.settings import Settings
-from nextclose.engine.workspace import Workspace
+from nextclose.evaluation import corpus
+from nextclose.evaluation.scores import Scores
+from nextclose.forecasting.settings import Settings
+from nextclose.forecasting.workspace import Workspace
 from nextclose.models import bundle
-from nextclose.models.model import Origins
+from nextclose.operations.schedule import Schedule
 from nextclose.records import decisions
 from nextclose.records.track_record import Selection, TrackRecord
-from nextclose.training import corpus
-from nextclose.training.metrics import Metrics
-from tests.models import copy_model
+from tests.stored import copy_model
 
 WATCHED = 12
 
 
 def main(name, scratch):
-    (base, folder), series = data.stored(name), data.histories()
+    (base, folder), series = harness.stored(name), harness.panel()
     starter = scratch / "models/starter" / copy_model(folder, scratch, "starter")
-    shuffled = on_shuffled_inputs(corpus.until(series[::10], base.card.trained_until), base.card)
+    shuffled = on_shuffled_inputs(corpus.until(harness.every(10, series), base.card.trained_until), base.card)
     bundle.save(scratch / "shuffled", shuffled.network, shuffled.card)
     # A third of the stocks, from 2016, keep a year's trainings within a quarter of an hour.
-    kept = [each.ticker.code for each in series[::3]]
-    prices = pd.concat([pd.read_parquet(table, filters=[("Ticker", "in", kept)]) for table in data.TABLES])
+    series = harness.every(3, series)
+    kept = [each.code for each in series.tickers]
+    prices = pd.concat([pd.read_parquet(table, filters=[("Ticker", "in", kept)]) for table in harness.TABLES])
     prices[prices["Date"] >= "2016"].to_parquet(scratch / "prices.parquet")
-    unbroken = [each for each in series[::3] if _traded_all_year(each)]
-    watched = {each.ticker.code: each for each in unbroken[:: len(unbroken) // WATCHED]}
+    unbroken = np.flatnonzero(np.bincount(harness.between(series, "2022-01-01", "2022-12-31").series) >= 246)
+    watched = series.select(unbroken[:: len(unbroken) // WATCHED])
 
     home, now, planted, sizes = scratch / "home", datetime(2022, 1, 3, 23, tzinfo=UTC), set(), []
-    settings = Settings(home=home, source=str(scratch / "prices.parquet"), watchlist=list(watched))
+    settings = Settings(
+        home=home, source=str(scratch / "prices.parquet"), watchlist=[each.code for each in watched.tickers]
+    )
     with Workspace(settings, lambda: now, starter=starter.parent) as workspace:
         schedule, versions = Schedule(workspace), {}
         while now.year == 2022:
@@ -57,7 +58,7 @@ def main(name, scratch):
             now += timedelta(hours=13 if now.hour > 12 else 11)  # after each market's close
 
         judged = decisions.history(workspace.database)
-        data.show(
+        harness.show(
             [
                 {
                     "day": each.decided_at.date(),
@@ -78,31 +79,22 @@ def main(name, scratch):
         _compare_with_a_backtest(TrackRecord(workspace.database), watched, versions)
 
 
-def _traded_all_year(history):
-    return sum(map(len, data.between([history], "2022-01-01", "2022-12-31"))) >= 246
-
-
 def _compare_with_a_backtest(record, watched, versions):
     rows = pd.DataFrame(record.rows(Selection(), 0, 1_000_000)[0])
     rows = rows[(rows["status"] == "settled").groupby([rows["ticker"], rows["as_of"]]).transform("sum") == 10]
-    metrics = []
-    for version, made in rows.groupby("model"):
-        known = [Origins.with_outcomes(history, data.STEPS) for history in watched.values()]
-        origins = [
-            each.where(pd.Index(each.dates.tolist()).isin(made[made["ticker"] == each.history.ticker.code]["as_of"]))
-            for each in known
-        ]
-        metrics.append(Metrics.of(bundle.load(versions[version]), [each for each in origins if len(each)], data.STEPS))
-    figures = Metrics.total(metrics).figures(["step"]).mean()
+    scores = [
+        Scores.of(bundle.load(versions[version]), harness.listed_origins(watched, made), harness.STEPS)
+        for version, made in rows[rows["step"] == 1].sort_values(["ticker", "as_of"]).groupby("model")
+    ]
+    figures = Scores.total(scores).metrics(["step"]).mean()
     recorded = {
         "origins": len(rows) / 10,
         "cover80": 100 * rows["actual"].between(rows["lo_80"], rows["hi_80"]).mean(),
         "mape": 100 * (rows["close"] / rows["actual"] - 1).abs().mean(),
     }
-    data.show([{"": "track record", **recorded}, {"": "backtest", **figures[list(recorded)]}], 3)
+    harness.show([{"": "track record", **recorded}, {"": "backtest", **figures[list(recorded)]}], 3)
     assert all(abs(value - figures[name]) < 0.02 for name, value in recorded.items())
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(sys.argv[1], Path(scratch))
+    main(sys.argv[1], harness.scratch())

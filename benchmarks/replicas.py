@@ -3,23 +3,22 @@
 import json
 import os
 import subprocess
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import psutil
 
-from nextclose.engine.recording import refresh
-from nextclose.engine.settings import Settings
-from nextclose.engine.workspace import Workspace
+from benchmarks import harness
+from nextclose.forecasting.settings import Settings
+from nextclose.forecasting.workspace import Workspace
 from nextclose.market.overnight import FUNDS
-from tests.models import NEWEST_STARTER, copy_model
+from nextclose.operations.recording import refresh
 from tests.prices import market_of, walk
 from tests.servers import NEXTCLOSE, environment, eventually, serving
 from tests.standin import StandIn
+from tests.stored import NEWEST_STARTER, copy_model
 
 
 def agree(replies):
@@ -73,5 +72,4 @@ def main(home):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    main(harness.scratch())

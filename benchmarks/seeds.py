@@ -1,18 +1,16 @@
 """How much the loss of one recipe differs between training runs, by the number of series that it learns from."""
 
-import tempfile
-
 import numpy as np
 import pandas as pd
 
-from benchmarks import data
+from benchmarks import harness
 from nextclose import Engine
 
 SEEDS = 5
 
 
 def main(home):
-    prices = pd.read_parquet(data.SHARED / "data/us.parquet").query("Date >= '2012-01-01'")
+    prices = pd.read_parquet(harness.SHARED / "data/us.parquet").query("Date >= '2012-01-01'")
     with Engine(home) as engine:
         for count in (1, 4, 20, 100):
             chosen = prices[prices["Ticker"].isin(prices["Ticker"].unique()[:count])]
@@ -22,5 +20,4 @@ def main(home):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        data.show(main(scratch))
+    harness.show(main(harness.scratch()))

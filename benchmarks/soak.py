@@ -12,14 +12,14 @@ from pathlib import Path
 import httpx
 import pandas as pd
 
-from benchmarks import data, load
-from nextclose.market.source import utc_now
+from benchmarks import harness, load
+from nextclose.market.clock import utc_now
 from nextclose.records import decisions
 from nextclose.records.database import Database
-from tests.models import NEWEST_STARTER, copy_model
 from tests.prices import walk
 from tests.servers import serving
 from tests.standin import StandIn
+from tests.stored import NEWEST_STARTER, copy_model
 
 
 def main(scratch, minutes):
@@ -76,7 +76,7 @@ def main(scratch, minutes):
             return {"status": reply.status_code, "seconds": reply.elapsed.total_seconds()}
 
         with ThreadPoolExecutor(30) as pool:
-            data.show(
+            harness.show(
                 pd.DataFrame(pool.map(flood, range(30)))
                 .groupby("status")["seconds"]
                 .agg(["count", "median", "max"])

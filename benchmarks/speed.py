@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from arch import arch_model
 
-from benchmarks import data, load
+from benchmarks import harness, load
 from tests.servers import NEXTCLOSE, environment, serving
 from tests.standin import StandIn
 
@@ -196,4 +196,4 @@ if __name__ == "__main__":
             "training": training_rows(),
         }
         for part in sys.argv[1:] or parts:
-            data.show(parts[part], 3)
+            harness.show(parts[part], 3)

@@ -9,7 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks import data
+from benchmarks import harness
+from nextclose.evaluation.outcomes import returns_after
 from nextclose.models.model import predict
 
 
@@ -19,14 +20,14 @@ def main():
     parser.add_argument("--to", default="2022-12-10")
     parser.add_argument("--benchmark", action="store_true", help="only with the card's own tails")
     arguments = parser.parse_args()
-    (model, _), series, rows = data.stored(arguments.model), data.histories(), []
+    (model, _), series, rows = harness.stored(arguments.model), harness.panel(), []
     for market in ("KRX", "US"):
-        own = [each for each in series if each.ticker.market.name == market]
+        own = series.select(np.flatnonzero(series.calendars.are(market)))
         if arguments.benchmark:
-            origins = data.Benchmark(market.lower(), own).origins
+            origins = harness.Benchmark(market.lower(), own).origins
         else:
-            origins = data.between(own, model.card.trained_until, arguments.to, every=3)
-        made, actual = predict(model, origins, data.STEPS), data.outcomes(origins)[..., None]
+            origins = harness.between(own, model.card.trained_until, arguments.to, every=3)
+        made, actual = predict(model, origins, harness.STEPS), returns_after(origins, harness.STEPS)[..., None]
         for freedom in [made.tail_freedom] if arguments.benchmark else (2, 2.5, 3, 4, 5, 8, None):
             tailed, levels = replace(made, tail_freedom=freedom), np.array([0.005, 0.01, 0.025])
             beyond = {"below": actual < tailed.quantiles(levels), "above": actual > tailed.quantiles(1 - levels)}
@@ -37,7 +38,7 @@ def main():
             }
             spread = ((actual[..., 0] - tailed.quantiles([0.5])[..., 0]) / tailed.deviation()).std()
             rows.append({"market": market, "freedom": freedom, **shares, "misses over volatility": spread})
-    data.show(rows)
+    harness.show(rows)
 
 
 if __name__ == "__main__":

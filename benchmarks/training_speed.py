@@ -5,11 +5,10 @@ import time
 import keras
 import numpy as np
 
-from benchmarks import data
+from benchmarks import harness
 from nextclose.models import networks
 from nextclose.models.config import Config
-from nextclose.models.features import sequence_inputs
-from nextclose.models.inputs import InputSpec
+from nextclose.models.network import spec_of
 from nextclose.models.targets import QUANTILES
 from nextclose.training import loop
 from nextclose.training.batches import Batches
@@ -18,22 +17,22 @@ from nextclose.training.dataset import Dataset
 
 def medians():
     """Of three runs: windows a second and validation losses, each as ours, theirs and their ratio."""
-    series = data.histories()[::3]
-    dataset = Dataset.of(series, InputSpec.newest(series[0], Config()))
+    series = harness.every(3, harness.panel())
+    dataset = Dataset.of(series, spec_of(Config()).with_newest_names(series), seed=0)
     runs = np.array([race(dataset, seed) for seed in range(3)])
     return np.median(np.dstack([runs, runs[..., 0] / runs[..., 1]]), axis=0)
 
 
 def race(dataset, seed):
     """Both sides get the same time, the same network and the same validation windows."""
-    config, random = dataset.spec.config, loop.seeded(seed)
+    config, random = Config(), loop.seeded(seed)
     batches, rows = Batches(dataset, dataset.training, config, random), dataset.validation[::2]
-    held_out = loop.Batch(
-        dataset.inputs.windows(rows), dataset.outcomes.targets(rows[:, None]), dataset.sample_weights(rows)[:, None]
+    held_out = loop.Minibatch(
+        dataset.inputs.windows(rows), dataset.targets.of(rows[:, None]), dataset.sample_weights(rows)[:, None]
     )
-    read = dataset.spec.learned
     ours, theirs = (
-        networks.core(config, QUANTILES, len(read), sequence_inputs(read), every_day=False) for _ in range(2)
+        networks.core(config, QUANTILES, len(dataset.spec.learned), dataset.spec.daily, every_day=False)
+        for _ in range(2)
     )
 
     ticks = []

@@ -5,22 +5,23 @@ from functools import cache
 
 import numpy as np
 
-from benchmarks.data import STEPS
-from nextclose.models.bundle import compiled
+from benchmarks.harness import STEPS
+from nextclose.evaluation import corpus
+from nextclose.features.inputs import Inputs
 from nextclose.models.config import Config
-from nextclose.models.inputs import Inputs, InputSpec
+from nextclose.models.network import spec_of
 from nextclose.models.networks import Statistics
-from nextclose.training import corpus
+from nextclose.models.runtimes.saved_model import compiled
+from nextclose.progress import silent
 from nextclose.training.dataset import Dataset
-from nextclose.training.progress import silent
 from nextclose.training.recipe import DefaultRecipe
 
 
 class Trial:
     def __init__(self, series, until, origins):
-        self.spec = InputSpec.newest(series[0], Config())
-        self.dataset = Dataset.of(corpus.until(series, until), self.spec)
-        self.inputs = cache(lambda window: Inputs.of(origins, replace(self.spec, config=Config(window=window))))
+        self.spec = spec_of(Config()).with_newest_names(series)
+        self.dataset = Dataset.of(corpus.until(series, until), self.spec, seed=0)
+        self.inputs = cache(lambda window: Inputs.of(origins, replace(self.spec, window=window)))
 
     def epochs(self, batches):
         return batches * Config().batch_size / len(self.dataset.training)
@@ -29,7 +30,7 @@ class Trial:
         """The quantiles of the benchmark's steps at the origins, and the network's size."""
         whole, names = self.dataset, self.spec.names
         kept = [place for place, name in enumerate(names) if name.partition(".")[0] not in without]
-        spec = InputSpec(tuple(names[place] for place in kept), config)
+        spec = spec_of(config, tuple(names[place] for place in kept))
         learned = kept[: len(spec.learned)]
         table = whole.inputs.table[:, learned] if without else whole.inputs.table
         dataset = replace(

@@ -6,21 +6,19 @@ are right, every outcome must be the official close.
 
 import logging
 import os
-import tempfile
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks import data
-from nextclose.app.schedule.jobs import Schedule, check_health
-from nextclose.engine.settings import Settings
-from nextclose.engine.workspace import Workspace
+from benchmarks import harness
+from nextclose.forecasting.settings import Settings
+from nextclose.forecasting.workspace import Workspace
 from nextclose.market.bars import COLUMNS
-from nextclose.market.providers.pool import Limits
 from nextclose.market.tickers import parse
+from nextclose.operations.schedule import Schedule, check_health
 from nextclose.records.track_record import Selection, TrackRecord
+from nextclose.sources.providers.pool import Limits
 from tests.prices import MARKETS, Clock
 from tests.standin import StandIn
 
@@ -44,7 +42,7 @@ SPLIT = "030200", pd.Timestamp("2027-06-01"), 5  # from that day on, Naver and Y
 
 
 def true_prices():
-    table = pd.concat([pd.read_parquet(path, filters=[("Ticker", "in", WATCHED)]) for path in data.TABLES])
+    table = pd.concat([pd.read_parquet(path, filters=[("Ticker", "in", WATCHED)]) for path in harness.TABLES])
     for code in WATCHED:
         frame = table[table["Ticker"] == code].set_index("Date")[list(COLUMNS)]["2021":"2023-01-20"].astype(float)
         offsets, calendar = np.arange(1 - len(frame), 1), parse(code, MARKETS).market.calendar
@@ -120,11 +118,10 @@ def main(scratch):
         "superseded at least once": int(due["superseded"].map(bool).sum()),
         "wrong": int(wrong.sum()),
     }
-    data.show([{"": name, "count": value} for name, value in {**counts, **figures}.items()])
+    harness.show([{"": name, "count": value} for name, value in {**counts, **figures}.items()])
     assert not wrong.any(), due[wrong][["ticker", "as_of", "date", "status", "actual", "last_close"]].to_string()
 
 
 if __name__ == "__main__":
     logging.disable(logging.ERROR)
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    main(harness.scratch())

@@ -13,7 +13,7 @@ from nextclose import errors
 from nextclose.errors import NextcloseError, NextcloseWarning
 
 if TYPE_CHECKING:
-    from nextclose.engine.library import (
+    from nextclose.app.library import (
         Engine,
         backtest,
         forecast,
@@ -24,16 +24,16 @@ if TYPE_CHECKING:
         simulate,
         train,
     )
-    from nextclose.engine.results import Forecast, Forecasts
-    from nextclose.engine.risk_result import Risk
-    from nextclose.engine.simulate import Paths
+    from nextclose.forecasting.results import Forecast, Forecasts
+    from nextclose.portfolios.paths import Paths
+    from nextclose.portfolios.results import Risk
 
 _MODULES = {
-    **dict.fromkeys(["Engine", "backtest", "forecast", "history", "model_inputs", "prices"], "library"),
-    **dict.fromkeys(["risk", "simulate", "train"], "library"),
-    **dict.fromkeys(["Forecast", "Forecasts"], "results"),
-    "Paths": "simulate",
-    "Risk": "risk_result",
+    **dict.fromkeys(["Engine", "backtest", "forecast", "history", "model_inputs", "prices"], "app.library"),
+    **dict.fromkeys(["risk", "simulate", "train"], "app.library"),
+    **dict.fromkeys(["Forecast", "Forecasts"], "forecasting.results"),
+    "Paths": "portfolios.paths",
+    "Risk": "portfolios.results",
 }
 __all__ = [
     "Engine",
@@ -59,7 +59,7 @@ if not TYPE_CHECKING:  # a type checker would then take any name
     def __getattr__(name: str) -> object:
         if name not in _MODULES:
             raise AttributeError(f"module 'nextclose' has no attribute {name!r}")
-        return getattr(import_module(f"nextclose.engine.{_MODULES[name]}"), name)
+        return getattr(import_module(f"nextclose.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

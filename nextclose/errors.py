@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
+
+Outcome = TypeVar("Outcome")
 
 
 class NextcloseError(Exception):
@@ -115,3 +117,9 @@ class SourceUnavailableError(NextcloseError):
 
 class NextcloseWarning(UserWarning):
     """A series was left out of a result that has others."""
+
+
+def unless_refused(outcome: Outcome | NextcloseError) -> Outcome:
+    if isinstance(outcome, NextcloseError):
+        raise outcome
+    return outcome

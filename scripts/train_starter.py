@@ -8,16 +8,16 @@ import os
 import tempfile
 from datetime import date
 
-from nextclose.models import runtime
+from nextclose.models.runtimes.process import claim_process
 
-runtime.claim_process()
+claim_process()
 
 from nextclose import storage
 from nextclose.app.cli import console
 from nextclose.app.cli.models import print_card
-from nextclose.engine.corpus import load_corpus
-from nextclose.engine.settings import Settings
-from nextclose.engine.workspace import Workspace
+from nextclose.evaluation.corpus import load_corpus
+from nextclose.forecasting.settings import Settings
+from nextclose.forecasting.workspace import Workspace
 from nextclose.models.config import Config
 from nextclose.training.trainer import train
 
@@ -33,10 +33,10 @@ for year in arguments.year or YEARS:
     until = date(year, 12, 30)  # KRX is closed on the 31st, and its last close is to be an unseen origin too
     with tempfile.TemporaryDirectory() as home, console.progress() as progress:
         with Workspace(Settings(home=home, source=os.pathsep.join(arguments.tables))) as workspace:
-            histories = load_corpus(workspace, None, until, until, None, progress).histories
+            panel = load_corpus(workspace, None, until, until, None, progress).panel
             catalogue = workspace.registry.catalogue
         del workspace  # and the tables with it
-        trained = train(histories, Config(), "starter", progress=progress)
+        trained = train(panel, Config(), "starter", progress=progress)
     for old in catalogue.starters:
         if old.trained_until.year == year and old.version not in RELEASED:
             storage.remove(catalogue.folder(old))

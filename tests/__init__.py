@@ -1,4 +1,4 @@
-from nextclose.models import runtime
-
 # As the command does, before NumPy loads: the number of threads changes the last digits of a fit.
-runtime.claim_process()
+from nextclose.models.runtimes.process import claim_process
+
+claim_process()

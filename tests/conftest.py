@@ -11,13 +11,13 @@ from sqlalchemy import create_engine, make_url
 from nextclose.app.api.application import create_app
 from nextclose.app.api.metrics import Metrics
 from nextclose.app.cli.main import main
-from nextclose.engine.settings import Settings
-from nextclose.engine.workspace import Workspace
+from nextclose.forecasting.settings import Settings
+from nextclose.forecasting.workspace import Workspace
 from nextclose.models.config import configure
 from nextclose.models.registry import Registry
-from tests.models import copy_model
-from tests.prices import Clock, history
+from tests.prices import Clock, walked
 from tests.standin import StandIn
+from tests.stored import copy_model
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -103,7 +103,7 @@ def tiny(tmp_path_factory):
     from nextclose.training.trainer import train
 
     registry = Registry(tmp_path_factory.mktemp("tiny"))
-    trained = train([history(end="2024-06-28")], configure(**TINY), "tiny")
+    trained = train(walked(end="2024-06-28"), configure(**TINY), "tiny")
     trained.store(registry.catalogue)
     return registry.catalogue.folder(trained.card)
 

@@ -2,25 +2,29 @@
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from nextclose.engine.forecast import forecast_prices
-from nextclose.engine.mornings import Mornings
-from nextclose.engine.options import ForecastOptions
+from nextclose.errors import unless_refused
+from nextclose.forecasting.forecast import forecast_asked
+from nextclose.forecasting.options import ForecastOptions
+from nextclose.forecasting.overnight import Asked
+from nextclose.forecasting.table import FIELDS
 from nextclose.market.bars import COLUMNS, Bars
 from nextclose.market.calendars import Markets
 from nextclose.market.cleaning import clean
-from nextclose.market.files.reader import read_table_file
-from nextclose.market.local.source import LocalSource
 from nextclose.market.tickers import parse
-from nextclose.models.registry import Line
+from nextclose.market.trading_status import trading_status
+from nextclose.models.registry import Versions
+from nextclose.sources.files.reader import read_table_file
 
 MARKETS = Markets()
 PRICES = list(COLUMNS[:4])
-SHARED = Path(__file__).parents[2] / "shared"
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared"
 
 
 def shared(name):
@@ -38,8 +42,26 @@ def read_path(path):
 
 
 def forecast(model, prices, as_of=None):
-    mornings = Mornings(LocalSource([], MARKETS, Clock()), Clock(), 1)
-    return forecast_prices(mornings, Line([model.card], lambda card: model), prices, ForecastOptions(as_of=as_of))
+    return forecast_asked(
+        Versions([model.card], lambda card: model), [Asked(each, as_of) for each in prices], ForecastOptions()
+    )
+
+
+def figures_of(made):
+    return made.to_frame()[list(FIELDS)].to_numpy()
+
+
+def panel_of(*series):
+    return clean(series).panel
+
+
+def status_of(prices, as_of=None):
+    """Of one series, or its refusal raised."""
+    status = trading_status([prices], [as_of])
+    unless_refused(status.refusals.get(0))
+    return SimpleNamespace(
+        panel=status.origins.panel, day=status.origins.days.item(), notices=[*prices.notices, *status.notices[0]]
+    )
 
 
 def walk(code="005930", days=400, end="2025-06-30", seed=0, start_price=50_000.0):
@@ -75,8 +97,8 @@ def bars_of(frame, code="005930"):
     return Bars(parse(code, MARKETS), frame.index.to_numpy().astype("datetime64[D]"), values)
 
 
-def history(code="005930", **options):
-    return clean(bars_of(walk(code, **options), code))
+def walked(code="005930", **options):
+    return panel_of(bars_of(walk(code, **options), code))
 
 
 def long_table(path, frames):

@@ -12,10 +12,9 @@ import pandas as pd
 import pytest
 
 from nextclose.market.overnight import FUNDS
-from tests.prices import walk
+from tests.prices import ROOT, walk
 from tests.servers import NEXTCLOSE, free_port, running
 
-ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 
 

@@ -4,19 +4,16 @@ import os
 import runpy
 import subprocess
 import tomllib
-from pathlib import Path
 
 import pytest
 
 from nextclose.errors import SourceUnavailableError
-from nextclose.market.providers.cache import PriceCache
 from nextclose.market.tickers import parse
 from nextclose.models import bundle
+from nextclose.sources.providers.cache import PriceCache
 from nextclose.storage import atomically
-from tests.prices import MARKETS, walk
+from tests.prices import MARKETS, ROOT, walk
 from tests.servers import NEXTCLOSE, environment
-
-ROOT = Path(__file__).parents[1]
 
 
 def test_an_unsupported_python_or_platform_is_named():

@@ -1,1 +1,1 @@
-"""How people reach the forecasts: the service, its HTTP API and the commands."""
+"""How people reach the forecasts: the library, the HTTP API and the commands."""

@@ -2,54 +2,69 @@
 
 import csv
 import io
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
-import orjson
 import pandas as pd
 
-from nextclose.app.replies import printable
 from nextclose.bands import FIGURES
-from nextclose.engine.options import ForecastOptions
 from nextclose.errors import NextcloseError
-from nextclose.models.figures import quantile_field
+from nextclose.forecasting.options import ForecastOptions
+from nextclose.forecasting.results import Forecast, table_of
+from nextclose.forecasting.table import quantile_field
 
 
-def flat_rows(body: bytes) -> list[dict[str, Any]]:
-    """An encoded forecast as rows that stand alone. A table has no other place for a warning."""
-    forecast = orjson.loads(body)
-    first = {"ticker": forecast["ticker"], "as_of": forecast["as_of"]}
-    notices = " ".join(notice["code"] for notice in forecast["notices"])
-    shared = {"last_close": forecast["last_close"], "model": forecast["model"]["version"], "notices": notices}
-    rows, us_day = [], forecast["overnight"] and forecast["overnight"]["date"]
-    touches = {
-        name: touch[field]
-        for touch in forecast.get("touch", ())
-        for name, field in zip(_touch_fields(touch["price"]), ("prob_close", "prob_intraday"), strict=True)
-    }
-    for row in forecast["forecast"]:
-        # These come last, so that no earlier column moves with what is asked for.
-        quantiles = {quantile_field(level): price for level, price in row.pop("quantiles", {}).items()}
-        last = {"volatility": row.pop("volatility"), "overnight": us_day, **quantiles, **touches}
-        rows.append(first | row | shared | last)
-    return rows
+def forecast_fields(options: ForecastOptions) -> list[str]:
+    """What is asked for comes last, so that no earlier column moves with it."""
+    fields = ["ticker", "as_of", "step", "date", *FIGURES, "last_close", "model", "notices", "volatility", "overnight"]
+    touches = dict.fromkeys(field for price in options.touch for field in _touch_fields(price))
+    return [*fields, *map(quantile_field, options.quantiles), *touches]
+
+
+def forecast_lines(requested: Sequence[str], forecasts: Sequence[Forecast], options: ForecastOptions) -> list[bytes]:
+    """Each forecast's rows, which stand alone. A table has no other place for a warning."""
+    added = defaultdict[str, list[Any]](list)
+    for each in forecasts:
+        cells = {
+            "ticker": inert(each.ticker),
+            "last_close": each.last_close,
+            "model": each.model.version,
+            "notices": " ".join(notice.code for notice in each.notices),
+            "overnight": each.overnight and each.overnight.date,
+        }
+        for touch in each.touch(options.touch) if options.touch else ():
+            cells |= zip(_touch_fields(touch.price), (touch.prob_close, touch.prob_intraday), strict=True)
+        for name, cell in cells.items():
+            added[name].append(cell)
+    rows = table_of(forecasts, options.quantiles).with_columns(**added).only(forecast_fields(options)).cells()
+    return [_lines(islice(rows, options.horizon)) for _ in forecasts]
+
+
+def forecast_csv(lines: Iterable[bytes], options: ForecastOptions) -> bytes:
+    return b"".join([_lines([forecast_fields(options)]), *lines])
+
+
+def batch_csv(outcomes: Iterable[tuple[str, bytes | NextcloseError]], options: ForecastOptions) -> bytes:
+    """With one more column, `error`. A ticker that failed has one row."""
+    _, *others = fields = forecast_fields(options)
+    parts = [
+        _lines([[inert(text), *[None] * len(others), each.code]])
+        if isinstance(each, NextcloseError)
+        else each.replace(b"\r\n", b",\r\n")
+        for text, each in outcomes
+    ]
+    return b"".join([_lines([[*fields, "error"]]), *parts])
 
 
 def _touch_fields(price: float) -> tuple[str, str]:
     return f"touch{price:.12g}", f"touch{price:.12g}_intraday"
 
 
-def batch_csv(outcomes: Iterable[tuple[str, bytes | NextcloseError]], options: ForecastOptions) -> str:
-    """A ticker that failed has one row, with its `error`."""
-    rows: list[dict[str, Any]] = []
-    for requested, outcome in outcomes:
-        if isinstance(outcome, NextcloseError):
-            rows.append({"ticker": printable(requested), "error": outcome.code})
-        else:
-            rows += flat_rows(outcome)
-    fields = ["ticker", "as_of", "step", "date", *FIGURES, "last_close", "model", "notices", "volatility", "overnight"]
-    touches = dict.fromkeys(field for price in options.touch for field in _touch_fields(price))
-    return as_csv(rows, [*fields, *map(quantile_field, options.quantiles), *touches, "error"])
+def _lines(rows: Iterable[Iterable[Any]]) -> bytes:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue().encode(errors="replace")
 
 
 def frame_csv(rows: pd.DataFrame, header: bool = True) -> str:
@@ -57,12 +72,9 @@ def frame_csv(rows: pd.DataFrame, header: bool = True) -> str:
     return rows.assign(**words).to_csv(index=False, header=header, lineterminator="\n")
 
 
-def as_csv(rows: Sequence[Mapping[str, Any]], fields: Sequence[str] | None = None) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, fields or list(rows[0]))
-    writer.writeheader()
-    writer.writerows({name: inert(cell) for name, cell in row.items()} for row in rows)
-    return text.getvalue()
+def as_csv(rows: Sequence[Mapping[str, Any]], fields: Sequence[str] | None = None) -> bytes:
+    fields = fields or list(rows[0])
+    return _lines([fields, *([inert(row[name]) for name in fields] for row in rows)])
 
 
 def inert(cell: object) -> object:

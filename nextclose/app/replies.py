@@ -6,17 +6,17 @@ from math import isnan
 from typing import Any
 
 import orjson
-import pandas as pd
 
-from nextclose.engine.options import ForecastOptions
-from nextclose.engine.prices import PRICE_FIELDS
-from nextclose.engine.results import Forecast
-from nextclose.engine.risk_result import Risk
 from nextclose.errors import NextcloseError
+from nextclose.forecasting.options import ForecastOptions
+from nextclose.forecasting.prices import PRICE_FIELDS
+from nextclose.forecasting.results import Forecast, rows_of_steps
+from nextclose.forecasting.table import ForecastTable
 from nextclose.market.bars import Bars
+from nextclose.market.rounding import tidy
 from nextclose.market.tickers import Ticker
 from nextclose.models.card import Card
-from nextclose.models.figures import quantile_field, tidy
+from nextclose.portfolios.results import Risk
 
 
 def encode(content: object) -> bytes:
@@ -45,35 +45,33 @@ def printable(text: str) -> str:
 def identity(requested: str, ticker: Ticker) -> dict[str, Any]:
     return {
         "requested": requested,
-        "ticker": ticker.code,
+        "ticker": str(ticker.id),
         "name": ticker.name,
         "market": ticker.market.name,
         "currency": ticker.currency,
     }
 
 
-def forecast_body(requested: str, forecast: Forecast, options: ForecastOptions) -> bytes:
-    body: dict[str, Any] = {
-        "requested": requested,
-        "ticker": forecast.ticker,
-        "name": forecast.name,
-        "market": forecast.market,
-        "currency": forecast.currency,
-        "as_of": forecast.as_of,
-        "overnight": forecast.overnight,
-        "last_close": forecast.last_close,
-        "usual_volatility": forecast.usual_volatility,
-        "forecast": forecast.rows(options.horizon, options.quantiles),
-        "model": _model(forecast.model),
-        "data": forecast.data,
-        "notices": forecast.notices,
-    }
-    if options.touch:
-        body["touch"] = forecast.touch(options.touch)
-    if options.history_days and forecast.recent is not None:
-        body["prices"] = price_rows(forecast.recent.bars[-options.history_days :])
-    # A copy, because orjson's own buffer is several times the size of what it holds.
-    return bytes(memoryview(encode(body)))
+def forecast_bodies(requested: Sequence[str], forecasts: Sequence[Forecast], options: ForecastOptions) -> list[bytes]:
+    rows, steps, bodies = rows_of_steps(forecasts, options.quantiles), options.horizon, list[bytes]()
+    for text, forecast, start in zip(requested, forecasts, range(0, len(rows), steps), strict=True):
+        body = identity(text, forecast.series) | {
+            "as_of": forecast.as_of,
+            "overnight": forecast.overnight,
+            "last_close": forecast.last_close,
+            "usual_volatility": forecast.usual_volatility,
+            "forecast": rows[start : start + steps],
+            "model": _model(forecast.model),
+            "data": forecast.data,
+            "notices": forecast.notices,
+        }
+        if options.touch:
+            body["touch"] = forecast.touch(options.touch)
+        if options.history_days:
+            body["prices"] = price_rows(forecast.recent(options.history_days))
+        # A copy, because orjson's own buffer is several times the size of what it holds.
+        bodies.append(bytes(memoryview(encode(body))))
+    return bodies
 
 
 def risk_body(risk: Risk) -> bytes:
@@ -98,25 +96,20 @@ def _model(card: Card) -> dict[str, Any]:
     return {"name": card.name, "version": card.version, "trained_until": card.trained_until}
 
 
-def history_rows(rows: pd.DataFrame, quantiles: Sequence[float]) -> list[dict[str, Any]]:
-    columns = {name: rows[name].tolist() for name in rows.columns if name not in ("as_of", "date")}
-    columns |= {name: rows[name].to_numpy("datetime64[D]").tolist() for name in ("as_of", "date")}
-    names = rows.columns.tolist()
-    records = [dict(zip(names, values, strict=True)) for values in zip(*map(columns.__getitem__, names), strict=True)]
-    for record in records:
-        record["last_close"] = tidy(record["last_close"])
-        record["actual"] = None if isnan(record["actual"]) else tidy(record["actual"])
-        if quantiles:
-            record["quantiles"] = {str(level): record.pop(quantile_field(level)) for level in quantiles}
-    return records
+def history_rows(table: ForecastTable, levels: Sequence[float]) -> list[dict[str, Any]]:
+    rows = table.rows(levels)
+    for row in rows:
+        row["last_close"], row["actual"] = _quoted(row["last_close"]), _quoted(row["actual"])
+    return rows
+
+
+def _quoted(price: float) -> float | None:
+    return None if isnan(price) else tidy(price)
 
 
 def price_rows(bars: Bars) -> list[dict[str, Any]]:
     days = zip(bars.dates.tolist(), bars.values.T.tolist(), strict=True)
-    return [
-        dict(zip(PRICE_FIELDS, [day, *(None if isnan(value) else tidy(value) for value in values)], strict=True))
-        for day, values in days
-    ]
+    return [dict(zip(PRICE_FIELDS, [day, *map(_quoted, values)], strict=True)) for day, values in days]
 
 
 def failure(requested: str, refusal: NextcloseError) -> dict[str, Any]:

@@ -1,1 +1,1 @@
-"""What a price series is: tickers, calendars, sources, files and cleaning."""
+"""What a price series is: tickers, calendars, the panel and cleaning."""

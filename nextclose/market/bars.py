@@ -8,11 +8,12 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from nextclose.market.calendars import Days
+from nextclose.market.calendars import Days, day_at
 from nextclose.market.tickers import Ticker
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Ints = NDArray[np.int64]
 COLUMNS = ("Open", "High", "Low", "Close", "Volume")
 PRICES = slice(0, 4)  # of COLUMNS
 OPEN, HIGH, LOW, CLOSE, VOLUME = range(len(COLUMNS))
@@ -62,13 +63,6 @@ class Extra:
     dates: Days
     values: Floats
 
-    def on(self, days: Days) -> Floats:
-        """NaN on a day that it lacks."""
-        if not len(self.dates):
-            return np.full(days.shape, np.nan)
-        places = np.minimum(np.searchsorted(self.dates, days), len(self.dates) - 1)
-        return np.where(self.dates[places] == days, self.values[places], np.nan)
-
     def until(self, day: date) -> "Extra":
         count = np.searchsorted(self.dates, np.datetime64(day), side="right")
         return Extra(self.dates[:count], self.values[:count])
@@ -96,10 +90,8 @@ class Bars:
         """A slice shares the values; a mask copies them."""
         values = self.values[:, rows] if isinstance(rows, slice) else self.values.compress(rows, axis=1)
         changes = None if self.changes is None else self.changes[rows]
-        return self._with(self.dates[rows], values, changes)
-
-    def _with(self, dates: Days, values: Floats, changes: Floats | None) -> "Bars":
-        return Bars(self.ticker, dates, values, changes, self.faults, self.last_line, self.extras, self.dividends)
+        facts = self.faults, self.last_line, self.extras, self.dividends
+        return Bars(self.ticker, self.dates[rows], values, changes, *facts)
 
     @property
     def open(self) -> Floats:
@@ -128,12 +120,7 @@ class Bars:
 
     @property
     def last_day(self) -> date:
-        day: date = self.dates[-1].item()
-        return day
-
-    def extra(self, column: str, days: Days) -> Floats:
-        """NaN on a day that the column lacks."""
-        return self.extras[column].on(days) if column in self.extras else np.full(days.shape, np.nan)
+        return day_at(self.dates, -1)
 
     def until(self, day: date | None) -> "Bars":
         if day is None or not len(self) or self.last_day <= day:
@@ -143,11 +130,7 @@ class Bars:
 
     def last(self, count: int) -> "Bars":
         """A copy, which lets the earlier rows go."""
-        return self[-count:].copy()
-
-    def copy(self) -> "Bars":
-        changes = None if self.changes is None else self.changes.copy()
-        return self._with(self.dates.copy(), self.values.copy(), changes)
+        return self[np.arange(len(self)) >= len(self) - count]
 
     def traded_value(self, days: int) -> float:
         """Of a usual day among the last so many."""

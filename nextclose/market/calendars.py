@@ -1,10 +1,10 @@
 """Markets: which days each one trades, and when a day's close is final."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cache, cached_property, lru_cache
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 from zoneinfo import ZoneInfo
 
 import holidays
@@ -33,6 +33,9 @@ class Market:
     weekmask: str = "1111100"
     closures: tuple[date, ...] = ()
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # every series is sorted by its market, and hashing each field would show
+
     @property
     def calendar(self) -> np.busdaycalendar:
         return _calendar(self.holiday_code, self.weekmask, self.closures)
@@ -49,14 +52,16 @@ class Market:
         return _lookup(_calendar(None, self.weekmask, ())).is_open.take(_places(days), mode="clip")
 
     def days_skipped(self, days: Days) -> NDArray[np.int32]:
-        """How many trading days lie between each of the ascending days and the next."""
-        places, opened_before = _places(days), _lookup(self.calendar).opened_before
-        return opened_before.take(places[1:], mode="clip") - opened_before[1:].take(places[:-1], mode="clip")
+        """How many trading days lie between each of the ascending days and the one before."""
+        places, opened_by = _places(days), _lookup(self.calendar).opened_by
+        skipped = np.zeros(len(days), np.int32)
+        skipped[1:] = opened_by.take(places[1:] - 1, mode="clip") - opened_by.take(places[:-1], mode="clip")
+        return skipped
 
     def days_after(self, days: Days, count: int) -> Days:
         """The next trading days, shape (*days.shape, count)."""
-        steps = np.arange(1, count + 1)
-        return np.busday_offset(days[..., None], steps, roll="backward", busdaycal=self.calendar)
+        _, opened_by, open_days = _lookup(self.calendar)
+        return open_days.take(opened_by.take(_places(days), mode="clip")[..., None] + np.arange(count), mode="clip")
 
     def days_between(self, after: date, until: date) -> int:
         """How many trading days follow `after`, up to and including `until`."""
@@ -112,13 +117,14 @@ class _Lookup(NamedTuple):
     """By day since _FIRST_DAY. NumPy's own functions search the holidays for every row, which is ten times as slow."""
 
     is_open: NDArray[np.bool_]
-    opened_before: NDArray[np.int32]
+    opened_by: NDArray[np.int32]
+    open_days: Days
 
 
 @cache
 def _lookup(calendar: np.busdaycalendar) -> _Lookup:
-    is_open = np.is_busday(np.arange(_FIRST_DAY, np.datetime64("2200-01-01")), busdaycal=calendar)
-    return _Lookup(is_open, is_open.cumsum(dtype=np.int32) - is_open)
+    is_open = np.is_busday(days := np.arange(_FIRST_DAY, np.datetime64("2200-01-01")), busdaycal=calendar)
+    return _Lookup(is_open, is_open.cumsum(dtype=np.int32), days[is_open])
 
 
 def _places(days: Days) -> NDArray[np.int64]:
@@ -141,9 +147,18 @@ def _next_days(calendar: np.busdaycalendar, day: date, count: int) -> tuple[date
     return tuple(_on_or_before(calendar, day, shift) for shift in range(1, count + 1))
 
 
+def as_days(days: Iterable[date]) -> Days:
+    """NumPy's own conversion is twenty times as slow."""
+    return (np.fromiter(map(date.toordinal, days), np.int64) - date(1970, 1, 1).toordinal()).view("datetime64[D]")
+
+
+def day_at(days: Days, place: int) -> date:
+    return cast(date, days.item(place))
+
+
 def weekdays(days: Days) -> NDArray[np.int64]:
     """Monday is 0. Days count from 1970-01-01, a Thursday."""
-    return (days.astype(np.int64) + 3) % 7
+    return (days.view(np.int64) + 3) % 7
 
 
 @cache
@@ -196,3 +211,35 @@ class Markets:
 
     def __iter__(self) -> Iterator[Market]:
         return iter(self._by_name.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Calendars:
+    """The market of each of many series or rows."""
+
+    markets: list[Market]
+    places: NDArray[np.int16]  # in `markets`
+
+    @classmethod
+    def of(cls, markets: Iterable[Market]) -> "Calendars":
+        distinct: dict[Market, int] = {}
+        places = np.array([distinct.setdefault(market, len(distinct)) for market in markets], np.int16)
+        return cls(list(distinct), places)
+
+    def __getitem__(self, chosen: NDArray[Any]) -> "Calendars":
+        return Calendars(self.markets, self.places[chosen])
+
+    def repeat(self, counts: NDArray[np.int64]) -> "Calendars":
+        return Calendars(self.markets, self.places.repeat(counts))
+
+    def are(self, *names: str) -> NDArray[np.bool_]:
+        return np.array([market.name in names for market in self.markets], bool).take(self.places)
+
+    def ask(self, question: Callable[[Market, Days], NDArray[Any]], days: Days) -> NDArray[Any]:
+        """Each one's own market's answer about its day, as in `ask(Market.is_open, days)`."""
+        first, *others = self.markets or _MARKETS[:1]
+        answers = question(first, days)
+        for place, market in enumerate(others, start=1):
+            own = self.places == place
+            answers[own] = question(market, days[own])
+        return answers

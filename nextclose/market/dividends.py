@@ -5,78 +5,83 @@ A habit is read from the real dividends where the source has them, and otherwise
 The constants were fitted on the years before 2023, and docs/accuracy.md says how well they hold.
 """
 
-from bisect import bisect_right
 from dataclasses import dataclass
-from datetime import date
-from functools import lru_cache
-from math import expm1, hypot, sqrt
+from functools import lru_cache, partial
+from math import expm1, sqrt
+from typing import NamedTuple
 
 import numpy as np
 
 from nextclose.bands import MAX_HORIZON
-from nextclose.market.bars import Floats, Notice
+from nextclose.market.bars import OPEN, Flags, Floats, Ints, Notice
 from nextclose.market.calendars import Days, Market
-from nextclose.market.cleaning import History
+from nextclose.market.panel import Panel
+from nextclose.market.stack import picked
 
 _WEIGHTS = np.array([0.36, 0.6, 1.0])  # of the last three such days, oldest first
 _USUAL_DAYS = 60
 # A company may now move its record date. A fifth of the payers had by 2024, and two fifths of the large ones by 2025.
-_MOVABLE_FROM, _OFTEN_MOVED_FROM = date(2023, 1, 1), date(2025, 1, 1)
+_MOVABLE_FROM, _OFTEN_MOVED_FROM = np.datetime64("2023-01-01"), np.datetime64("2025-01-01")
 DIVIDENDS_KNOWN = np.timedelta64(1150, "D")  # a source that has dividends has those of so many last days
 _CALMEST_STOCK = 0.004  # of overnight gaps. In anything wilder, falls at a month's start are chance.
 # Few series pay monthly, so three falls show nothing unless each is far beyond chance. A year's must, together.
 _MONTHS, _BEYOND_CHANCE, _EACH_BEYOND_CHANCE, _MOST_A_MONTH = 11, 4.0, 3.5, 2.5  # in usual gaps
 
 
-@dataclass(frozen=True)
-class Dividend:
-    """Sizes are of the log price, and positive."""
+class Dividends(NamedTuple):
+    """For each evening, the one that its forecast allows for. Sizes are of the log price, and positive."""
 
-    day: date
-    known_from: date  # the first evening that allows for it
-    drop: float
-    if_larger: float  # the standard deviation of the drop, above it
-    if_smaller: float  # and below it
-    is_from_records: bool = False  # of real dividends, and not from falls
+    day: Days  # NaT where there is none
+    drop: Floats
+    if_larger: Floats  # the standard deviation of the drop, above it
+    if_smaller: Floats  # and below it
+    is_from_records: Flags  # of real dividends, and not from falls
 
-    @property
-    def notice(self) -> Notice:
-        evidence = "its dividends" if self.is_from_records else "earlier falls on such days"
+    def notice(self, place: int) -> Notice:
+        evidence = "its dividends" if self.is_from_records[place] else "earlier falls on such days"
+        day, drop = self.day.item(place), -expm1(-self.drop[place])
         return Notice(
             "ex_dividend",
-            f"{self.day} is likely an ex-dividend day, to judge by {evidence}. "
-            f"From then on, the forecast allows for a drop of {-100 * expm1(-self.drop):.2f}%.",
-            {"day": self.day, "drop": round(-expm1(-self.drop), 4)},
+            f"{day} is likely an ex-dividend day, to judge by {evidence}. "
+            f"From then on, the forecast allows for a drop of {100 * drop:.2f}%.",
+            {"day": day, "drop": round(drop, 4)},
         )
 
 
-def likely_dividends(history: History, first: date, last: date) -> list[Dividend]:
-    """Those that forecasts from the evenings `first` to `last` allow for. None reads a row after its `known_from`."""
-    ticker = history.ticker
-    declared = _declared(history) if history.bars.dividends and last >= history.bars.last_day else []
-    if (declared and first >= history.bars.last_day) or not ticker.is_stock or ticker.market.name not in ("KRX", "US"):
-        return declared
-    days, known_from = _usual_days(ticker.market)
-    judge = _at_a_years_end if ticker.market.name == "KRX" else _at_a_months_start
-    found = (
-        judge(history, np.array(days[max(0, place - _MONTHS) : place], "datetime64[D]"), days[place], known_from[place])
-        for place in range(max(len(_WEIGHTS), bisect_right(days, first)), bisect_right(known_from, last))
-    )
-    return [*filter(None, found), *declared]
+@np.errstate(all="ignore")
+def likely_dividends(panel: Panel, series: Ints, evenings: Days) -> Dividends:
+    """None is judged on a row after the first evening that allows for it."""
+    count = len(series)
+    found = Dividends(np.full(count, "NaT", "datetime64[D]"), *np.zeros((3, count)), np.zeros(count, bool))  # type: ignore[call-arg]
 
+    def put(places: Ints, dividends: Dividends) -> None:
+        is_expected = dividends.drop > 0
+        for column, values in zip(found, dividends, strict=True):
+            column[places[is_expected]] = values[is_expected]
 
-def _declared(history: History) -> list[Dividend]:
-    """The source's next one, if it lies after the last close. No earlier evening is known to have known of it."""
-    assert history.bars.dividends
-    dividends, evening = history.bars.dividends, history.bars.last_day
-    ahead = np.flatnonzero(np.isin(dividends.dates, history.ticker.market.days_after(history.dates[-1:], MAX_HORIZON)))
-    return [
-        Dividend(dividends.dates[at].item(), evening, float(dividends.values[at]), 0.0, 0.0, True) for at in ahead[:1]
-    ]
+    for number, market in enumerate(panel.calendars.markets):
+        if market.name not in ("KRX", "US"):
+            continue
+        days, known_from = _usual_days(market)
+        judge, remembered = (_at_a_years_end, len(_WEIGHTS)) if market.name == "KRX" else (_at_a_months_start, _MONTHS)
+        coming = days[:-1].searchsorted(evenings, side="right")
+        is_near = (coming >= remembered) & (known_from[coming] <= evenings) & (evenings < days[coming])
+        if len(near := np.flatnonzero(is_near & (panel.is_stock & (panel.calendars.places == number))[series])):
+            cases, of_each = np.unique(series[near] * len(days) + coming[near], return_inverse=True)
+            owners, turn = np.divmod(cases, len(days))
+            judged = judge(panel, owners, days[turn[:, None] + np.arange(-remembered, 0)], days[turn], known_from[turn])
+            put(near, Dividends(*(column[of_each] for column in judged)))  # type: ignore[arg-type]
+    # The source's next one, if it lies after the last close. No earlier evening is known to have known of it.
+    if any(panel.dividends) and len(last := np.flatnonzero(evenings == panel.dates[panel.stops[series] - 1])):
+        ahead = panel.calendars[series[last]].ask(partial(Market.days_after, count=MAX_HORIZON), evenings[last])
+        drops = panel.covariate(None, series[last, None], ahead)
+        first, no_doubt = (np.arange(len(last)), np.isfinite(drops).argmax(axis=1)), np.zeros(len(last))
+        put(last, Dividends(ahead[first], drops[first], no_doubt, no_doubt, np.ones(len(last), bool)))
+    return found
 
 
 @lru_cache(maxsize=16)
-def _usual_days(market: Market) -> tuple[list[date], list[date]]:
+def _usual_days(market: Market) -> tuple[Days, Days]:
     """Each day on which the market's habit falls, and the first evening that allows for it."""
     if market.name == "KRX":
         new_years = np.arange("1991", "2050", dtype="datetime64[Y]").astype("datetime64[D]")
@@ -87,86 +92,80 @@ def _usual_days(market: Market) -> tuple[list[date], list[date]]:
         starts = months[months.astype(int) % 12 > 0].astype("datetime64[D]")
         days = np.busday_offset(starts, 0, roll="forward", busdaycal=market.calendar)
     ahead = np.busday_offset(days, -MAX_HORIZON, busdaycal=market.calendar)
-    return days.tolist(), np.maximum(ahead, np.append(ahead[0], days[:-1])).tolist()
+    return days, np.maximum(ahead, np.append(ahead[0], days[:-1]))
 
 
 @dataclass(frozen=True)
 class _Falls:
-    """What the price did on the last such days, beside its usual moves."""
+    """What each series' price did on the last such days, beside its usual moves."""
 
-    mean: float  # positive for a fall
-    variance: float
-    usual: float
-    count: int
-    each: Floats  # on all the days that were asked about, oldest first, and zero where unknown
+    mean: Floats  # positive for a fall, and NaN where too little is known
+    variance: Floats
+    usual: Floats
+    count: Ints
+    each: Floats  # (series, days) on all the days that were asked about, oldest first, and zero where unknown
 
     @classmethod
-    def on(cls, history: History, days: Days, share_of_session: float) -> "_Falls | None":
+    def on(cls, panel: Panel, series: Ints, days: Days, share_of_session: float) -> "_Falls":
         """A fall is the overnight gap and a share of the session's move, or the whole return if there is no open."""
-        rows = history.dates.searchsorted(days).clip(max=len(history) - 1)
-        if rows[-1] < _USUAL_DAYS or history.dates[rows[-1]] != days[-1]:
-            return None
-        read = np.append(np.arange(rows[-1] - _USUAL_DAYS, rows[-1]), rows)
-        session = np.nan_to_num(np.log(history.bars.close[read] / history.bars.open[read]))
-        moves = history.returns[read] - (1 - share_of_session) * session
-        before, falls = np.nan_to_num(moves[:_USUAL_DAYS]), -moves[_USUAL_DAYS:]
-        known = (history.dates[rows] == days) & np.isfinite(falls)
-        if not known[-1]:
-            return None
-        each, known = np.where(known, falls, 0), known[-len(_WEIGHTS) :]
-        falls, weights = falls[-len(_WEIGHTS) :][known], _WEIGHTS[known] / _WEIGHTS[known].sum()
-        mean = float(weights @ falls)
-        return cls(mean, float(weights @ (falls - mean) ** 2), 1.25 * float(np.abs(before).mean()), len(falls), each)
+        rows = panel.rows_on(series[:, None], days)
+        read = np.maximum(np.hstack([rows[:, -1:] + np.arange(-_USUAL_DAYS, 0), rows]), 0)
+        session = np.nan_to_num(np.log(panel.close[read] / panel.values[OPEN, read]))
+        moves = panel.returns[read] - (1 - share_of_session) * session
+        known = (rows >= 0) & np.isfinite(moves[:, _USUAL_DAYS:])
+        each, weights = np.where(known, -moves[:, _USUAL_DAYS:], 0), known[:, -len(_WEIGHTS) :] * _WEIGHTS
+        last, weights = each[:, -len(_WEIGHTS) :], weights / weights.sum(axis=1, keepdims=True)
+        is_enough = known[:, -1] & (rows[:, -1] - panel.starts[series] >= _USUAL_DAYS)
+        mean = np.where(is_enough, (weights * last).sum(axis=1), np.nan)
+        variance = (weights * (last - mean[:, None]) ** 2).sum(axis=1)
+        usual = 1.25 * np.abs(np.nan_to_num(moves[:, :_USUAL_DAYS])).mean(axis=1)
+        return cls(mean, variance, usual, (weights > 0).sum(axis=1), each)
 
-    def trust(self, in_usual: float, in_variance: float) -> float:
+    def trust(self, in_usual: float, in_variance: float) -> Floats:
         """From 0 to 1: the share of the mean that is habit and not chance."""
         chance = in_usual * self.usual**2 / self.count + in_variance * self.variance
-        return self.mean**2 / (self.mean**2 + chance) if self.mean > 0 else 0.0
+        return np.where(self.mean > 0, self.mean**2 / (self.mean**2 + chance), 0)
 
     @property
-    def is_a_habit(self) -> bool:
-        sizes = self.each / (self.usual or 1e-9)
-        together = sizes.clip(-_MOST_A_MONTH, _MOST_A_MONTH).sum() / sqrt(_MONTHS)
-        return bool(together > _BEYOND_CHANCE or sizes[-len(_WEIGHTS) :].min() > _EACH_BEYOND_CHANCE)
+    def is_a_habit(self) -> Flags:
+        sizes = self.each / np.maximum(self.usual, 1e-9)[:, None]
+        together = sizes.clip(-_MOST_A_MONTH, _MOST_A_MONTH).sum(axis=1) / sqrt(_MONTHS)
+        habit: Flags = (together > _BEYOND_CHANCE) | (sizes[:, -len(_WEIGHTS) :].min(axis=1) > _EACH_BEYOND_CHANCE)
+        return habit
 
 
-def _at_a_years_end(history: History, past: Days, day: date, known_from: date) -> Dividend | None:
-    if paid := _paid(history, past[-1:], known_from):
-        drop, doubt = 1.05 * paid[0], 0.3 * paid[0]
-    else:
-        # Part of the drop comes after the open.
-        falls = None if paid == [] else _Falls.on(history, past[-len(_WEIGHTS) :], share_of_session=0.5)
-        if not falls or (trust := falls.trust(4.5, 0.6)) < 0.5:
-            return None
-        if past[-1] >= np.datetime64(_MOVABLE_FROM) and falls.each[-1] < falls.each[:-1].mean() / 3:
-            return None  # it had moved its day last year
-        drop = 1.1 * trust * falls.mean  # dividends grow
-        doubt = hypot(0.25 * drop, 1.5 * falls.mean * sqrt(trust * (1 - trust)))
-    if day < _MOVABLE_FROM:
-        return Dividend(day, known_from, drop, doubt, doubt, bool(paid))
+def _at_a_years_end(panel: Panel, series: Ints, past: Days, day: Days, known_from: Days) -> Dividends:
+    has_records, paid = _paid(panel, series, past[:, -1:], known_from)
+    falls = _Falls.on(panel, series, past, share_of_session=0.5)  # part of the drop comes after the open
+    trust = falls.trust(4.5, 0.6)
+    has_moved_its_day = (past[:, -1] >= _MOVABLE_FROM) & (falls.each[:, -1] < falls.each[:, :-1].mean(axis=1) / 3)
+    guess = 1.1 * trust * falls.mean * (trust >= 0.5) * ~has_moved_its_day  # dividends grow
+    drop = np.where(has_records, 1.05 * paid, guess)
+    doubt = np.where(has_records, 0.3 * paid, np.hypot(0.25 * guess, 1.5 * falls.mean * np.sqrt(trust * (1 - trust))))
     # There may be no drop at all. So the median lies short of it, and the 80% band reaches from all of it to none.
-    share = 0.9 if day < _OFTEN_MOVED_FROM else 0.7
-    if_larger = doubt if day < _OFTEN_MOVED_FROM else hypot(doubt, (1 - share) * drop)
-    return Dividend(day, known_from, share * drop, if_larger, max(doubt, 0.7 * drop), bool(paid))
+    is_movable, is_often_moved = day >= _MOVABLE_FROM, day >= _OFTEN_MOVED_FROM
+    share = np.select([is_often_moved, is_movable], [0.7, 0.9], 1.0)
+    if_larger, if_smaller = (
+        np.hypot(doubt, is_often_moved * (1 - share) * drop),
+        np.maximum(doubt, is_movable * 0.7 * drop),
+    )
+    return Dividends(day, share * drop, if_larger, if_smaller, has_records)
 
 
-def _at_a_months_start(history: History, past: Days, day: date, known_from: date) -> Dividend | None:
-    # These come often enough for a network to learn how far off they are.
-    if (paid := _paid(history, past[-2:], known_from)) is not None:
-        return Dividend(day, known_from, float(np.mean(paid)), 0.0, 0.0, True) if paid else None
-    falls = _Falls.on(history, past, share_of_session=0)
-    if not falls or falls.usual > _CALMEST_STOCK or (trust := falls.trust(2, 1)) < 0.7 or not falls.is_a_habit:
-        return None
-    return Dividend(day, known_from, trust * falls.mean, 0.0, 0.0)
+def _at_a_months_start(panel: Panel, series: Ints, past: Days, day: Days, known_from: Days) -> Dividends:
+    has_records, paid = _paid(panel, series, past[:, -2:], known_from)
+    falls = _Falls.on(panel, series, past, share_of_session=0)
+    trust = falls.trust(2, 1)
+    guess = trust * falls.mean * (falls.usual <= _CALMEST_STOCK) * (trust >= 0.7) * falls.is_a_habit
+    no_doubt = np.zeros(len(series))  # these come often enough for a network to learn how far off they are
+    return Dividends(day, np.where(has_records, paid, guess), no_doubt, no_doubt, has_records)
 
 
-def _paid(history: History, days: Days, evening: date) -> list[float] | None:
-    """The real dividends of those days at that evening's price, if each had one. None where they are not known."""
-    dividends, closes = history.bars.dividends, history.bars.close
-    if dividends is None or days[0] < history.dates[-1] - DIVIDENDS_KNOWN:
-        return None
-    rows = history.dates.searchsorted(np.append(days - 1, np.datetime64(evening)), side="right") - 1
-    if np.isnan(drops := dividends.on(days)).any() or rows[0] < 0:
-        return []
+def _paid(panel: Panel, series: Ints, days: Days, evenings: Days) -> tuple[Flags, Floats]:
+    """Whether the real dividends of those days are known, and their mean at that evening's price if each had one."""
+    has_records = np.array([panel.dividends[each] is not None for each in series.tolist()])
+    has_records &= days[:, 0] >= panel.dates[panel.stops[series] - 1] - DIVIDENDS_KNOWN
+    closes = picked(panel.close, panel.rows_until(series[:, None], np.column_stack([days - 1, evenings])))
     # The amount is what stays, unless the price has moved so far that the dividend will follow it.
-    return [float(each) for each in drops * np.clip(closes[rows[:-1]] / closes[rows[-1]], 1 / 3, 1.5)]
+    drops = panel.covariate(None, series[:, None], days) * np.clip(closes[:, :-1] / closes[:, -1:], 1 / 3, 1.5)
+    return has_records, drops.mean(axis=1)

@@ -4,17 +4,18 @@ A move is taken as real unless the evidence says otherwise, because a real move 
 docs/data.md gives the rules, and how often they err on real prices.
 """
 
-from dataclasses import dataclass
+from bisect import bisect
 from math import isnan, log, log1p, nan
-from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
-from nextclose.market.bars import Bars, Floats
+from nextclose.market.bars import CLOSE, Flags, Floats, Ints
+from nextclose.market.panel import Panel
 from nextclose.market.tickers import Ticker
 
 SMALLEST = log(1.15)  # no smaller move is looked at
-ROUNDING = 0.02  # adjusted KRX prices are rounded, and so overstep limits and ranges a little
+PAST_THE_LIMIT = 0.01  # adjusted KRX prices are rounded, and so overstep it a little
 _USUAL_DAYS = 20
 _BUSY = 3  # times the usual volume
 _WILDEST_TRADE = log(8)
@@ -22,11 +23,10 @@ _LONGEST_SPLIT_HALT, _WIDEST_DAY = 30, 0.35  # of KRX's splits before 2023: trad
 _UNITS = [log(10**power) for power in range(1, 7)]
 _LARGE_RATIOS = [log(ratio) for ratio in range(8, 1001)]
 _REVERSE_RATIOS = [log(ratio) for ratio in range(2, 8)] + _LARGE_RATIOS
-_SPLIT_RATIOS = [log(ratio) for ratio in (5 / 4, 4 / 3, 3 / 2, 5 / 2)] + _REVERSE_RATIOS
+_SPLIT_RATIOS = sorted([log(ratio) for ratio in (5 / 4, 4 / 3, 3 / 2, 5 / 2)] + _REVERSE_RATIOS)
 
 
-@dataclass(frozen=True)
-class Jump:
+class Jump(NamedTuple):
     """One row against the rows before it. Moves are logs, and NaN is unknown."""
 
     ticker: Ticker
@@ -38,21 +38,6 @@ class Jump:
     paused: int  # trading days with no trade that lie between
     volume: float  # as a multiple of the usual
     usual_range: float
-
-    @classmethod
-    def at(cls, bars: Bars, row: int, skipped: int) -> "Jump":
-        last = bars.close[row - 1]
-        return cls(
-            bars.ticker,
-            move=log(bars.close[row]) - log(last),
-            gap=log(bars.open[row]) - log(last),
-            range=log(bars.high[row]) - log(bars.low[row]) or nan,  # a single price shows nothing of the day
-            stated=nan if bars.changes is None else float(bars.changes[row]),
-            limit=float(bars.ticker.daily_limits(bars.dates[row : row + 1])[0]),
-            paused=int(skipped),
-            volume=_relative_volume(bars, row),
-            usual_range=_usual_range(bars, row),
-        )
 
     @property
     def size(self) -> float:
@@ -113,7 +98,7 @@ class Jump:
         return self._passes_limit(self.move)
 
     def _passes_limit(self, move: float) -> bool:
-        reach = self.limit + ROUNDING / 2
+        reach = self.limit + PAST_THE_LIMIT
         return move > log1p(reach) or move < log1p(-reach)
 
     @property
@@ -148,7 +133,8 @@ class Jump:
 
     def _is_near(self, ratios: list[float]) -> bool:
         overnight = self.size if isnan(self.gap) else abs(self.gap)
-        miss = min(abs(overnight - ratio) for ratio in ratios)
+        above = bisect(ratios, overnight)
+        miss = min(abs(overnight - ratio) for ratio in ratios[max(0, above - 1) : above + 1])
         return miss <= min(max(2 * self.usual_range, self.size / 25), self.size / 12)
 
     @property
@@ -160,22 +146,51 @@ class Jump:
         return bool(self.volume > shares * stir)
 
 
-def is_false_extreme(bars: Bars, row: int, reach: float) -> bool:
+def jumps_at(panel: Panel, rows: Ints, stated: Floats) -> dict[int, Jump]:
+    """By row, the moves worth weighing. One within a daily limit needs no explaining, unless the source denies it."""
+    if not len(rows):
+        return {}
+    series, moves = panel.series_of(rows), panel.returns[rows]
+    limits = panel.daily_limits(series, panel.dates[rows])
+    is_open = ~(np.abs(np.expm1(moves)) <= limits) | (np.abs(stated) < np.abs(moves) / 3)
+    is_open[1:] |= is_open[:-1] & (np.diff(rows) == 1)  # it may undo the one before
+    rows, series, moves, limits, stated = (
+        rows[is_open],
+        series[is_open],
+        moves[is_open],
+        limits[is_open],
+        stated[is_open],
+    )
+    if not len(rows):
+        return {}
+    opened, high, low = np.log(panel.values[:CLOSE, rows])
+    gaps = opened - np.log(panel.close[rows - 1])
+    day_ranges = np.where(high == low, nan, high - low)  # a single price shows nothing of the day
+    evidence = moves, gaps, day_ranges, stated, limits, panel.skipped[rows], *_beside_usual(panel, rows)
+    tickers = [panel.tickers[each] for each in series.tolist()]
+    return dict(zip(rows.tolist(), map(Jump, tickers, *(each.tolist() for each in evidence)), strict=True))
+
+
+def are_false_extremes(panel: Panel, rows: Ints, reach: Floats) -> Flags:
     """Whether a high or low that far beyond the closes is false. Real ones come with heavy trade."""
-    is_unusual = reach > 8 * (_usual_range(bars, row) or nan)
-    return reach > log(4) or (is_unusual and not _relative_volume(bars, row) > _BUSY)
+    volume, usual_range = _beside_usual(panel, rows)
+    false: Flags = (reach > log(4)) | ((usual_range > 0) & (reach > 8 * usual_range) & ~(volume > _BUSY))
+    return false
 
 
-def _relative_volume(bars: Bars, row: int) -> float:
-    return float(bars.volume[row]) / (_typical(bars.volume[max(0, row - _USUAL_DAYS) : row]) or nan)
-
-
-def _usual_range(bars: Bars, row: int) -> float:
-    before = bars[max(0, row - _USUAL_DAYS) : row]
+def _beside_usual(panel: Panel, rows: Ints) -> tuple[Floats, Floats]:
+    """Each row's volume as a multiple of the usual, and the usual range of the days before it."""
+    before = rows[:, None] + np.arange(-_USUAL_DAYS, 0)
+    is_own = before >= panel.starts[panel.series_of(rows), None]
+    _, high, low, close, volume = np.where(is_own, panel.values.take(before, axis=1, mode="clip"), nan)
+    sizes = np.abs(np.diff(np.log(close), prepend=nan))
+    usual_volume, usual_range, usual_size = _typical(np.array([volume, np.log(high / low), sizes]))
     # A day's range is typically twice its move, which stands in where ranges are unknown or trades are few.
-    return max(_typical(np.log(before.high / before.low)), 2 * _typical(np.abs(np.diff(np.log(before.close)))))
+    return panel.volume[rows] / usual_volume, np.fmax(np.fmax(usual_range, 2 * usual_size), 0)
 
 
-def _typical(values: Floats) -> float:
-    """The median of the positive values, or zero."""
-    return float(median(values[values > 0].tolist() or [0.0]))
+def _typical(values: Floats) -> Floats:
+    """The median of the positive values along the last axis, or NaN."""
+    ordered, count = np.sort(np.where(values > 0, values, nan)), (values > 0).sum(axis=-1, keepdims=True)
+    middle: Floats = np.take_along_axis(ordered, np.concatenate([(count - 1) // 2, count // 2], axis=-1), axis=-1)
+    return (middle[..., 0] + middle[..., 1]) / 2

@@ -4,14 +4,14 @@ import re
 import unicodedata
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from math import nan
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from nextclose.errors import InvalidRequestError
-from nextclose.market.calendars import Days, Market, Markets
+from nextclose.market.calendars import Market, Markets
 
 Provider = Literal["naver", "yahoo", "sample"]
 
@@ -47,7 +47,7 @@ _INDEX_OR_FUTURE = re.compile(r"\^[A-Z0-9]{1,12}|[A-Z0-9]{1,6}=F")
 _NAME = re.compile(r"(?![0-9]{6}[&+%/])(?!.*\.\.)\w[\w .&()+%/·'\[\]-]{0,63}")
 _MARKET_PREFIX = re.compile(r"(KRX|US|NYSE|NASDAQ) ?: ?(.*)")
 _LEVERAGE = re.compile(r"(?<![0-9.])([23])X|레버리지")
-_WIDER_LIMITS_FROM = np.datetime64("2015-06-15")
+WIDER_LIMITS_FROM = np.datetime64("2015-06-15")
 
 
 @dataclass(frozen=True)
@@ -71,14 +71,15 @@ class Ticker:
     def has_daily_limit(self) -> bool:
         return self.is_stock and self.market.name == "KRX"
 
-    def daily_limits(self, days: Days) -> NDArray[np.float64]:
-        """The share by which the exchange lets the price move on each day. NaN where there is no limit."""
+    @cached_property
+    def daily_limits(self) -> tuple[float, float]:
+        """The share by which the price may move in a day, before WIDER_LIMITS_FROM and since. NaN for no limit."""
         if not self.has_daily_limit:
-            return np.full(len(days), np.nan)
+            return nan, nan
         # A leveraged fund must say so in its name.
         leveraged = _LEVERAGE.search(self.name or "")
         leverage = int(leveraged[1] or 2) if leveraged else 1
-        return leverage * np.where((days < _WIDER_LIMITS_FROM) | (self.board == "KONEX"), 0.15, 0.3)
+        return leverage * 0.15, leverage * (0.15 if self.board == "KONEX" else 0.3)
 
 
 def normalise(text: str) -> str:

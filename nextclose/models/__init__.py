@@ -1,1 +1,1 @@
-"""What a forecast is: features, networks, baselines, saved bundles and their registry."""
+"""From origins to quantiles: networks, baselines, their runtimes and the registry."""

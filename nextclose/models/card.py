@@ -6,14 +6,12 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
 from nextclose.errors import InvalidRequestError
+from nextclose.features.prices import ScaleRule
 from nextclose.models.config import Config
 
 FORMAT = 2
 TAIL_FREEDOM = 4.0  # docs/accuracy.md says how it was chosen
 Kind = Literal["network", "classic", "baseline"]
-# What a network's unit of daily deviation is made from. Its inputs and outputs are in that unit, so it keeps its rule.
-ScaleRule = Literal["returns", "returns_and_breaks"]
-SCALE_RULE: ScaleRule = "returns_and_breaks"
 
 
 class _Frozen(BaseModel):

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from nextclose.bands import MAX_HORIZON
 from nextclose.errors import InvalidRequestError
-from nextclose.market.files.headers import column_key, roles
+from nextclose.sources.files.headers import column_key, roles
 
 DEFAULT_HORIZON = 10
 STATE_DAYS = 250  # a network trained with truncation runs its state over this many days to answer

@@ -10,7 +10,6 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from nextclose.market.bars import Floats
 
-LEAST_SCALE = 0.0001  # no daily deviation is taken to be smaller: it is a cent on the price of a cash fund
 # Means are sums over evenly spaced normal scores, which reach far enough for heavy tails.
 _SCORES = np.linspace(-5.5, 5.5, 45)
 _SCORE_LEVELS = tuple(ndtr(_SCORES).tolist())
@@ -31,7 +30,7 @@ class Distribution:
     lowest: Floats
     highest: Floats
 
-    def __getitem__(self, origin: int) -> "Distribution":
+    def __getitem__(self, origin: int | list[int] | slice) -> "Distribution":
         return Distribution(
             self.levels, self.knots[origin], self.tail_freedom, self.lowest[origin], self.highest[origin]
         )

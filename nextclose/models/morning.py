@@ -4,14 +4,16 @@ Nothing here is trained with a network, so it serves any. The constants were cho
 loss on the years before 2023.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
+from math import isnan
 
 import numpy as np
+from numpy.typing import NDArray
 
-from nextclose.market.bars import Floats
-from nextclose.market.cleaning import History
-from nextclose.market.overnight import Nights
+from nextclose.kernels import kernel
+from nextclose.market.bars import OPEN, Floats, Ints
+from nextclose.market.origins import Origins
+from nextclose.market.overnight import OvernightMoves
 from nextclose.models.distribution import Distribution
 
 _MIX = {"SPY": 0.5, "EWY": 0.15, "IWM": 0.35}
@@ -28,16 +30,12 @@ _USUAL_BETA, _USUAL_DAYS = 0.35, 20  # a young listing is taken to have had so m
 _BETA_SPREAD = 0.05  # of true betas, around what gaps and same-day moves suggest
 
 
-def in_the_morning(
-    evening: Distribution, histories: Sequence[History], nights: Sequence[Nights]
-) -> tuple[Distribution, Floats]:
-    """For one origin of each history, at its last row. Also gives how far each median has moved."""
-    mixed = {each: sum(share * each.moves[code] for code, share in _MIX.items()) for each in set(nights)}
-    news = np.array([mixed[each] for each in nights])
-    beta, explained = _betas(histories, nights, news)
-    last, fall = news[:, -1], np.minimum(news[:, -1], 0)
-    shift = beta * (last + _OF_A_FALL * fall + _OF_THE_NIGHT_BEFORE * np.nan_to_num(news[:, -2]))
-
+def in_the_morning(evening: Distribution, origins: Origins, nights: OvernightMoves) -> tuple[Distribution, Floats]:
+    """For origins of one day. Also gives how far each median has moved."""
+    news = np.sum([share * nights.moves[code] for code, share in _MIX.items()], axis=0)
+    beta, explained = _betas(origins, nights, news)
+    fall = min(news[-1], 0)
+    shift = beta * (news[-1] + _OF_A_FALL * fall + _OF_THE_NIGHT_BEFORE * np.nan_to_num(news[-2]))
     low, median, high = np.moveaxis(evening.quantiles((0.1, 0.5, 0.9)), -1, 0)
     daily = np.maximum(high - low, 1e-9)[:, 0] / _BAND_IN_DEVIATIONS
     steps = np.arange(1, median.shape[1] + 1)
@@ -47,31 +45,23 @@ def in_the_morning(
     return replace(evening, knots=np.clip(knots, evening.lowest[..., None], evening.highest[..., None])), shift
 
 
-def _betas(histories: Sequence[History], nights: Sequence[Nights], news: Floats) -> tuple[Floats, Floats]:
+def _betas(origins: Origins, nights: OvernightMoves, news: Floats) -> tuple[Floats, Floats]:
     """How far each series follows a night's news, and the share of its daily variance that this explains.
 
     A stock's returns are too noisy to tell its beta, so its opening gaps and its moves with EWY give a first guess.
     A fund's returns are not, and overrule that.
     """
-    returns, gaps = _on_days(histories, nights)
-    night_before = np.pad(news[:, :-1], ((0, 0), (1, 0)), constant_values=np.nan)
-    weights = (1 - _FORGETTING) ** np.arange(news.shape[1])[::-1]
-
-    def moments(cause: Floats, effect: Floats) -> Floats:
-        """Weighted sums of the cause's squares, the products, the effect's squares, and of ones."""
-        known = np.isfinite(cause + effect)
-        cause, effect = np.where(known, cause, 0), np.where(known, effect, 0)
-        sums: Floats = np.array([cause**2, cause * effect, effect**2, known]) @ weights
-        return sums + 1e-12
+    panel, night_before = origins.panel, np.append(np.nan, news[:-1])
+    rows = panel.rows_on(origins.series[:, None], nights.days)
+    returns, gaps = _moves_on(rows, panel.returns, panel.skipped, np.log(panel.close / panel.values[OPEN]))
 
     def guess(cause: Floats, effect: Floats) -> Floats:
-        squares, products, _, days = moments(cause, effect)
+        squares, products, _, days = _moments(cause, effect)
         beta: Floats = (days * products / squares + _USUAL_DAYS * _USUAL_BETA) / (days + _USUAL_DAYS)
         return beta
 
-    korea_fund = np.array([each.moves["EWY"] for each in nights])
-    prior = 0.1 + 0.22 * guess(night_before, gaps) + 0.2 * guess(korea_fund, returns)
-    squares, products, own_squares, days = moments(night_before, returns)
+    prior = 0.1 + 0.22 * guess(night_before, gaps) + 0.2 * guess(nights.moves["EWY"], returns)
+    squares, products, own_squares, days = _moments(night_before, returns)
     fitted = products / squares
     # With fading weights, the days count about double.
     doubt = np.where(days > _USUAL_DAYS / 2, (own_squares - fitted * products) / squares / (2 * days), np.inf)
@@ -79,14 +69,37 @@ def _betas(histories: Sequence[History], nights: Sequence[Nights], news: Floats)
     return beta, np.where(np.isfinite(doubt), beta**2 * squares / own_squares, 0)
 
 
-def _on_days(histories: Sequence[History], nights: Sequence[Nights]) -> Floats:
-    """Returns and opening gaps on the nights' days, cut off at three deviations. NaN on a day with no return."""
-    returns, opened, close = values = np.empty((3, len(histories), len(nights[0].days)))
-    for place, (history, own) in enumerate(zip(histories, nights, strict=True)):
-        rows = np.minimum(history.dates.view(int).searchsorted(own.days.view(int)), len(history) - 1)
-        values[:, place] = history.returns[rows], history.bars.open[rows], history.bars.close[rows]
-        returns[place, (history.dates[rows] != own.days) | (history.skipped[rows] > 0)] = np.nan
-    days = np.maximum(np.isfinite(returns).sum(axis=1, keepdims=True), 1)
-    reach = 3 * np.sqrt(np.nansum(returns**2, axis=1, keepdims=True) / days)
-    moves: Floats = np.clip([returns, returns - np.nan_to_num(np.log(close / opened))], -reach, reach)
+@kernel
+def _moves_on(rows: Ints, returns: Floats, skipped: NDArray[np.int32], sessions: Floats) -> Floats:
+    """Returns and opening gaps, (2, series, days), cut off at three deviations. NaN on a day with no return."""
+    moves = np.full((2, *rows.shape), np.nan)
+    for series in range(len(rows)):
+        known = [
+            day for day, row in enumerate(rows[series]) if row >= 0 and not skipped[row] and not isnan(returns[row])
+        ]
+        squares = 0.0
+        for day in known:
+            squares += returns[rows[series, day]] ** 2
+        reach = 3 * np.sqrt(squares / len(known))
+        for day in known:
+            move, session = returns[rows[series, day]], sessions[rows[series, day]]
+            moves[0, series, day] = max(-reach, min(move, reach))
+            moves[1, series, day] = max(-reach, min(move if isnan(session) else move - session, reach))
     return moves
+
+
+@kernel
+def _moments(cause: Floats, effects: Floats) -> Floats:
+    """Fading sums of the cause's squares, the products, the effect's squares, and of ones, (4, series)."""
+    sums, weights = np.empty((4, len(effects))), np.ones(len(cause))
+    for day in range(len(cause) - 1, 0, -1):
+        weights[day - 1] = weights[day] * (1 - _FORGETTING)
+    for series in range(len(effects)):
+        squares = products = own_squares = days = 1e-12
+        for day in range(len(cause)):
+            x, y, weight = cause[day], effects[series, day], weights[day]
+            if not isnan(x + y):
+                squares, products = squares + weight * x * x, products + weight * x * y
+                own_squares, days = own_squares + weight * y * y, days + weight
+        sums[0, series], sums[1, series], sums[2, series], sums[3, series] = squares, products, own_squares, days
+    return sums

@@ -13,12 +13,12 @@ from scipy.special import ndtri
 
 from nextclose.bands import LEVELS
 from nextclose.errors import InvalidRequestError
+from nextclose.features.events import DIVIDEND_INPUTS, LARGE_MOVE, MOVE_INPUT
+from nextclose.features.inputs import InputSpec
 from nextclose.market.bars import Floats
 from nextclose.models.architectures import ARCHITECTURES, Layout, Tensor, recurrent_layer
 from nextclose.models.config import Config
 from nextclose.models.distribution import root_steps
-from nextclose.models.events import DIVIDEND_INPUTS, LARGE_MOVE, MOVE_INPUT
-from nextclose.models.inputs import InputSpec
 from nextclose.models.targets import MEDIAN, Target
 
 CLIP = 6.0  # standardised inputs are cut off here
@@ -98,14 +98,14 @@ def next_window(windows: Tensor, replaced: list[int], value: Tensor) -> Tensor:
     return ops.concatenate([windows[:, 1:], day], axis=1)
 
 
-def served(trained: keras.Model, spec: InputSpec, statistics: Statistics) -> keras.Model:
+def served(trained: keras.Model, config: Config, spec: InputSpec, statistics: Statistics) -> keras.Model:
     """From raw features, NaN where unknown, to (batch, steps, levels) in units of the scale."""
     learned = spec.learned
     raw = keras.Input((trained.input_shape[1], len(spec.names)), name="windows")
     standardised = statistics.layer()(raw[..., : len(learned)])
     windows = ops.clip(ops.where(ops.isnan(standardised), 0.0, standardised), -CLIP, CLIP)
-    if spec.config.strategy == "recursive":
-        quantiles = _day_by_day(trained, windows, spec.config, statistics, learned)
+    if config.strategy == "recursive":
+        quantiles = _day_by_day(trained, windows, config, statistics, learned)
     else:
         quantiles = answer(trained, windows)
     if MOVE_INPUT in learned:
@@ -142,7 +142,8 @@ def _day_by_day(
     days = []
     for _ in range(config.steps):
         days.append(answer(trained, windows))
-        move = ops.arcsinh(days[-1][..., MEDIAN : MEDIAN + 1])
+        median = days[-1][..., MEDIAN : MEDIAN + 1]
+        move = ops.sign(median) * ops.log(ops.abs(median) + ops.sqrt(median * median + 1))  # LiteRT has no arcsinh
         # The median becomes the next day's return, made during that day. Every other input stays.
         not_gap = (np.arange(len(names)) != gap).astype("float32")
         value = ops.multiply(

@@ -8,9 +8,9 @@ from sqlalchemy import URL, Connection, create_engine, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from nextclose.errors import InvalidRequestError, SourceUnavailableError
+from nextclose.records import SQLITE_FILE
 
 REVISION = "0004"
-SQLITE_FILE = "nextclose.db"
 _MIGRATION_LOCK = 7_100_001
 
 

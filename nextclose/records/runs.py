@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from sqlalchemy import func, select
 
 from nextclose.errors import BusyError
-from nextclose.market.source import CLOCK_SKEW
+from nextclose.market.clock import CLOCK_SKEW
 from nextclose.records.database import Database
 from nextclose.records.tables import runs
 

@@ -4,15 +4,15 @@ Nothing is ever changed or deleted. Later evidence supersedes an outcome by addi
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from sqlalchemy import ColumnElement, FromClause, Table, and_, func, or_, select
+from sqlalchemy import ColumnElement, FromClause, Row, Table, and_, func, or_, select
 
-from nextclose.bands import FIGURES
+from nextclose.bands import FIGURES, PRICE_LEVELS
 from nextclose.records.database import Database
 from nextclose.records.tables import anchors, baselines, forecasts, mornings, outcomes
 
@@ -171,6 +171,20 @@ class TrackRecord:
             found = connection.execute(page.offset(offset).limit(limit))
             rows = [dict(zip(ROW_FIELDS, row, strict=True)) for row in found]
             return rows, connection.execute(count).scalar_one()
+
+    def last_outcome(self) -> int | None:
+        with self.database.begin() as connection:
+            return cast(int | None, connection.scalar(select(func.max(outcomes.c.id))))
+
+    def settled(self, chosen: Selection) -> Iterator[Sequence[Row[Any]]]:
+        """Oldest first and in lots: the model, the last close, the actual one, the model's prices and GARCH's."""
+        made = chosen.table
+        query = select(
+            made.c.model, made.c.last_close, outcomes.c.actual, *made.c[*PRICE_LEVELS], *baselines.c[*PRICE_LEVELS]
+        )
+        query = query.select_from(joined(made)).where(outcomes.c.status == "settled", *chosen.conditions)
+        with self.database.begin() as connection:
+            yield from connection.execute(query.order_by(made.c.as_of).execution_options(yield_per=20_000)).partitions()
 
     def with_superseded(self, rows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
         """A page's rows, each with the outcomes that stood before its present one, oldest first."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from nextclose.market.bars import Floats
 from nextclose.market.calendars import Market
-from nextclose.simulation.leg import Leg, daily_deviations
+from nextclose.simulation.marginal import Marginal, daily_deviations
 from nextclose.simulation.past import FEW_DAYS, PAST_DAYS, Past
 
 # The log of the common move's variance, beside its usual, is a sum of these terms.
@@ -26,24 +26,30 @@ _MOST_CHANGE = 2.5
 
 @dataclass(frozen=True, eq=False)
 class Dependence:
-    markets: list[Market]  # that with the most legs is first
-    loadings: Floats  # (legs, markets)
-    residuals: Floats  # (legs, past days)
+    markets: list[Market]  # that with the most marginals is first
+    loadings: Floats  # (marginals, markets)
+    residuals: Floats  # (marginals, past days)
     lead: Floats  # (markets, markets): how far each follows the others' moves since its own last close
     mixing: Floats  # (markets, markets): from independent shocks to those of one date
     strength: Floats  # (markets, steps): the common move's deviation on each day ahead, beside its usual
 
     @classmethod
-    def of(cls, legs: Sequence[Leg]) -> "Dependence":
-        past, names = Past.of(legs), np.array([leg.market.name for leg in legs])
-        by_name = {leg.market.name: leg.market for leg in legs}
+    def of(cls, marginals: Sequence[Marginal]) -> "Dependence":
+        past, names = Past.of(marginals), np.array([marginal.market.name for marginal in marginals])
+        by_name = {marginal.market.name: marginal.market for marginal in marginals}
         order = sorted(by_name, key=lambda name: (name == "FX", -(names == name).sum(), name))
         members = [names == name for name in order]
         factors = np.array([common_move(past.moves[own]) for own in members])
         loadings = np.linalg.lstsq(factors.T, past.moves.T, rcond=1e-3)[0].T
-        wildness = np.log([np.mean(daily_deviations(leg.forecast) ** 2) for leg in legs] / past.deviations**2)
+        wildness = np.log(
+            [np.mean(daily_deviations(marginal.forecast) ** 2) for marginal in marginals] / past.deviations**2
+        )
         strength = [
-            _strength(factor[past.has_traded[own].any(axis=0)], wildness[own].mean(), max(leg.steps for leg in legs))
+            _strength(
+                factor[past.has_traded[own].any(axis=0)],
+                wildness[own].mean(),
+                max(marginal.steps for marginal in marginals),
+            )
             for factor, own in zip(factors, members, strict=True)
         ]
         in_all_markets = np.all([past.is_known[own].any(axis=0) for own in members], axis=0)

@@ -9,7 +9,7 @@ import numpy as np
 from nextclose.market.bars import Floats
 from nextclose.market.calendars import Market
 from nextclose.simulation.dependence import Dependence
-from nextclose.simulation.leg import Leg
+from nextclose.simulation.marginal import Marginal
 from nextclose.simulation.ranking import Singles, ranked_paths
 from nextclose.simulation.shocks import Shocks, daily_shocks
 
@@ -17,22 +17,24 @@ _VALUES_A_STEP = 65_536  # of the series that are worked on together: few enough
 
 
 class JointPaths:
-    """The same legs and seed give the same paths, in whatever order they come."""
+    """The same marginals and seed give the same paths, in whatever order they come."""
 
-    def __init__(self, legs: Sequence[Leg], paths: int, seed: int) -> None:
-        self._legs, self.paths = sorted(legs, key=lambda leg: leg.code), paths
-        self._places = {leg.code: place for place, leg in enumerate(self._legs)}
-        self._dependence = dependence = Dependence.of(self._legs)
+    def __init__(self, marginals: Sequence[Marginal], paths: int, seed: int) -> None:
+        self._marginals, self.paths = sorted(marginals, key=lambda marginal: marginal.code), paths
+        self._places = {marginal.code: place for place, marginal in enumerate(self._marginals)}
+        self._dependence = dependence = Dependence.of(self._marginals)
         self._residuals = dependence.residuals.astype(np.float32)
         self._rest = dependence.residuals.var(axis=1)
-        timetables = {_timetable(leg): leg for leg in self._legs}
-        self._dates = {key: leg.market.next_days(leg.origin, leg.steps) for key, leg in timetables.items()}
+        timetables = {_timetable(marginal): marginal for marginal in self._marginals}
+        self._dates = {
+            key: marginal.market.next_days(marginal.origin, marginal.steps) for key, marginal in timetables.items()
+        }
         sessions = {market.name: set[date]() for market in dependence.markets}
         for (market, origin), dates in self._dates.items():
             sessions[market.name] |= {origin, *dates}
         # The first steps come first, so that a lone series has the same paths from any origin.
         days = sorted(set().union(*self._dates.values()))
-        shocks = daily_shocks(dependence.mixing, len(legs), dependence.residuals.shape[1], paths, seed)
+        shocks = daily_shocks(dependence.mixing, len(marginals), dependence.residuals.shape[1], paths, seed)
         self._shocks = dict(zip(days, shocks, strict=False))
         self._factors = _market_moves(self._shocks, list(sessions.values()), dependence.lead)
 
@@ -40,14 +42,14 @@ class JointPaths:
         """Each one's cumulative log returns, (steps, paths). They come in an order of their own, a few at a time."""
         groups: dict[tuple[Market, date], list[int]] = {}
         for place in sorted(map(self._places.__getitem__, codes)):
-            groups.setdefault(_timetable(self._legs[place]), []).append(place)
+            groups.setdefault(_timetable(self._marginals[place]), []).append(place)
         size = max(1, _VALUES_A_STEP // self.paths)
         for timetable, group in groups.items():
             for places in (group[start : start + size] for start in range(0, len(group), size)):
-                legs = [self._legs[place] for place in places]
+                marginals = [self._marginals[place] for place in places]
                 moves_at = partial(self._moves, places, self._dates[timetable])
-                drawn = ranked_paths([leg.forecast for leg in legs], moves_at, self.paths)
-                yield from zip((leg.code for leg in legs), drawn.swapaxes(0, 1), strict=True)
+                drawn = ranked_paths([marginal.forecast for marginal in marginals], moves_at, self.paths)
+                yield from zip((marginal.code for marginal in marginals), drawn.swapaxes(0, 1), strict=True)
 
     def _moves(self, places: list[int], dates: list[date], step: int) -> Singles:
         shocks, dependence = self._shocks[dates[step]], self._dependence
@@ -61,8 +63,8 @@ class JointPaths:
         return moves
 
 
-def _timetable(leg: Leg) -> tuple[Market, date]:
-    return leg.market, leg.origin
+def _timetable(marginal: Marginal) -> tuple[Market, date]:
+    return marginal.market, marginal.origin
 
 
 def _market_moves(shocks: dict[date, Shocks], sessions: list[set[date]], lead: Floats) -> dict[date, Singles]:

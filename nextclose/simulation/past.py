@@ -8,7 +8,7 @@ import numpy as np
 
 from nextclose.market.bars import Flags, Floats
 from nextclose.market.calendars import Days
-from nextclose.simulation.leg import Leg
+from nextclose.simulation.marginal import Marginal
 
 PAST_DAYS = 750
 FEW_DAYS = 60  # with fewer, a correlation is mostly assumed
@@ -20,33 +20,33 @@ _TWIN_CORRELATION = 0.8
 
 @dataclass(frozen=True, eq=False)
 class Past:
-    moves: Floats  # (legs, days), with no mean and a variance of one. Days before a listing are filled in.
-    is_known: Flags  # (legs, days)
-    has_traded: Flags  # (legs, days)
-    deviations: Floats  # of each leg's daily return, over all its days
+    moves: Floats  # (marginals, days), with no mean and a variance of one. Days before a listing are filled in.
+    is_known: Flags  # (marginals, days)
+    has_traded: Flags  # (marginals, days)
+    deviations: Floats  # of each marginal's daily return, over all its days
 
     @classmethod
-    def of(cls, legs: Sequence[Leg]) -> "Past":
-        days = shared_days(legs)
-        returns = np.full((len(legs), max(len(days), FEW_DAYS)), np.nan)
-        for row, leg in zip(returns, legs, strict=True):
-            row[1 - len(days) :] = np.diff(leg.levels_on(days))
+    def of(cls, marginals: Sequence[Marginal]) -> "Past":
+        days = shared_days(marginals)
+        returns = np.full((len(marginals), max(len(days), FEW_DAYS)), np.nan)
+        for row, marginal in zip(returns, marginals, strict=True):
+            row[1 - len(days) :] = np.diff(marginal.levels_on(days))
         returns = returns[:, 1:]
         is_known = np.isfinite(returns)
         returns[~is_known] = 0
         variances = np.square(returns).sum(axis=1) / np.maximum(is_known.sum(axis=1), 1) + 1e-18
         moves = _standardised(returns / np.sqrt(_recent_variances(returns, is_known, variances)), is_known)
-        _fill_in(moves, is_known, legs)
+        _fill_in(moves, is_known, marginals)
         return cls(moves, is_known, returns != 0, np.sqrt(variances))
 
 
-def shared_days(legs: Sequence[Leg]) -> Days:
-    first = min(leg.days[0] for leg in legs)
-    has_a_row = np.zeros((max(leg.days[-1] for leg in legs) - first).astype(int) + 1, dtype=bool)
-    for leg in legs:
-        has_a_row[(leg.days - first).astype(int)] = True
+def shared_days(marginals: Sequence[Marginal]) -> Days:
+    first = min(marginal.days[0] for marginal in marginals)
+    has_a_row = np.zeros((max(marginal.days[-1] for marginal in marginals) - first).astype(int) + 1, dtype=bool)
+    for marginal in marginals:
+        has_a_row[(marginal.days - first).astype(int)] = True
     days: Days = first + np.flatnonzero(has_a_row)
-    if any(leg.market.weekmask == "1111100" for leg in legs):
+    if any(marginal.market.weekmask == "1111100" for marginal in marginals):
         days = days[np.is_busday(days)]
     return days[-PAST_DAYS - 1 :]
 
@@ -66,22 +66,24 @@ def _standardised(moves: Floats, is_known: Flags) -> Floats:
     return standardised
 
 
-def _fill_in(moves: Floats, is_known: Flags, legs: Sequence[Leg]) -> None:
+def _fill_in(moves: Floats, is_known: Flags, marginals: Sequence[Marginal]) -> None:
     """Before its listing, a series is given moves that follow an older one's, or its market's, as its own days do."""
-    markets = np.array([leg.market.name for leg in legs])
+    markets = np.array([marginal.market.name for marginal in marginals])
     is_whole: Flags = is_known.sum(axis=1) == is_known.shape[1]
-    for leg in np.argsort(-is_known.sum(axis=1), kind="stable")[is_whole.sum() :]:
-        known = is_known[leg]
-        guide, correlation = _guide(moves, leg, known, is_whole, is_whole & (markets == markets[leg]))
-        noise = np.random.default_rng(zlib.crc32(legs[leg].code.encode(errors="replace"))).standard_normal(len(known))
-        moves[leg, ~known] = (correlation * guide + np.sqrt(1 - correlation**2) * noise)[~known]
-        is_whole[leg] = True
+    for marginal in np.argsort(-is_known.sum(axis=1), kind="stable")[is_whole.sum() :]:
+        known = is_known[marginal]
+        guide, correlation = _guide(moves, marginal, known, is_whole, is_whole & (markets == markets[marginal]))
+        noise = np.random.default_rng(zlib.crc32(marginals[marginal].code.encode(errors="replace"))).standard_normal(
+            len(known)
+        )
+        moves[marginal, ~known] = (correlation * guide + np.sqrt(1 - correlation**2) * noise)[~known]
+        is_whole[marginal] = True
 
 
-def _guide(moves: Floats, leg: np.intp, known: Flags, older: Flags, peers: Flags) -> tuple[Floats, float]:
-    """The series that a leg follows, with a variance of one, and their correlation."""
-    days, own = int(known.sum()), moves[leg, known]
-    nearest = moves[np.argmax(np.abs(moves @ moves[leg]) * older)]
+def _guide(moves: Floats, marginal: np.intp, known: Flags, older: Flags, peers: Flags) -> tuple[Floats, float]:
+    """The series that a marginal follows, with a variance of one, and their correlation."""
+    days, own = int(known.sum()), moves[marginal, known]
+    nearest = moves[np.argmax(np.abs(moves @ moves[marginal]) * older)]
     # A fund and its index, or two classes of one share.
     if older.any() and abs(correlation := _correlation(own, nearest[known])) > _TWIN_CORRELATION:
         return nearest, correlation

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nextclose.models.distribution import Distribution
-from nextclose.simulation.leg import daily_deviations
+from nextclose.simulation.marginal import daily_deviations
 
 Singles = NDArray[np.float32]
 _INSIDE_THE_LIMIT = 1 - 1e-5  # single precision must not round a move past it

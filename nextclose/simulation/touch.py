@@ -10,11 +10,11 @@ import numpy as np
 
 from nextclose.bands import MAX_HORIZON
 from nextclose.market.bars import Bars
+from nextclose.market.rounding import tidy
 from nextclose.models.distribution import Distribution
-from nextclose.models.figures import tidy
-from nextclose.simulation.leg import daily_deviations
+from nextclose.simulation.marginal import daily_deviations
 from nextclose.simulation.ranking import Singles, ranked_paths
-from nextclose.simulation.sessions import SESSION_DAYS, Session
+from nextclose.simulation.sessions import Session
 from nextclose.simulation.shocks import daily_shocks
 
 _PATHS = 8192
@@ -37,7 +37,7 @@ def touches(forecast: Distribution, recent: Bars, prices: Sequence[float], night
     closes = ranked_paths([forecast], moves.__getitem__, _PATHS)[:, 0]
     before = np.vstack([np.zeros((1, _PATHS), np.float32), closes[:-1]])
     deviations = daily_deviations(forecast)[:, None] * volatility[: len(closes)]
-    session, found = Session.of(recent[-SESSION_DAYS:]), []
+    session, found = Session.of(recent), []
     expected = np.diff(forecast.quantiles([0.5]), axis=0, prepend=0)  # as from a dividend, it is there at the open
     gaps = expected + session.gap_share * (closes - before - expected)
     gaps[0] += _OVERSHOOT * night

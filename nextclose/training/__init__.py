@@ -1,1 +1,1 @@
-"""How a model is made and judged."""
+"""How a network is made: datasets, fitting and recipes."""

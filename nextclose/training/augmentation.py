@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.signal import lfilter
 
-from nextclose.market.bars import CLOSE, COLUMNS, HIGH, LOW, OPEN, PRICES, VOLUME, Bars, Floats
-from nextclose.market.cleaning import History
+from nextclose.market.bars import CLOSE, COLUMNS, HIGH, LOW, OPEN, PRICES, VOLUME, Floats
+from nextclose.market.panel import Panel
 
 Random = np.random.Generator
 _SNIPPET_DAYS = 90
@@ -15,85 +15,88 @@ _MOST_ORIGINALS = 700  # more copies than of so many series would only fill memo
 _CENTS = 2
 
 
-def _without(history: History, *columns: str) -> History:
-    values = history.bars.values.copy()
+def _without(series: Panel, *columns: str) -> Panel:
+    values = series.values.copy()
     values[[COLUMNS.index(column) for column in columns]] = np.nan
-    return replace(history, bars=replace(history.bars, values=values))
+    return replace(series, values=values)
 
 
-def _repriced(history: History, prices: Floats, is_stock: bool = True) -> History:
+def _repriced(series: Panel, prices: Floats, is_stock: bool = True) -> Panel:
     """With other opens, highs, lows and closes, and no volume. Breaks stay breaks."""
-    values = np.vstack([prices, np.full(len(history), np.nan)])
-    bars = Bars(replace(history.ticker, is_stock=is_stock), history.dates, values)
-    returns = np.diff(np.log(bars.close), prepend=np.nan)
-    return replace(history, bars=bars, returns=np.where(np.isnan(history.returns), np.nan, returns))
+    return replace(
+        series,
+        values=np.vstack([prices, np.full(len(series.dates), np.nan)]),
+        returns=np.where(np.isnan(series.returns), np.nan, series.changes_of(np.log(prices[CLOSE]))),
+        tickers=[replace(series.ticker, is_stock=is_stock)],
+        covariates=[{}],
+        dividends=[None],
+    )
 
 
-def _levered(history: History, times: float) -> Floats:
+def _levered(series: Panel, times: float) -> Floats:
     """Prices whose every move is so many times the series' own. They start at 1."""
-    prices: Floats = (history.bars.values[PRICES] / history.bars.close[0]) ** times
+    prices: Floats = (series.values[PRICES] / series.close[0]) ** times
     return prices if times > 0 else prices[[OPEN, LOW, HIGH, CLOSE]]
 
 
-def _like_a_currency(history: History, random: Random) -> History:
+def _like_a_currency(series: Panel, random: Random) -> Panel:
     """A third as volatile, with no volume. A stock this calm soon wakes up, and a currency does not."""
-    return _repriced(history, _levered(history, 1 / 3), is_stock=False)
+    return _repriced(series, _levered(series, 1 / 3), is_stock=False)
 
 
-def _like_a_cash_fund(history: History, random: Random) -> History:
+def _like_a_cash_fund(series: Panel, random: Random) -> Panel:
     """Hardly moving but for its interest, which most pay out monthly. Real ones have lived through few rates."""
-    years = (history.dates - history.dates[0]).astype(float) / 365
+    years = (series.dates - series.dates[0]).astype(float) / 365
     yearly_rate = np.maximum(0, 0.025 + 0.03 * np.sin(years / random.uniform(0.5, 1.5) + random.uniform(0, 7)))
     interest = np.cumsum(yearly_rate * np.diff(years, prepend=0))
-    if history.ticker.market.name == "US":
-        months = history.dates.astype("datetime64[M]")
+    if series.ticker.market.name == "US":
+        months = series.dates.astype("datetime64[M]")
         interest -= interest[np.searchsorted(months, months)]
-    prices = 100 * _levered(history, np.exp(random.uniform(np.log(0.002), np.log(0.03)))) * np.exp(interest)
-    fund = _repriced(history, prices.round(_CENTS))
+    prices = 100 * _levered(series, np.exp(random.uniform(np.log(0.002), np.log(0.03)))) * np.exp(interest)
+    fund = _repriced(series, prices.round(_CENTS))
     return _with_volume(fund, random) if random.random() < 0.5 else fund
 
 
-def _like_an_inverse_fund(history: History, random: Random) -> History:
-    return _repriced(history, _levered(history, random.choice([-1, -1, -2, -3])))
+def _like_an_inverse_fund(series: Panel, random: Random) -> Panel:
+    return _repriced(series, _levered(series, random.choice([-1, -1, -2, -3])))
 
 
-def _with_volume(history: History, random: Random) -> History:
+def _with_volume(series: Panel, random: Random) -> Panel:
     """One that wanders, and rises with the day's range as real ones do, or a lack of volume would mark a fund."""
-    values, noise = history.bars.values.copy(), random.standard_normal((2, len(history)))
-    day_range = np.log(history.bars.high / history.bars.low) + 1e-4
+    values, noise = series.values.copy(), random.standard_normal((2, len(series.dates)))
+    day_range = np.log(values[HIGH] / values[LOW]) + 1e-4
     values[VOLUME] = day_range**0.5 * np.exp(0.3 * noise[0] + lfilter([0.06], [1, -0.98], noise[1]))
-    return replace(history, bars=replace(history.bars, values=values))
+    return replace(series, values=values)
 
 
-def _snippet(history: History, random: Random) -> History:
-    start = int(random.integers(len(history) - _SNIPPET_DAYS))
-    rows = slice(start, start + _SNIPPET_DAYS)
-    returns = np.append(np.nan, history.returns[rows][1:])
-    return replace(history, bars=history.bars[rows], returns=returns, skipped=history.skipped[rows])
+def _snippet(series: Panel, random: Random) -> Panel:
+    start = np.array([random.integers(len(series.dates) - _SNIPPET_DAYS)])
+    snippet = series.cut(np.array([0]), start, start + _SNIPPET_DAYS)
+    snippet.returns[0] = np.nan
+    return snippet
 
 
 # Each kind of copy, and the share of the series that get one.
-_OF_ANY_SERIES: tuple[tuple[Callable[[History, Random], History], float], ...] = (
-    (lambda history, _: _without(history, "Volume"), 0.2),
-    (lambda history, _: _without(history, "Open", "High", "Low", "Volume"), 0.14),
+_OF_ANY_SERIES: tuple[tuple[Callable[[Panel, Random], Panel], float], ...] = (
+    (lambda series, _: _without(series, "Volume"), 0.2),
+    (lambda series, _: _without(series, "Open", "High", "Low", "Volume"), 0.14),
     (_like_a_currency, 0.03),
     (_like_a_cash_fund, 0.02),
 )
 
 
-def augmented_copies(histories: Sequence[History], random: Random) -> list[History]:
-    def some(series: Sequence[History], share: float) -> list[History]:
+def augmented_copies(panel: Panel, random: Random) -> list[Panel]:
+    """Each is a panel of one."""
+
+    def some(series: Sequence[Panel], share: float) -> list[Panel]:
         return [each for each in series if random.random() < share]
 
     # Those who have closes alone have them of well-known names, and these have the longest histories.
-    longest = sorted(histories, key=len, reverse=True)[:_MOST_ORIGINALS]
+    longest = [panel.select([each]) for each in np.argsort(-panel.lengths, kind="stable")[:_MOST_ORIGINALS].tolist()]
     copies = [alter(each, random) for alter, share in _OF_ANY_SERIES for each in some(longest, share)]
     # Among listed series, those that come with ranges and no volume are funds.
-    funds = [
-        each
-        for each in histories
-        if each.ticker.is_stock and np.isnan(each.bars.volume).all() and np.isfinite(each.bars.high).any()
-    ]
+    has_volume, has_ranges = (panel.count(np.isfinite(panel.values[column])) > 0 for column in (VOLUME, HIGH))
+    funds = [panel.select([each]) for each in np.flatnonzero(panel.is_stock & has_ranges & ~has_volume).tolist()]
     inverses = [_like_an_inverse_fund(each, random) for each in some(funds, 0.5)]
     copies += inverses + [_with_volume(each, random) for each in some(funds + inverses, 0.4)]
-    return copies + [_snippet(each, random) for each in longest if len(each) > 10 * _SNIPPET_DAYS]
+    return copies + [_snippet(each, random) for each in longest if len(each.dates) > 10 * _SNIPPET_DAYS]

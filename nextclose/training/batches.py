@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from nextclose.market.bars import Ints
 from nextclose.models.config import Config
-from nextclose.models.model import Rows
 from nextclose.training.dataset import Dataset
-from nextclose.training.loop import Batch
+from nextclose.training.loop import Minibatch
 from nextclose.training.market_moves import MarketMoves
 
 _CHUNKS_A_LANE = 12
@@ -18,22 +18,22 @@ _CHUNKS_A_LANE = 12
 class Batches:
     """Draws on `rows` and nothing else: no other row's target is ever read."""
 
-    def __init__(self, dataset: Dataset, rows: Rows, config: Config, random: np.random.Generator) -> None:
+    def __init__(self, dataset: Dataset, rows: Ints, config: Config, random: np.random.Generator) -> None:
         self._dataset, self._rows, self._config, self._random = dataset, rows, config, random
         self._sample_weights = np.zeros(len(dataset.dates), dtype=np.float32)
         self._sample_weights[rows] = dataset.sample_weights(rows)
         self._market = MarketMoves(dataset, rows, config.market_shuffle, random)
 
-    def drawn(self, size: int) -> Iterator[Batch]:
+    def drawn(self, size: int) -> Iterator[Minibatch]:
         cumulative = self._sample_weights[self._rows].cumsum(dtype=float)
         days = self._config.window if self._config.strategy == "seq2seq" else 1
         while True:
             chosen = self._rows[np.searchsorted(cumulative, self._random.random(size) * cumulative[-1])]
             places = self._places(chosen, days)
             weights = (places >= 0) & (self._sample_weights[places] > 0)
-            yield Batch(self._dataset.inputs.windows(chosen), self._market.swapped(places), weights)
+            yield Minibatch(self._dataset.inputs.windows(chosen), self._market.swapped(places), weights)
 
-    def walked(self, lanes: int) -> Iterator[Batch]:
+    def walked(self, lanes: int) -> Iterator[Minibatch]:
         """Each lane reads chunk after chunk of a series, and then the next series."""
         days = self._config.truncate or 1
         inputs = replace(self._dataset.inputs, window=days)
@@ -49,13 +49,13 @@ class Batches:
                 places = self._places(chosen, days)
                 weights = (places >= 0) * self._sample_weights[places] * len(self._rows)
                 continues = (chosen == ends[:, turn - 1] + days) & (chosen - days >= inputs.first_origins(chosen))
-                yield Batch(inputs.windows(chosen), self._market.swapped(places), weights, continues & (turn > 0))
+                yield Minibatch(inputs.windows(chosen), self._market.swapped(places), weights, continues & (turn > 0))
 
     def lanes(self, size: int) -> int:
         days = self._config.truncate or 1
         return max(1, min(4 * size // days, len(self._rows) // (days * _CHUNKS_A_LANE)))
 
-    def _places(self, chosen: Rows, days: int) -> Rows:
+    def _places(self, chosen: Ints, days: int) -> Ints:
         """The rows of each window's last days, or -1 before its series began."""
         places = chosen[:, None] + np.arange(1 - days, 1)
         return np.where(places >= self._dataset.inputs.first_origins(chosen)[:, None], places, -1)

@@ -1,7 +1,7 @@
 """The tutorial's recipe: one ticker's standardised prices and volume, and the next close by squared error."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, Self
 
@@ -11,70 +11,71 @@ from keras import ops
 
 from nextclose.bands import LEVELS
 from nextclose.errors import InvalidRequestError, TooLittleHistoryError
-from nextclose.market.bars import CLOSE, COLUMNS, Floats
-from nextclose.market.cleaning import History
+from nextclose.evaluation.outcomes import returns_after, with_outcomes
+from nextclose.features.inputs import LEVEL_INPUTS
+from nextclose.market.bars import CLOSE, COLUMNS, Floats, Ints
+from nextclose.market.origins import Origins
+from nextclose.market.panel import Panel
 from nextclose.models import networks
 from nextclose.models.card import Checkpoint, Kind, Period
-from nextclose.models.classic import INPUTS
 from nextclose.models.config import Config
-from nextclose.models.model import Origins, Rows
 from nextclose.models.targets import POINT
+from nextclose.progress import Progress
 from nextclose.training import loop
-from nextclose.training.progress import Progress
 from nextclose.training.trained import Trained
 
 _ENDS = {"training": 0.85, "validation": 0.9, "test": 1.0}  # of 6,000 days: 5,100, 300 and 600
 _FEWEST_VALIDATION_WINDOWS = 20
 
 
-def shuffled(windows: Floats, targets: Floats, size: int, random: np.random.Generator) -> Iterator[loop.Batch]:
+def shuffled(windows: Floats, targets: Floats, size: int, random: np.random.Generator) -> Iterator[loop.Minibatch]:
     """Epoch after epoch of windows, each once, with targets of (windows, days or 1, steps)."""
     while True:
         order = random.permutation(len(windows))
         for start in range(0, len(order), size):
             chosen = order[start : start + size]
-            yield loop.Batch(windows[chosen].astype(np.float32), targets[chosen], np.ones(targets[chosen].shape[:2]))
+            yield loop.Minibatch(
+                windows[chosen].astype(np.float32), targets[chosen], np.ones(targets[chosen].shape[:2])
+            )
 
 
 class ClassicRecipe:
     kind: Kind = "classic"
-    inputs: tuple[str, ...] = INPUTS
+    inputs: tuple[str, ...] = LEVEL_INPUTS
 
     @classmethod
-    def of(cls, histories: Sequence[History], config: Config, parent: Trained | None, progress: Progress) -> Self:
+    def of(cls, panel: Panel, config: Config, parent: Trained | None, progress: Progress) -> Self:
         if parent or config.strategy != "recursive" or config.truncate:
             raise InvalidRequestError(
                 "The classic recipe learns one step from a window: it takes no strategy, truncation or parent."
             )
-        return cls(histories, config, progress)
+        return cls(panel, config, progress)
 
-    def __init__(self, histories: Sequence[History], config: Config, progress: Progress) -> None:
-        if len(histories) != 1:
+    def __init__(self, panel: Panel, config: Config, progress: Progress) -> None:
+        if len(panel) != 1:
             raise InvalidRequestError(
-                f"The classic recipe learns one ticker's price levels, and was given {len(histories)}."
+                f"The classic recipe learns one ticker's price levels, and was given {len(panel)}."
             )
-        self._history, self._config, self._progress = histories[0], config, progress
-        stops = [round(end * len(self._history)) for end in _ENDS.values()]
+        self._panel, self._config, self._progress = panel, config, progress
+        stops = [round(end * len(panel.dates)) for end in _ENDS.values()]
         # Windows are cut inside each part. An origin is the last row of its window.
         self._origins = {
             part: np.arange(start + config.window - 1, stop - 1)
             for part, start, stop in zip(_ENDS, [0, *stops], stops, strict=False)
         }
         self._calibration = np.intersect1d(
-            self._origins["validation"][: -config.steps], Origins.with_outcomes(self._history, config.steps).rows
+            self._origins["validation"][: -config.steps], with_outcomes(panel, config.steps).rows
         )
         if len(self._calibration) < _FEWEST_VALIDATION_WINDOWS:
             needed = 20 * (_FEWEST_VALIDATION_WINDOWS + config.steps + config.window + 1)
             raise TooLittleHistoryError(
-                f"The classic recipe needs about {needed} traded days, and has {len(self._history)}."
+                f"The classic recipe needs about {needed} traded days, and has {len(panel.dates)}."
             )
-        learned = np.ma.masked_invalid(self._history.bars.values[:, : stops[0]])
+        learned = np.ma.masked_invalid(self._panel.values[:, : stops[0]])
         deviation = learned.std(axis=1).filled(0.0)
         self.statistics = networks.Statistics(learned.mean(axis=1).filled(0.0), np.where(deviation > 0, deviation, 1.0))
-        self.standardised = np.nan_to_num(
-            (self._history.bars.values.T - self.statistics.mean) / self.statistics.deviation
-        )
-        dates = self._history.dates
+        self.standardised = np.nan_to_num((self._panel.values.T - self.statistics.mean) / self.statistics.deviation)
+        dates = self._panel.dates
         # The bands come from the validation part. The test part influences nothing, and judges.
         self.last_day_seen, self.judged_from = dates[stops[1] - 1].item(), dates[stops[1]]
         self.periods = {
@@ -88,7 +89,7 @@ class ClassicRecipe:
         }
         closes = learned[CLOSE]
         self.details: dict[str, Any] = {
-            "only_ticker": self._history.ticker.code,
+            "only_ticker": self._panel.ticker.code,
             "level_range": (closes.min(), closes.max()),
         }
 
@@ -110,10 +111,10 @@ class ClassicRecipe:
         last_close = np.square(test.targets[:, 0, 0] - test.windows[:, -1, CLOSE]).mean()
         self.details["test_mse"] = {"model": loop.validator(core, POINT, test)(), "last_close": float(last_close)}
         point = _served(core, self.statistics, np.zeros((config.steps, 1)))
-        said = np.asarray(point(self._windows(self._history.bars.values.T, self._calibration)))[..., 0]
+        said = np.asarray(point(self._windows(self._panel.values.T, self._calibration)))[..., 0]
         # Sizes of the misses, so that the bands lie around the point and also cover its bias.
         sizes = np.quantile(
-            np.abs(Origins(self._history, self._calibration).outcomes(config.steps) - said),
+            np.abs(returns_after(Origins.at(self._panel, self._calibration), config.steps) - said),
             np.abs(2 * np.array(LEVELS) - 1),
             axis=0,
         )
@@ -123,13 +124,13 @@ class ClassicRecipe:
     def finish(self) -> None:
         """The test part stays unseen."""
 
-    def _windows(self, table: Floats, rows: Rows) -> Floats:
+    def _windows(self, table: Floats, rows: Ints) -> Floats:
         windows: Floats = table[rows[:, None] + np.arange(1 - self._config.window, 1)].astype(np.float32)
         return windows
 
-    def _batch(self, rows: Rows) -> loop.Batch:
+    def _batch(self, rows: Ints) -> loop.Minibatch:
         targets = self.standardised[rows + 1, CLOSE, None, None]
-        return loop.Batch(self._windows(self.standardised, rows), targets, np.ones((len(rows), 1)))
+        return loop.Minibatch(self._windows(self.standardised, rows), targets, np.ones((len(rows), 1)))
 
 
 def _served(trained: keras.Model, statistics: networks.Statistics, errors: Floats) -> keras.Model:

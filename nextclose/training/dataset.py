@@ -1,6 +1,5 @@
 """Every day of every series as one row of inputs and targets, split by date."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,17 +8,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nextclose.errors import TooLittleHistoryError
-from nextclose.market.bars import Floats
+from nextclose.evaluation.outcomes import known_steps
+from nextclose.features.events import DIVIDEND_INPUTS
+from nextclose.features.inputs import Inputs, InputSpec
+from nextclose.features.rolling import running_sum
+from nextclose.market.bars import Floats, Ints
 from nextclose.market.calendars import Days
-from nextclose.market.cleaning import History
+from nextclose.market.origins import Origins
+from nextclose.market.panel import Panel
 from nextclose.models.card import Period
-from nextclose.models.events import DIVIDEND_INPUTS
-from nextclose.models.inputs import Inputs, InputSpec
-from nextclose.models.model import Origins, Rows
 from nextclose.models.networks import CLIP, Statistics
 from nextclose.training.augmentation import augmented_copies
-from nextclose.training.outcomes import Outcomes
 from nextclose.training.sample_weights import row_weights
+from nextclose.training.targets import Targets
 
 _VALIDATION_SHARE = 0.1
 _VALIDATION_DAYS = (40, 250)
@@ -34,7 +35,7 @@ class Dataset:
     spec: InputSpec
     inputs: Inputs  # those that the core reads: standardised, with zeros for what is unknown
     statistics: Statistics
-    outcomes: Outcomes
+    targets: Targets
     dates: Days
     outcome_dates: Days  # of the last step that is known. NaT where none is.
     weights: NDArray[np.float32]
@@ -45,58 +46,54 @@ class Dataset:
     validation_from: np.datetime64
 
     @classmethod
-    def of(cls, histories: Sequence[History], spec: InputSpec, inherited: Statistics | None = None) -> "Dataset":
+    def of(cls, originals: Panel, spec: InputSpec, seed: int, inherited: Statistics | None = None) -> "Dataset":
         """`inherited` are a parent's statistics, of as many of the first inputs as it reads."""
-        config = spec.config
-        series = [*histories, *augmented_copies(histories, np.random.default_rng(config.seed))]
-        lengths = [len(history) for history in series]
-        dates = np.concatenate([history.dates for history in series])
-        known_steps = np.concatenate([Outcomes.known_steps_of(history, config.steps) for history in series])
-        outcome_dates = np.where(known_steps > 0, dates[np.arange(len(dates)) + known_steps], np.datetime64("NaT"))
+        panel = Panel.join([originals, *augmented_copies(originals, np.random.default_rng(seed))])
+        dates, known, rows = panel.dates, known_steps(panel, spec.steps), np.arange(len(panel.dates))
+        outcome_dates = np.where(known > 0, dates[rows + known], np.datetime64("NaT"))
         validation_from = _split(dates, outcome_dates)
 
-        inputs = Inputs.of([Origins(history, np.arange(len(history))) for history in series], spec, np.float16)
+        inputs = Inputs.of(Origins.at(panel, rows), spec, np.float16)
         dividends = [inputs.column(spec.names.index(name)) for name in DIVIDEND_INPUTS[:2] if name in spec.names]
-        outcomes = Outcomes.of(series, config.steps, known_steps, inputs.scales, *dividends)
+        targets = Targets(spec.steps, known, running_sum(panel.returns, panel.offsets), inputs.scales, dividends)
         inputs = inputs.first(len(spec.learned))
         statistics = _statistics(inputs.table, inputs.rows[outcome_dates < validation_from], inherited)
         _standardise(inputs.table, statistics)
-
-        markets, market_names = pd.factorize(np.array([history.ticker.market.name for history in series]))
+        markets, market_names = pd.factorize(np.array([ticker.market.name for ticker in panel.tickers]))
         return cls(
             spec,
             inputs,
             statistics,
-            outcomes,
+            targets,
             dates,
             outcome_dates,
-            row_weights(series, histories, inputs.scales),
-            np.arange(len(series), dtype=np.int32).repeat(lengths),
-            markets.astype(np.int8).repeat(lengths),
+            row_weights(panel, originals, inputs.scales),
+            np.arange(len(panel), dtype=np.int32).repeat(panel.lengths),
+            markets.astype(np.int8).repeat(panel.lengths),
             market_names.tolist(),
-            sum(lengths[: len(histories)]),
+            len(originals.dates),
             validation_from,
         )
 
     @property
-    def training(self) -> Rows:
+    def training(self) -> Ints:
         """Origins whose last known step comes before validation's first day."""
         return np.flatnonzero(self.outcome_dates < self.validation_from)
 
     @property
-    def validation(self) -> Rows:
+    def validation(self) -> Ints:
         return np.flatnonzero((self.dates >= self.validation_from) & ~np.isnat(self.outcome_dates))
 
     @property
-    def everything(self) -> Rows:
+    def everything(self) -> Ints:
         return np.flatnonzero(~np.isnat(self.outcome_dates))
 
-    def period(self, rows: Rows) -> Period:
+    def period(self, rows: Ints) -> Period:
         days = np.union1d(pd.unique(self.dates[rows].view(int)), pd.unique(self.outcome_dates[rows].view(int)))
         first, last = days[[0, -1]].view("datetime64[D]").tolist()
         return Period(first=first, last=last, days=len(days), windows=len(rows))
 
-    def sample_weights(self, rows: Rows) -> Floats:
+    def sample_weights(self, rows: Ints) -> Floats:
         """Each row's share of the loss."""
         weights = self.weights[rows].astype(float)
         return weights / weights.sum()  # type: ignore[no-any-return]
@@ -116,7 +113,7 @@ def _split(dates: Days, outcome_dates: Days) -> np.datetime64:
     return validation_from
 
 
-def _statistics(table: NDArray[Any], rows: Rows, inherited: Statistics | None) -> Statistics:
+def _statistics(table: NDArray[Any], rows: Ints, inherited: Statistics | None) -> Statistics:
     sample = np.ma.masked_invalid(table[rows[:: max(1, len(rows) // 100_000)]].astype(np.float64))
     # The floor keeps a flag that hardly varied in training from exploding when it does.
     mean, deviation = sample.mean(axis=0).filled(0.0), np.maximum(sample.std(axis=0).filled(1.0), 0.1)

@@ -18,7 +18,7 @@ from nextclose.errors import InvalidRequestError
 from nextclose.models.card import Checkpoint
 from nextclose.models.config import Config
 from nextclose.models.targets import Target
-from nextclose.training.progress import is_a_milestone
+from nextclose.progress import is_a_milestone
 
 tf.get_logger().setLevel("ERROR")  # in a sweep, it takes each new network for one function traced too often
 
@@ -27,7 +27,7 @@ _CLEARLY_BETTER = 0.99  # one validation period is too noisy to choose on less
 
 
 @dataclass(frozen=True)
-class Batch:
+class Minibatch:
     windows: NDArray[Any]  # (batch, days, inputs)
     targets: NDArray[Any]  # (batch, days or 1, steps), NaN where unknown
     weights: NDArray[Any]  # (batch, days or 1)
@@ -48,7 +48,7 @@ def fit(
     core: keras.Model,
     target: Target,
     config: Config,
-    batches: Iterator[Batch],
+    batches: Iterator[Minibatch],
     steps: int,
     steps_an_epoch: float,
     validate: Callable[[], float] | None = None,
@@ -79,7 +79,7 @@ def fit(
     return curve
 
 
-def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+def _one_ahead(batches: Iterator[Minibatch]) -> Iterator[Minibatch]:
     """Gathers the next batch while TensorFlow works on this one."""
     with ThreadPoolExecutor(1) as gatherer:
         coming = gatherer.submit(next, batches, None)
@@ -88,7 +88,7 @@ def _one_ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
             yield batch
 
 
-def validator(core: keras.Model, target: Target, batch: Batch) -> Callable[[], float]:
+def validator(core: keras.Model, target: Target, batch: Minibatch) -> Callable[[], float]:
     """The loss of the members' mean on each window's last day."""
 
     @tf.function(reduce_retracing=True, autograph=False)  # type: ignore[untyped-decorator]

@@ -6,9 +6,8 @@ what the whole market did next, which is worth less than nothing in later years.
 
 import numpy as np
 
-from nextclose.market.bars import Floats
+from nextclose.market.bars import Floats, Ints
 from nextclose.models.distribution import root_steps
-from nextclose.models.model import Rows
 from nextclose.training.dataset import Dataset
 
 _SERIES_FOR_A_MARKET = 5
@@ -21,8 +20,8 @@ _FULL_SHARE_FROM = 10  # steps
 class MarketMoves:
     """Reads the targets of `rows` and of no other."""
 
-    def __init__(self, dataset: Dataset, rows: Rows, share: float, random: np.random.Generator) -> None:
-        self._dataset, self._random, steps = dataset, random, dataset.outcomes.steps
+    def __init__(self, dataset: Dataset, rows: Ints, share: float, random: np.random.Generator) -> None:
+        self._dataset, self._random, steps = dataset, random, dataset.targets.steps
         # The next day's market move is hard to recall, and what foretells its size is worth keeping.
         self._shares = share * np.minimum(np.log(np.arange(1, steps + 1)) / np.log(_FULL_SHARE_FROM), 1)
         self._first_day, last_day = dataset.dates.min(), dataset.dates.max()
@@ -40,9 +39,9 @@ class MarketMoves:
         # Elsewhere nothing foretells the market's direction, even for a day. On KRX something does.
         self._mirror_shares = np.where(np.array(dataset.market_names) == "KRX", 0, share / 2)
 
-    def swapped(self, rows: Rows) -> Floats:
+    def swapped(self, rows: Ints) -> Floats:
         """The rows' targets, (*rows.shape, steps). Each series takes a market's move by its own beta."""
-        targets, keys = self._dataset.outcomes.targets(rows), self._keys(rows)
+        targets, keys = self._dataset.targets.of(rows), self._keys(rows)
         if not len(self._known_keys):
             return targets
         # Keys are ordered by market, so a market's known days are one run of them.
@@ -57,36 +56,36 @@ class MarketMoves:
         swapped: Floats = targets + betas[..., None] * (moves - own)
         return swapped
 
-    def _day_numbers(self, rows: Rows) -> Rows:
-        numbers: Rows = (self._dataset.dates[rows] - self._first_day).view(np.intp)
+    def _day_numbers(self, rows: Ints) -> Ints:
+        numbers: Ints = (self._dataset.dates[rows] - self._first_day).view(np.intp)
         return numbers
 
-    def _keys(self, rows: Rows) -> Rows:
+    def _keys(self, rows: Ints) -> Ints:
         """One for each market and day."""
         return self._dataset.markets[rows].astype(np.intp) * self._days + self._day_numbers(rows)
 
-    def _stretches(self, rows: Rows) -> Rows:
+    def _stretches(self, rows: Ints) -> Ints:
         """One for each series and few years."""
         series = self._dataset.series[rows].astype(np.intp)
         return series * self._stretches_a_series + self._day_numbers(rows) // _BETA_DAYS
 
-    def _mean_targets(self, rows: Rows) -> Floats:
-        outcomes = self._dataset.outcomes
-        sums, counts = np.zeros((2, len(self._is_known), outcomes.steps))
+    def _mean_targets(self, rows: Ints) -> Floats:
+        known = self._dataset.targets
+        sums, counts = np.zeros((2, len(self._is_known), known.steps))
         for part in np.array_split(rows, len(rows) // 200_000 + 1):
-            keys, reach = self._keys(part), _WILDEST * root_steps(outcomes.steps)
-            for step, targets in enumerate(np.clip(outcomes.targets(part), -reach, reach).T):
+            keys, reach = self._keys(part), _WILDEST * root_steps(known.steps)
+            for step, targets in enumerate(np.clip(known.of(part), -reach, reach).T):
                 sums[:, step] += np.bincount(keys, np.nan_to_num(targets), len(sums))
                 counts[:, step] += np.bincount(keys, np.isfinite(targets), len(sums))
         means: Floats = sums / np.maximum(counts, 1)
         return means
 
-    def _fitted_betas(self, rows: Rows) -> Floats:
+    def _fitted_betas(self, rows: Ints) -> Floats:
         count = (int(self._dataset.series[-1]) + 1) * self._stretches_a_series
         products, squares = np.full((2, count), _BETA_PRIOR)
         for part in np.array_split(rows, len(rows) // 500_000 + 1):
             market = self._moves[self._keys(part), 0]
-            own = np.clip(self._dataset.outcomes.targets(part, np.array([1]))[:, 0], -_WILDEST, _WILDEST)
+            own = np.clip(self._dataset.targets.of(part, np.array([1]))[:, 0], -_WILDEST, _WILDEST)
             products += np.bincount(self._stretches(part), market * own, count)
             squares += np.bincount(self._stretches(part), market**2, count)
         betas: Floats = products / squares

@@ -1,7 +1,6 @@
 """The default recipe: one network for all tickers, taught the quantiles of scaled returns."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -10,19 +9,18 @@ import keras
 import numpy as np
 
 from nextclose.errors import MissingInputError
-from nextclose.market.cleaning import History
+from nextclose.features.inputs import InputSpec
+from nextclose.market.bars import Ints
+from nextclose.market.panel import Panel
 from nextclose.models import networks
 from nextclose.models.card import Checkpoint, Kind
 from nextclose.models.config import Config
-from nextclose.models.features import sequence_inputs
-from nextclose.models.inputs import InputSpec
-from nextclose.models.model import Rows
-from nextclose.models.own_inputs import require_columns
+from nextclose.models.network import spec_of
 from nextclose.models.targets import QUANTILES
+from nextclose.progress import Progress
 from nextclose.training import loop
 from nextclose.training.batches import Batches
 from nextclose.training.dataset import Dataset
-from nextclose.training.progress import Progress
 from nextclose.training.trained import Trained
 
 _MOST_STEPS = 2000  # with more, it learns the dates
@@ -38,14 +36,11 @@ class DefaultRecipe:
     kind: Kind = "network"
 
     @classmethod
-    def of(cls, histories: Sequence[History], config: Config, parent: Trained | None, progress: Progress) -> Self:
+    def of(cls, panel: Panel, config: Config, parent: Trained | None, progress: Progress) -> Self:
         progress("Computing features", 0, 1)
-        spec = InputSpec.newest(histories[0], config)
-        _check_columns(histories, config)
-        if parent:
-            dataset = Dataset.of(histories, _with_parents_inputs(spec, parent), networks.Statistics.of(parent.network))
-        else:
-            dataset = Dataset.of(histories, spec)
+        _check_columns(panel, spec := spec_of(config).with_newest_names(panel))
+        inherited = networks.Statistics.of(parent.network) if parent else None
+        dataset = Dataset.of(panel, _with_parents_inputs(spec, parent) if parent else spec, config.seed, inherited)
         progress("Computing features", 1, 1)
         return cls(dataset, config, parent and parent.network, progress)
 
@@ -57,7 +52,7 @@ class DefaultRecipe:
         if parent:
             _inherit_weights(parent.get_layer("core"), self._core)
         self._inherited = self._core.get_weights() if parent else None
-        self.network = networks.served(self._core, dataset.spec, dataset.statistics)
+        self.network = networks.served(self._core, config, dataset.spec, dataset.statistics)
         self.last_day_seen, self.judged_from = dataset.dates.max().item(), dataset.validation_from
         self.periods = {name: self.dataset.period(getattr(self.dataset, name)) for name in ("training", "validation")}
         self.details: dict[str, Any] = {"scale_rule": dataset.spec.scale_rule}
@@ -72,8 +67,8 @@ class DefaultRecipe:
         dataset, rows = self.dataset, self.dataset.validation
         most = _VALIDATED_VALUES // (self._config.days_read * len(self.inputs))
         rows = self._random.choice(rows, min(len(rows), most), replace=False)
-        held_out = loop.Batch(
-            dataset.inputs.windows(rows), dataset.outcomes.targets(rows[:, None]), dataset.sample_weights(rows)[:, None]
+        held_out = loop.Minibatch(
+            dataset.inputs.windows(rows), dataset.targets.of(rows[:, None]), dataset.sample_weights(rows)[:, None]
         )
         return self._fit("Training", dataset.training, self._config, self._steps, held_out)
 
@@ -88,13 +83,11 @@ class DefaultRecipe:
             self._core.set_weights([share * inherited + (1 - share) * learned for inherited, learned in pairs])
 
     def _build(self, every_day: bool, lanes: int | None = None) -> keras.Model:
-        read = self.dataset.spec.learned
-        return networks.core(
-            self._config, QUANTILES, len(read), sequence_inputs(read), every_day=every_day, lanes=lanes
-        )
+        spec = self.dataset.spec
+        return networks.core(self._config, QUANTILES, len(spec.learned), spec.daily, every_day=every_day, lanes=lanes)
 
     def _fit(
-        self, stage: str, rows: Rows, config: Config, steps: int, held_out: loop.Batch | None = None
+        self, stage: str, rows: Ints, config: Config, steps: int, held_out: loop.Minibatch | None = None
     ) -> list[Checkpoint]:
         batches = Batches(self.dataset, rows, config, self._random)
         lanes = batches.lanes(self._size) if config.truncate else None
@@ -123,9 +116,10 @@ class DefaultRecipe:
         return curve
 
 
-def _check_columns(histories: Sequence[History], config: Config) -> None:
-    for column in config.columns:
-        values = np.concatenate([history.bars.extra(column, history.dates) for history in histories])
+def _check_columns(panel: Panel, spec: InputSpec) -> None:
+    series = np.arange(len(panel))
+    for column in spec.covariates.columns:
+        values = panel.covariate(column, series.repeat(panel.lengths), panel.dates)
         if not len(values := values[np.isfinite(values)]):
             raise MissingInputError(f"No series has numbers in a column {column}: give a table that has it.")
         if values.min() == values.max():
@@ -133,14 +127,13 @@ def _check_columns(histories: Sequence[History], config: Config) -> None:
                 f"The column {column} holds {values[0]:g} and nothing else: a blank is unknown, "
                 "so write 0 where a flag is not set."
             )
-    for history in histories:
-        require_columns(history, config, "The model")
+    spec.covariates.require(panel, series, "The model")
 
 
 def _with_parents_inputs(newest: InputSpec, parent: Trained) -> InputSpec:
     """The parent's inputs, with those of any further columns after the ones that it learned."""
     assert parent.card.training
-    old = InputSpec(parent.card.inputs, newest.config, parent.card.training.scale_rule)
+    old = replace(newest, names=parent.card.inputs, scale_rule=parent.card.training.scale_rule)
     added = [name for name in newest.names if name.startswith(("past.", "known.")) and name not in old.names]
     return replace(old, names=(*old.learned, *added, *old.names[len(old.learned) :]))
 

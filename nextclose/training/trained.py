@@ -8,7 +8,9 @@ import pandas as pd
 from nextclose.models import bundle
 from nextclose.models.card import Card
 from nextclose.models.model import Model
+from nextclose.models.network import Network
 from nextclose.models.registry.catalogue import Catalogue
+from nextclose.models.runtimes.saved_model import compiled
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Trained:
 
     @property
     def model(self) -> Model:
-        return bundle.network_of(self.card, bundle.compiled(self.network))
+        return Network(self.card, compiled(self.network))
 
     def store(self, catalogue: Catalogue) -> None:
         bundle.save(catalogue.folder(self.card), self.network, self.card)

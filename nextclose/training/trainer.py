@@ -11,16 +11,17 @@ import numpy as np
 
 from nextclose.bands import LEVELS
 from nextclose.errors import InvalidRequestError
-from nextclose.market.cleaning import History
-from nextclose.market.source import Clock, utc_now
+from nextclose.evaluation import corpus
+from nextclose.market.clock import Clock, utc_now
+from nextclose.market.panel import Panel
 from nextclose.models import bundle, networks
 from nextclose.models.baselines import BASELINES
 from nextclose.models.card import TAIL_FREEDOM, Card, Training
 from nextclose.models.config import Config
 from nextclose.models.model import Model
-from nextclose.training import corpus, validation
+from nextclose.progress import Progress, silent
+from nextclose.training import validation
 from nextclose.training.classic import ClassicRecipe
-from nextclose.training.progress import Progress, silent
 from nextclose.training.recipe import DefaultRecipe
 from nextclose.training.trained import Trained
 
@@ -59,7 +60,7 @@ def parent_of(folder: Path, config: Config) -> tuple[Trained, Config]:
 
 
 def train(
-    histories: Sequence[History],
+    panel: Panel,
     config: Config,
     name: str,
     *,
@@ -71,19 +72,19 @@ def train(
     """`rivals` gives, for the first day that is scored, the models to score beside it. With None, nothing is scored."""
     networks.check(config)
     started = time.monotonic()
-    recipe = RECIPES[config.recipe].of(histories, config, parent, progress)
+    recipe = RECIPES[config.recipe].of(panel, config, parent, progress)
     curve = tuple(recipe.train())
     inherited = (parent and parent.card.trained_until) or date.min
     seen = max(recipe.last_day_seen, inherited)
     # A parent has seen its own days, so only later ones can judge its child.
     first = max(recipe.judged_from, np.datetime64(inherited))
-    judged = [] if rivals is None else validation.held_out(histories, first, config.steps)
+    judged = None if rivals is None else validation.held_out(panel, first, config.steps)
     training = Training(
         config=config,
         inputs=recipe.inputs,
         parameters=recipe.network.count_params(),
-        tickers=len(histories),
-        fingerprint=corpus.fingerprint(histories),
+        tickers=len(panel),
+        fingerprint=corpus.fingerprint(panel),
         periods=recipe.periods,
         scored=validation.period(judged, config.steps) if judged else None,
         curve=curve,
@@ -94,7 +95,7 @@ def train(
     card = Card(
         name=name,
         version=f"{seen:%Y%m%d}-{secrets.token_hex(3)}",
-        description=f"{config.arch}, {config.strategy}, {config.recipe} recipe, {len(histories)} series",
+        description=f"{config.arch}, {config.strategy}, {config.recipe} recipe, {len(panel)} series",
         kind=recipe.kind,
         steps=config.steps,
         levels=LEVELS,
@@ -104,7 +105,7 @@ def train(
         training=training,
     )
     trained = Trained(recipe.network, card)
-    if rivals and training.scored:
+    if rivals and judged and training.scored:
         model, others = trained.model, [*rivals(training.scored.first), BASELINES["garch"], BASELINES["naive"]]
         card = card.model_copy(update={"scores": validation.scores(model, others, judged, progress)})
         trained = replace(trained, held_out=validation.next_days(model, judged))

@@ -20,12 +20,12 @@ from nextclose.app.api.middleware import Guard, Observe, Shortcut
 from nextclose.app.api.openapi import complete_document
 from nextclose.app.api.pages import serve_pages
 from nextclose.app.api.problems import handle_problems
-from nextclose.app.backlog import Backlog
-from nextclose.app.orphans import end_with_parent
-from nextclose.app.service import Forecaster
-from nextclose.app.universes import Universes
-from nextclose.engine.settings import Settings
-from nextclose.engine.workspace import Workspace
+from nextclose.app.serving.backlog import Backlog
+from nextclose.app.serving.forecaster import Forecaster
+from nextclose.app.serving.orphans import end_with_parent
+from nextclose.app.serving.universes import Universes
+from nextclose.forecasting.settings import Settings
+from nextclose.forecasting.workspace import Workspace
 
 
 def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
@@ -85,7 +85,9 @@ def worker() -> FastAPI:
     end_with_parent()  # or it would hold the port after its supervisor is killed
     logs.configure()
     metrics = Metrics()
-    app = create_app(Workspace(Settings.from_environment(), observer=metrics.downloaded), metrics)
+    settings = Settings.from_environment()
+    settings = settings.model_copy(update={"runtime": settings.runtime or "tensorflow"})
+    app = create_app(Workspace(settings, observer=metrics.downloaded), metrics)
     # TensorFlow leaves a million objects for each full collection to walk, which stalls requests.
     gc.freeze()
     sys.setswitchinterval(0.001)  # the event loop waits this long for a computing thread, at each wake-up

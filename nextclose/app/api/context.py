@@ -14,12 +14,12 @@ from limits.storage import MemoryStorage
 from limits.strategies import MovingWindowRateLimiter
 
 from nextclose.app.api.metrics import Metrics
-from nextclose.app.backlog import Backlog
-from nextclose.app.service import Forecaster
-from nextclose.app.universes import Universes
-from nextclose.engine.workspace import Workspace
+from nextclose.app.serving.backlog import Backlog
+from nextclose.app.serving.forecaster import Forecaster
+from nextclose.app.serving.universes import Universes
 from nextclose.errors import BusyError, NextcloseError
-from nextclose.market.source import Permit
+from nextclose.forecasting.workspace import Workspace
+from nextclose.sources.source import Permit
 
 _FOLLOW_SECONDS = 1.0
 _log = logging.getLogger(__name__)

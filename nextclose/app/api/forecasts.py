@@ -13,7 +13,6 @@ from nextclose.app.api import inputs, schemas
 from nextclose.app.api.context import ContextDep
 from nextclose.app.api.problems import problems
 from nextclose.app.api.responses import CSV_RESPONSES, JSON, conditional, forecast_response
-from nextclose.engine.history_scores import scored_history
 from nextclose.errors import (
     BusyError,
     InvalidRequestError,
@@ -29,11 +28,12 @@ from nextclose.errors import (
     UnknownTickerError,
     UnreadableFileError,
 )
+from nextclose.evaluation.history import scored_history
 from nextclose.market.bars import Bars
 from nextclose.market.calendars import Markets
-from nextclose.market.files.headers import column_key
-from nextclose.market.files.reader import read_file, read_frame
 from nextclose.market.tickers import parse, split_market
+from nextclose.sources.files.headers import column_key
+from nextclose.sources.files.reader import read_file, read_frame
 
 router = APIRouter(tags=["forecasts"])
 MOST_PAST_DAYS = 3000
@@ -71,7 +71,7 @@ async def get_forecast(
     asked: Annotated[inputs.ForecastQuery, Query()], request: Request, context: ContextDep
 ) -> Response:
     """Forecast one ticker, with an ETag."""
-    reply = await context.forecaster.one(asked.ticker, asked.options, context.permit(request))
+    reply = await context.forecaster.one(asked.ticker, asked.options, context.permit(request), asked.format)
     return forecast_response(reply, asked, request.headers.get("if-none-match", ""), context.workspace.clock())
 
 
@@ -100,14 +100,16 @@ async def create_forecasts(asked: inputs.ForecastsRequest, request: Request, con
         len(asked.tickers) - len(universes),
     )
     rationed = context.backlog.rationed(permit, universes, options.as_of, named)
-    made = dict(zip(in_order, await context.forecaster.many(in_order, options, rationed), strict=True))
+    made = dict(
+        zip(in_order, await context.forecaster.many(in_order, options, rationed, asked.format or "json"), strict=True)
+    )
     bodies = (each if isinstance(each, NextcloseError) else each.body for each in map(made.__getitem__, tickers))
     outcomes = [*zip(tickers, bodies, strict=True), *unlisted.items()]
     for _, outcome in outcomes:
         if isinstance(outcome, NextcloseError):
             context.metrics.refused_in_batch(outcome.code)
     if asked.format == "csv":
-        return Response(await asyncio.to_thread(csv_replies.batch_csv, outcomes, options), media_type="text/csv")
+        return Response(csv_replies.batch_csv(outcomes, options), media_type="text/csv")
     return Response(replies.batch_body(outcomes), media_type=JSON)
 
 
@@ -118,7 +120,7 @@ async def get_forecast_history(
     """What `as_of` gives for each day of a period, beside what happened, and scored beside GARCH."""
     options, registry = asked.options, context.workspace.registry
     registry.choose(options.model, options.start)  # refused before any download
-    columns = registry.line(options.model).columns
+    columns = registry.versions(options.model).columns
     prices = await context.forecaster.prices(asked.ticker, None, context.permit(request), columns)
 
     def respond() -> Response:
@@ -127,7 +129,7 @@ async def get_forecast_history(
         )
         held = request.headers.get("if-none-match", ""), 0
         if asked.format == "csv":
-            return conditional(csv_replies.frame_csv(rows).encode(errors="replace"), "text/csv", *held)
+            return conditional(csv_replies.frame_csv(rows.to_frame()).encode(errors="replace"), "text/csv", *held)
         about = replies.identity(asked.ticker, prices.bars.ticker) | {
             "data": prices.provenance,
             "notices": prices.notices,

@@ -8,8 +8,8 @@ from fastapi import UploadFile
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
 
 from nextclose.bands import MAX_HORIZON
-from nextclose.engine.history import HistoryOptions
-from nextclose.engine.options import (
+from nextclose.evaluation.history import HistoryOptions
+from nextclose.forecasting.options import (
     HIGHEST_LEVEL,
     LOWEST_LEVEL,
     MOST_LEVELS,

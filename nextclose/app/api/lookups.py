@@ -10,10 +10,6 @@ from nextclose.app.api import inputs, schemas
 from nextclose.app.api.context import ContextDep
 from nextclose.app.api.problems import problems
 from nextclose.app.api.responses import CSV_RESPONSES, JSON, conditional, lifetime, table
-from nextclose.app.waiting import wait_for
-from nextclose.engine.prices import PRICE_FIELDS, cleaned
-from nextclose.engine.status import market_statuses
-from nextclose.engine.track_record import recorded
 from nextclose.errors import (
     BusyError,
     SourceUnavailableError,
@@ -21,10 +17,16 @@ from nextclose.errors import (
     UnknownTickerError,
     UnreadableFileError,
 )
-from nextclose.market.search import search
+from nextclose.forecasting.prices import PRICE_FIELDS
+from nextclose.market.cleaning import clean
+from nextclose.market.notices import notices_of
 from nextclose.market.tickers import MAX_TICKER_LENGTH, Ticker, parse
 from nextclose.models.card import Card
+from nextclose.operations.status import market_statuses
+from nextclose.operations.track_record import recorded
 from nextclose.records.track_record import ROW_FIELDS
+from nextclose.sources.search import search
+from nextclose.sources.waiting import wait_for
 
 router = APIRouter(tags=["lookups"])
 _OF_A_SOURCE = UnknownTickerError, UnreadableFileError, BusyError, SourceUnavailableError
@@ -36,12 +38,15 @@ async def get_prices(asked: Annotated[inputs.PricesQuery, Query()], request: Req
     prices = await context.forecaster.prices(asked.ticker, asked.as_of, context.permit(request))
 
     def respond() -> Response:
-        bars, notices = cleaned(prices, asked.as_of)
-        rows = replies.price_rows(bars[-(asked.days or len(bars)) :])
+        cleaned = clean([prices.bars.until(asked.as_of)])
+        rows, notices = (
+            replies.price_rows(cleaned.panel.bars(0, asked.days)),
+            [*prices.notices, *notices_of(cleaned)[0]],
+        )
         held = request.headers.get("if-none-match", ""), lifetime(prices.fresh_until, context.workspace.clock(), False)
         if asked.format == "csv":
             return table(rows, PRICE_FIELDS, *held)
-        about = replies.identity(asked.ticker, bars.ticker) | {"data": prices.provenance, "notices": notices}
+        about = replies.identity(asked.ticker, prices.bars.ticker) | {"data": prices.provenance, "notices": notices}
         return conditional(replies.encode(about | {"prices": rows}), JSON, *held)
 
     return await asyncio.to_thread(respond)
@@ -110,7 +115,7 @@ async def get_track_record(
         page = recorded(workspace, code, asked.step, asked.model, asked.overnight, asked.offset, asked.limit)
         held = request.headers.get("if-none-match", ""), 0
         if asked.format == "csv":
-            return table([{field: row[field] for field in ROW_FIELDS} for row in page["rows"]], ROW_FIELDS, *held)
+            return table(page["rows"], ROW_FIELDS, *held)
         return conditional(replies.encode(page), JSON, *held)
 
     return await asyncio.to_thread(respond)

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator, Mapping
 from datetime import date, timedelta
+from functools import lru_cache
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -10,12 +12,12 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from nextclose.bands import BANDS
-from nextclose.engine.status import market_statuses
-from nextclose.engine.workspace import Workspace
+from nextclose.forecasting.workspace import Workspace
+from nextclose.operations.status import market_statuses
+from nextclose.operations.track_record import summaries
 from nextclose.records import runs
 from nextclose.records.database import DatabaseUnavailableError
-from nextclose.records.scores import summarise
-from nextclose.records.track_record import Selection
+from nextclose.records.track_record import Selection, TrackRecord
 
 _BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15)
 _COVERAGE_WINDOW = timedelta(days=90)
@@ -90,10 +92,16 @@ class _State(Collector):
         for job, report in runs.last_reports(database).items():
             blocked.add_metric([job, report.blocked_by or "none"], bool(report.blocked_by))
         yield blocked
-        summary, _ = summarise(database, Selection(since=today - _COVERAGE_WINDOW))
+        summary = _summary_of(record := TrackRecord(database), today, record.last_outcome())
         covered = {str(band): summary[f"cover{band}"] / 100 for band in BANDS if summary["settled"]}
         yield _gauge("coverage_ratio", "Outcomes inside each band, over 90 days.", "band", covered)
         yield GaugeMetricFamily("nextclose_coverage_outcomes", "Outcomes behind the coverage.", summary["settled"])
+
+
+@lru_cache(maxsize=1)
+def _summary_of(record: TrackRecord, today: date, last_outcome: int | None) -> dict[str, Any]:
+    """Outcomes are only ever added, so it holds until one is."""
+    return summaries(record, Selection(since=today - _COVERAGE_WINDOW))[0]
 
 
 def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:

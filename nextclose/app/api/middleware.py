@@ -22,7 +22,7 @@ from nextclose.app.api.metrics import Metrics
 from nextclose.app.api.problems import problem, refused
 from nextclose.app.api.responses import forecast_response
 from nextclose.errors import NextcloseError, UnauthorizedError
-from nextclose.market.files.tables import MAX_FILE_BYTES
+from nextclose.sources.files.tables import MAX_FILE_BYTES
 
 MAX_JSON_BYTES = 4_000_000
 _FORM_BYTES = 100_000  # an upload's other fields and boundaries
@@ -133,8 +133,10 @@ class Shortcut:
         if is_candidate and len(scope["query_string"]) < 300 and (query := _parsed(scope["query_string"])):
             scope["nextclose.route"] = "/v1/forecast"
             forecaster, options = self.context.forecaster, query.options
-            reply = forecaster.remembered(query.ticker, options)
-            reply = reply or await forecaster.one(query.ticker, options, self.context.permit(Request(scope)))
+            reply = forecaster.remembered(query.ticker, options, query.format)
+            reply = reply or await forecaster.one(
+                query.ticker, options, self.context.permit(Request(scope)), query.format
+            )
             if_none_match = _header(scope, b"if-none-match").decode("latin-1")
             await forecast_response(reply, query, if_none_match, self.context.workspace.clock())(scope, receive, send)
             return

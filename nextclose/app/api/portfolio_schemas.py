@@ -7,7 +7,7 @@ from fastapi import UploadFile
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from nextclose.app.api import inputs, schemas
-from nextclose.engine.options import (
+from nextclose.forecasting.options import (
     DEFAULT_CONFIDENCE,
     HIGHEST_LEVEL,
     LOWEST_CONFIDENCE,

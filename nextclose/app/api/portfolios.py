@@ -12,9 +12,9 @@ from nextclose.app.api.forecasts import OF_A_TICKER, refuse_a_query
 from nextclose.app.api.problems import problems
 from nextclose.app.api.responses import JSON
 from nextclose.errors import BusyError, RequestTimeoutError, UnreadableFileError
-from nextclose.market.files.holdings import MAX_HOLDINGS_BYTES, read_holdings
-from nextclose.market.files.holdings.names import as_listed
 from nextclose.market.holdings import Holdings
+from nextclose.sources.holdings import MAX_HOLDINGS_BYTES, read_holdings
+from nextclose.sources.holdings.names import as_listed
 
 router = APIRouter(tags=["portfolios"])
 

@@ -8,7 +8,7 @@ from fastapi import Response
 
 from nextclose.app import csv_replies
 from nextclose.app.api.inputs import ForecastQuery
-from nextclose.app.service import Reply, digest
+from nextclose.app.serving.forecaster import Reply, digest
 
 JSON = "application/json"
 CSV_RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -38,11 +38,11 @@ def conditional(body: bytes, media_type: str, if_none_match: str, seconds: int, 
 def table(
     rows: Sequence[Mapping[str, Any]], fields: Sequence[str] | None, if_none_match: str, seconds: int
 ) -> Response:
-    return conditional(csv_replies.as_csv(rows, fields).encode(), "text/csv", if_none_match, seconds)
+    return conditional(csv_replies.as_csv(rows, fields), "text/csv", if_none_match, seconds)
 
 
 def forecast_response(reply: Reply, query: ForecastQuery, if_none_match: str, now: datetime) -> Response:
     seconds = lifetime(reply.fresh_until, now, may_change=query.model != reply.version)
     if query.format == "csv":
-        return table(csv_replies.flat_rows(reply.body), None, if_none_match, seconds)
+        return conditional(csv_replies.forecast_csv([reply.body], query.options), "text/csv", if_none_match, seconds)
     return conditional(reply.body, JSON, if_none_match, seconds, reply.digest)

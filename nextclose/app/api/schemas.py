@@ -166,7 +166,7 @@ class Scores(BaseModel):
     cover80: float | None
     cover95: float | None
     mape: float | None
-    pinball: float | None = Field(description="Mean quantile loss over the last close, times 10,000.")
+    pinball: float | None = Field(description="Mean quantile loss of the log return, times 10,000.")
 
 
 class Summary(Scores):

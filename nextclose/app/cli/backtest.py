@@ -12,7 +12,7 @@ from nextclose.errors import LookAheadError
 from nextclose.models.config import DEFAULT_HORIZON
 
 if TYPE_CHECKING:
-    from nextclose.engine.backtest import BacktestOptions, SeenDaysError
+    from nextclose.evaluation.backtest.walk import BacktestOptions, SeenDaysError
 
 
 def backtest(
@@ -45,13 +45,16 @@ def backtest(
     market: console.MarketName = None,
 ) -> None:
     """Score models on past days that they have not seen, beside naive and garch."""
-    from nextclose.engine import backtest as engine
-    from nextclose.training.backtest.result import SHOWN
+    from nextclose.evaluation.backtest import walk as engine
+    from nextclose.evaluation.backtest.result import SHOWN
+    from nextclose.training.run import refitted
 
     settings = {"strategy": strategy, "recipe": recipe, "epochs": epochs, "past": past, "known": known}
-    refitted = engine.sweep(arch or (), window or (), config_file, **settings)
+    swept = engine.sweep(arch or (), window or (), config_file, **settings)
     period = console.day(first), console.day(last)
-    options = engine.BacktestOptions(model or (), refitted, *period, horizon, refit_every, seeds, origins, scheduler)
+    options = engine.BacktestOptions(
+        model or (), swept, *period, horizon, refit_every, seeds, origins, scheduler, refitted
+    )
     with console.open_workspace() as workspace, console.progress() as progress:
         try:
             result = engine.backtest(workspace, wanted or None, options, market, progress)

@@ -12,7 +12,7 @@ Folder = Annotated[Path, typer.Argument(metavar="DIR", show_default=False)]
 
 def backup(folder: Folder) -> None:
     """Copy the database, the models and the prices to a new folder. The service may keep running."""
-    from nextclose.engine.backup import back_up
+    from nextclose.operations.backup import back_up
 
     with console.open_workspace() as workspace:
         print(back_up(workspace, folder))
@@ -25,7 +25,7 @@ def restore(
     ] = False,
 ) -> None:
     """Fill a home and an empty database from a backup."""
-    from nextclose.engine.backup import restore
+    from nextclose.operations.backup import restore
 
     with console.open_workspace() as workspace:
         print(restore(workspace, folder, skip_damaged))

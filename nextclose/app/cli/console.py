@@ -16,11 +16,11 @@ from rich.table import Table
 
 from nextclose.bands import MAX_HORIZON
 from nextclose.errors import InvalidRequestError, NextcloseError
-from nextclose.training.progress import Progress as Report
-from nextclose.training.progress import is_a_milestone
+from nextclose.progress import Progress as Report
+from nextclose.progress import is_a_milestone
 
 if TYPE_CHECKING:
-    from nextclose.engine.workspace import Workspace
+    from nextclose.forecasting.workspace import Workspace
 
 Tickers = Annotated[
     list[str] | None,
@@ -71,16 +71,14 @@ def day(moment: datetime | None) -> date | None:
 
 
 def open_workspace() -> "Workspace":
-    from nextclose.engine.settings import Settings
-    from nextclose.engine.workspace import Workspace
+    from nextclose.forecasting.settings import Settings
+    from nextclose.forecasting.workspace import Workspace
 
     return Workspace(Settings.from_environment())
 
 
-def print_csv(rows: Sequence[Mapping[str, Any]]) -> None:
-    from nextclose.app.csv_replies import as_csv
-
-    sys.stdout.write(as_csv(rows).replace("\r\n", "\n"))
+def print_csv(content: bytes) -> None:
+    sys.stdout.write(content.decode().replace("\r\n", "\n"))
 
 
 def warn(message: str) -> None:

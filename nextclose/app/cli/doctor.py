@@ -5,7 +5,7 @@ from nextclose.app.cli import console
 
 def doctor() -> int:
     """Try each provider's routes from this machine, and say what works and where they disagree."""
-    from nextclose.market.providers.checkup import STOCK, check_up
+    from nextclose.sources.providers.checkup import STOCK, check_up
 
     with console.open_workspace() as workspace, console.working("Asking the providers"):
         found = check_up(workspace.markets, workspace.clock())

@@ -10,7 +10,7 @@ from nextclose.errors import NextcloseError, SourceUnavailableError
 
 def fetch(wanted: Annotated[list[str], typer.Argument(metavar="TICKER_OR_UNIVERSE...", show_default=False)]) -> int:
     """Download prices into the cache. Fresh ones are skipped, so running it again resumes."""
-    from nextclose.market import bulk
+    from nextclose.sources import bulk
 
     failures: dict[str, NextcloseError] = {}
     with console.open_workspace() as workspace, console.progress() as report:

@@ -11,8 +11,8 @@ from nextclose.errors import NextcloseError
 from nextclose.models.config import DEFAULT_HORIZON
 
 if TYPE_CHECKING:
-    from nextclose.engine.options import ForecastOptions
-    from nextclose.engine.results import Forecast
+    from nextclose.forecasting.options import ForecastOptions
+    from nextclose.forecasting.results import Forecast
 
 
 def forecast(
@@ -31,9 +31,9 @@ def forecast(
 ) -> int:
     """Forecast tickers or price files."""
     from nextclose.app import csv_replies, replies
-    from nextclose.engine import forecast as engine
-    from nextclose.engine.options import ForecastOptions, checked_levels, checked_prices
-    from nextclose.engine.results import PLOTTED_DAYS
+    from nextclose.forecasting import forecast as engine
+    from nextclose.forecasting.options import ForecastOptions, checked_levels, checked_prices
+    from nextclose.forecasting.results import PLOTTED_DAYS
 
     levels, kept = checked_levels(quantiles or ()), PLOTTED_DAYS * bool(plot)
     options = ForecastOptions(horizon, console.day(as_of), model, levels, kept, overnight, checked_prices(touch or ()))
@@ -41,15 +41,13 @@ def forecast(
         made = engine.forecast(workspace, wanted, options, market)
     if plot and made:
         made.plot().savefig(plot, dpi=130)
-    bodies = [
-        (text, each if isinstance(each, NextcloseError) else replies.forecast_body(text, each, options))
-        for text, each in (made.outcomes.items() if output is not Format.table else ())
-    ]
+    found = {text: each for text, each in made.outcomes.items() if not isinstance(each, NextcloseError)}
     if output is Format.json:
-        print(replies.batch_body(bodies).decode())
-    elif output is Format.csv and made:
-        rows = [row for _, body in bodies if isinstance(body, bytes) for row in csv_replies.flat_rows(body)]
-        console.print_csv(rows)
+        bodies = replies.forecast_bodies(list(found), list(found.values()), options) if found else []
+        print(replies.batch_body([*zip(found, bodies, strict=True), *made.errors.items()]).decode())
+    elif output is Format.csv and found:
+        lines = csv_replies.forecast_lines(list(found), list(found.values()), options)
+        console.print_csv(csv_replies.forecast_csv(lines, options))
     for each in made.values() if output is not Format.json else ():
         if output is Format.table:
             _print(each, options)
@@ -74,7 +72,7 @@ def _print(made: "Forecast", options: "ForecastOptions") -> None:
             },
             **{f"q{level}": made.shown(price) for level, price in row.get("quantiles", {}).items()},
         }
-        for row in made.rows(options.horizon, options.quantiles)
+        for row in made.rows(options.quantiles)
     )
     for touch in made.touch(options.touch) if options.touch else ():
         print(

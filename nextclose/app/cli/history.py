@@ -2,6 +2,7 @@
 
 import sys
 from datetime import datetime
+from itertools import starmap
 from typing import Annotated
 
 import typer
@@ -27,22 +28,21 @@ def history(
 ) -> int:
     """Give what was forecast on each past day, beside what happened."""
     from nextclose.app import csv_replies, replies
-    from nextclose.engine import history as engine
-    from nextclose.engine.options import checked_levels
+    from nextclose.evaluation import history as engine
+    from nextclose.forecasting.options import checked_levels
 
     levels = checked_levels(quantiles or ())
     options = engine.HistoryOptions(console.day(first), console.day(last), model, horizon, step, levels)
     with console.working("Replaying the days"), console.open_workspace() as workspace:
-        rows, errors = engine.history(workspace, wanted, options, market)
+        replayed, errors = engine.history(workspace, wanted, options, market)
+        tables = list(replayed)
     if output is Format.json:
-        failures = [replies.failure(text, refusal) for text, refusal in errors.items()]
-        print(
-            replies.encode(
-                {"rows": replies.history_rows(rows, levels) if len(rows) else [], "errors": failures}
-            ).decode()
+        rows = [row for table in tables for row in replies.history_rows(table, levels)]
+        print(replies.encode({"rows": rows, "errors": list(starmap(replies.failure, errors.items()))}).decode())
+    for place, frame in enumerate(table.to_frame() for table in tables if output is not Format.json):
+        sys.stdout.write(
+            csv_replies.frame_csv(frame, not place) if output is Format.csv else frame.to_string(index=False) + "\n"
         )
-    elif len(rows):
-        sys.stdout.write(csv_replies.frame_csv(rows) if output is Format.csv else rows.to_string(index=False) + "\n")
     for text, refusal in errors.items():
         console.warn_refused(text, refusal)
     return int(bool(errors))

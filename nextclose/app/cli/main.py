@@ -7,7 +7,7 @@ import typer
 
 from nextclose.app.cli import backtest, backup, doctor, fetch, forecast, history, models, risk, schedule, serve, train
 from nextclose.errors import NextcloseError
-from nextclose.models import runtime
+from nextclose.models.runtimes.process import claim_process
 
 app = typer.Typer(
     help="Stock forecasts with bands that hold. Not investment advice.",
@@ -21,7 +21,7 @@ app.add_typer(models.app, name="models")
 
 
 def main(arguments: list[str] | None = None) -> int:
-    runtime.claim_process()
+    claim_process()
     for stream in (sys.stdout, sys.stderr):
         # Redirected on Windows, they get a code page that may have no Korean letters.
         if isinstance(stream, io.TextIOWrapper):

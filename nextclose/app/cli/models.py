@@ -66,8 +66,8 @@ def show(
 @app.command()
 def promote(wanted: Wanted, force: Annotated[bool, typer.Option("--force", help="Skip the gate.")] = False) -> int:
     """Make a model the default, if it passes the gate."""
-    from nextclose.engine import promotion
     from nextclose.errors import TooLittleHistoryError
+    from nextclose.operations import challengers as promotion
 
     with console.open_workspace() as workspace:
         try:
@@ -86,7 +86,7 @@ def promote(wanted: Wanted, force: Annotated[bool, typer.Option("--force", help=
 @app.command()
 def rollback() -> None:
     """Undo the latest promotion. The challengers that are waiting will not be promoted."""
-    from nextclose.engine import promotion
+    from nextclose.operations import challengers as promotion
 
     with console.open_workspace() as workspace:
         undone = promotion.roll_back(workspace)

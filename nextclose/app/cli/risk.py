@@ -28,9 +28,9 @@ def risk(
     plot: console.Plot = None,
 ) -> int:
     """Give a portfolio's value at risk and expected shortfall."""
-    from nextclose.app import replies
-    from nextclose.engine import risk as engine
-    from nextclose.engine.options import DEFAULT_CONFIDENCE, ForecastOptions, RiskOptions
+    from nextclose.app import csv_replies, replies
+    from nextclose.forecasting.options import DEFAULT_CONFIDENCE, ForecastOptions, RiskOptions
+    from nextclose.portfolios import risk as engine
 
     asked = ForecastOptions(horizon, console.day(as_of), model, overnight=overnight)
     options = RiskOptions.of(asked, confidence or DEFAULT_CONFIDENCE, currency, skip_errors)
@@ -50,7 +50,7 @@ def risk(
     if output is Format.json:
         print(replies.risk_body(measured).decode())
     elif output is Format.csv:
-        console.print_csv(measured.rows())
+        console.print_csv(csv_replies.as_csv(measured.rows()))
     else:
         console.print_table(steps.to_dict("records"))
     return 0

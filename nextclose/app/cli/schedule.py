@@ -15,7 +15,7 @@ def schedule(
 ) -> int:
     """Record the watchlist's forecasts after each close, and train and judge challengers."""
     from nextclose.app import logs
-    from nextclose.app.schedule.jobs import Schedule, check_health
+    from nextclose.operations.schedule import Schedule, check_health
 
     with console.open_workspace() as workspace:
         if check:

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from nextclose.app.allocator import tune_allocator
 from nextclose.app.cli import console
+from nextclose.app.serving.allocator import tune_allocator
 from nextclose.errors import InvalidRequestError
 
 

@@ -48,8 +48,8 @@ def train(
     ] = None,
 ) -> None:
     """Train a network and store it as a new version. The default model does not change."""
-    from nextclose.engine import train as engine
     from nextclose.models.config import configure
+    from nextclose.training import run as engine
 
     settings = {"arch": arch, "strategy": strategy, "window": window, "truncate": truncate}
     config = configure(config_file, **settings, epochs=epochs, seed=seed, recipe=recipe, past=past, known=known)

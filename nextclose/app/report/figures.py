@@ -11,8 +11,8 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from nextclose.bands import BANDS
-from nextclose.engine.plots import BLUE, INK
-from nextclose.training.backtest.result import REFERENCES, BacktestResult
+from nextclose.evaluation.backtest.result import REFERENCES, BacktestResult
+from nextclose.forecasting.plots import BLUE, INK
 
 _MONTHS_NAMED = 5
 
@@ -36,7 +36,7 @@ def coverage(result: BacktestResult) -> str:
     panels = _panels(len(BANDS))
     for axes, band in zip(panels, BANDS, strict=True):
         for name, contender in result.contenders.items():
-            axes.plot(contender.metrics.figures(["step"])[f"cover{band}"], **_style(result.contenders, name))  # type: ignore[arg-type]
+            axes.plot(contender.scores.metrics(["step"])[f"cover{band}"], **_style(result.contenders, name))  # type: ignore[arg-type]
         axes.axhline(band, color=INK, lw=1.5)
         axes.set(xlabel="step", xticks=range(1, result.steps + 1, 1 + result.steps // 11))
         axes.set_title(f"Outcomes inside the {band}% band, %", loc="left")
@@ -74,8 +74,8 @@ def heat_map(result: BacktestResult) -> str | None:
     )
     if len(swept) < 2:
         return None
-    garch = "garch", result.contenders["garch"].metrics
-    skill = np.array([result.contenders[name].metrics.figures(["step"], garch)["vs_garch"] for *_, name in swept])
+    garch = "garch", result.contenders["garch"].scores
+    skill = np.array([result.contenders[name].scores.metrics(["step"], garch)["vs_garch"] for *_, name in swept])
     (axes,) = _panels(1, width=11, height=1.2 + 0.4 * len(swept))
     reach = 1.7 * np.abs(skill).max()  # pale enough to read the figures on
     axes.pcolormesh(np.arange(1, result.steps + 1), np.arange(len(swept)), skill, cmap="RdBu", vmin=-reach, vmax=reach)

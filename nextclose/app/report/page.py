@@ -9,10 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from nextclose.app.csv_replies import frame_csv, inert
 from nextclose.app.report import figures
-from nextclose.training.backtest.result import REFERENCES, BacktestResult
+from nextclose.evaluation.backtest.result import REFERENCES, BacktestResult
 
 if TYPE_CHECKING:
-    from nextclose.engine.train import TrainingResult
+    from nextclose.training.run import TrainingResult
 
 _MODELS_DRAWN = _TICKERS_DRAWN = 3
 _DAYS_DRAWN = 120

@@ -1,17 +1,17 @@
 """Forecasters that learn only from the series in hand. Every score stands beside theirs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from nextclose.bands import LEVELS, MAX_HORIZON
 from nextclose.market.bars import Floats, Notice
-from nextclose.market.cleaning import History
+from nextclose.market.origins import Origins
+from nextclose.market.trading_status import Refusals
 from nextclose.models.baselines.averages import naive, wma
 from nextclose.models.baselines.fitted import arima, garch
 from nextclose.models.card import TAIL_FREEDOM, Card
-from nextclose.models.model import Origins
 
 Method = Callable[[Origins, int, Floats], Floats]  # from origins, steps and levels to quantiles
 
@@ -21,11 +21,14 @@ class Baseline:
     card: Card
     method: Method
 
-    def admit(self, history: History, steps: int) -> list[Notice]:
-        return []
+    def refusals(self, origins: Origins, steps: int) -> Refusals:
+        return {}
 
-    def quantiles(self, origins: Sequence[Origins], steps: int) -> Floats:
-        return np.concatenate([self.method(each, steps, np.array(self.card.levels)) for each in origins])
+    def notices(self, origins: Origins) -> Iterable[tuple[int, Notice]]:
+        return ()
+
+    def quantiles(self, origins: Origins, steps: int) -> Floats:
+        return self.method(origins, steps, np.array(self.card.levels))
 
 
 def _baseline(method: Method, description: str, tail_freedom: float | None = None) -> Baseline:

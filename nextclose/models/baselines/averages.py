@@ -3,35 +3,34 @@
 import numpy as np
 from scipy.special import ndtri
 
+from nextclose.features.prices import LEAST_SCALE
+from nextclose.features.rolling import averages, running_sum
 from nextclose.market.bars import Floats
-from nextclose.models.distribution import LEAST_SCALE, root_steps
-from nextclose.models.model import Origins
+from nextclose.market.origins import Origins
+from nextclose.models.distribution import root_steps
 
 _WMA_DAYS = 10
 
 
-def recent_size(errors: Floats, alpha: float = 0.06) -> Floats:
-    """Root of the exponential average of the squares known on each day."""
-    weights = (1 - alpha) ** np.arange(250)
-    total = np.convolve(np.nan_to_num(errors) ** 2, weights)[: len(errors)]
-    weight = np.convolve(np.isfinite(errors), weights)[: len(errors)]
-    size: Floats = np.maximum(np.sqrt(total / np.maximum(weight, 1e-12)), LEAST_SCALE)
+def _recent_size(errors: Floats, origins: Origins, alpha: float) -> Floats:
+    """Root of the exponential average of the squares known at each origin."""
+    variance = averages(errors**2, origins.rows, origins.floors, alpha, days=250)[0]
+    size: Floats = np.sqrt(np.fmax(variance, LEAST_SCALE**2))
     return size
 
 
 def naive(origins: Origins, steps: int, levels: Floats) -> Floats:
-    daily = recent_size(origins.history.returns)[origins.rows]
+    daily = _recent_size(origins.panel.returns, origins, alpha=0.06)
     return daily[:, None, None] * root_steps(steps)[:, None] * ndtri(levels)  # type: ignore[no-any-return]
 
 
 def wma(origins: Origins, steps: int, levels: Floats) -> Floats:
-    level = np.cumsum(np.nan_to_num(origins.history.returns))
-    weights = np.arange(_WMA_DAYS, 0, -1)
+    panel, weights = origins.panel, np.arange(_WMA_DAYS, 0, -1)
+    level = running_sum(panel.returns, panel.offsets)
     average = np.convolve(level, weights / weights.sum())[: len(level)]
-    average[: _WMA_DAYS - 1] = np.nan
-    sizes = [
-        recent_size(np.append(np.full(step, np.nan), level[step:] - average[:-step]), alpha=0.02)
-        for step in range(1, steps + 1)
-    ]
-    spread = np.maximum.accumulate(np.transpose(sizes)[origins.rows], axis=1)
+    ages = np.arange(len(level)) - panel.starts.repeat(panel.lengths)
+    errors = (
+        np.where(ages >= step + _WMA_DAYS - 1, level - np.roll(average, step), np.nan) for step in range(1, steps + 1)
+    )
+    spread = np.maximum.accumulate([_recent_size(each, origins, alpha=0.02) for each in errors]).T
     return (average - level)[origins.rows, None, None] + spread[..., None] * ndtri(levels)  # type: ignore[no-any-return]

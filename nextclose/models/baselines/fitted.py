@@ -11,9 +11,9 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtri
 
-from nextclose.market.bars import Floats
-from nextclose.models.distribution import LEAST_SCALE
-from nextclose.models.model import Origins, Rows
+from nextclose.features.prices import LEAST_SCALE
+from nextclose.market.bars import Floats, Ints
+from nextclose.market.origins import Origins
 
 _FIT_DAYS = 1000
 _ENOUGH_FOR_A_YEAR = 250
@@ -22,15 +22,17 @@ _PATHS = 4000
 _NODES_PER_UNIT = 2  # simulations for each factor of e in tomorrow's variance
 
 
-def _fits(origins: Origins) -> Iterator[tuple[Rows, Floats, Floats]]:
+def _fits(origins: Origins) -> Iterator[tuple[Ints, Floats, Floats]]:
     """For each refit: its origins as positions in the returns, the returns to fit on, and those returns."""
-    dates, returns = origins.history.dates, origins.history.returns
-    year, month = (np.searchsorted(dates, origins.dates.astype(f"datetime64[{unit}]")) for unit in "YM")
-    stops = np.where(year >= _ENOUGH_FOR_A_YEAR, year, np.where(month > _ENOUGH_TO_FIT, month, origins.rows + 1))
-    for stop in np.unique(stops):
-        rows, start = origins.rows[stops == stop], max(0, stop - _FIT_DAYS)
-        sample = returns[start:stop]
-        yield rows - start, sample[np.isfinite(sample)], returns[start : rows[-1] + 1]
+    for own in origins.by_series():
+        span = own.panel.span(own.series[0])
+        dates, returns, all_rows = own.panel.dates[span], own.panel.returns[span], own.rows - span.start
+        year, month = (np.searchsorted(dates, own.dates.astype(f"datetime64[{unit}]")) for unit in "YM")
+        stops = np.where(year >= _ENOUGH_FOR_A_YEAR, year, np.where(month > _ENOUGH_TO_FIT, month, all_rows + 1))
+        for stop in np.unique(stops):
+            rows, start = all_rows[stops == stop], max(0, stop - _FIT_DAYS)
+            sample = returns[start:stop]
+            yield rows - start, sample[np.isfinite(sample)], returns[start : rows[-1] + 1]
 
 
 def _size(sample: Floats) -> float:

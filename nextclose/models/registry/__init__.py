@@ -9,16 +9,17 @@ import numpy as np
 
 from nextclose.errors import LookAheadError
 from nextclose.market.bars import Flags
-from nextclose.market.calendars import Days
+from nextclose.market.calendars import Days, as_days
 from nextclose.models.card import Card
 from nextclose.models.model import Model
 from nextclose.models.registry.cache import ModelCache
 from nextclose.models.registry.catalogue import STARTER, Catalogue
 from nextclose.models.registry.champion import Champion
+from nextclose.models.runtimes import Runtime
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
+class Versions:
     """The versions that may answer one request, in order of preference. Later ones answer for earlier days."""
 
     cards: list[Card]
@@ -39,28 +40,29 @@ class Line:
         return tuple(dict.fromkeys(column for card in self.cards for column in card.columns))
 
     def answering(self, days: Days) -> Iterator[tuple[Card, Flags]]:
-        """Each version that is the first not to have seen some of the evenings, with those. Earlier ones come first."""
+        """Each day is answered by the first version that had seen no later one. Earlier versions come first."""
         is_open, found = np.ones(len(days), dtype=bool), []
         for card in self.cards:
             if (own := is_open & (days >= np.datetime64(card.trained_until or date.min))).any():
                 found.append((card, own))
-                is_open &= ~own
+                if not (is_open := is_open & ~own).any():
+                    break
         return reversed(found)
 
 
 class Registry:
-    def __init__(self, home: Path, starter: Path = STARTER) -> None:
+    def __init__(self, home: Path, starter: Path = STARTER, runtime: Runtime = "lite") -> None:
         self.catalogue = Catalogue(home, starter)
-        self.cache = ModelCache(self.catalogue)
+        self.cache = ModelCache(self.catalogue, runtime)
         self.champion = Champion(self.catalogue, self.cache)
 
-    def line(self, wanted: str | None = None, as_of: date | None = None) -> Line:
-        """The versions of a name, a version or the default that had seen no day after `as_of`."""
-        whole = Line(self.champion.line if wanted is None else self.catalogue.find(wanted), self.cache.load)
+    def versions(self, wanted: str | None = None, as_of: date | None = None) -> Versions:
+        """Of a name, a version or the default, those from the first that had seen no day after `as_of`."""
+        whole = Versions(self.champion.versions if wanted is None else self.catalogue.find(wanted), self.cache.load)
         if as_of is None:
             return whole
-        if unseen := [card for card in whole.cards if not card.has_seen_after(as_of)]:
-            return Line(unseen, whole.load)
+        for card, _ in whole.answering(as_days([as_of])):
+            return Versions(whole.cards[whole.cards.index(card) :], whole.load)
         raise LookAheadError(
             f"{wanted or 'The default model'} has seen prices up to {whole.first_unseen}, later than {as_of}: "
             f"ask for the model garch or naive, or train one with --until {as_of}.",
@@ -69,4 +71,4 @@ class Registry:
 
     def choose(self, wanted: str | None = None, as_of: date | None = None) -> Card:
         """The newest version of `wanted` that had seen no day after `as_of`."""
-        return self.line(wanted, as_of).first
+        return self.versions(wanted, as_of).first

@@ -10,13 +10,14 @@ from nextclose.models.baselines import BASELINES
 from nextclose.models.card import Card
 from nextclose.models.model import Model
 from nextclose.models.registry.catalogue import Catalogue
+from nextclose.models.runtimes import Runtime
 
 _KEPT_LOADED = 5  # every shipped version fits, so a batch of series that end in different years loads none twice
 
 
 class ModelCache:
-    def __init__(self, catalogue: Catalogue) -> None:
-        self._catalogue = catalogue
+    def __init__(self, catalogue: Catalogue, runtime: Runtime) -> None:
+        self._catalogue, self.runtime = catalogue, runtime
         self.pinned: Model | None = None  # never dropped, whatever else is asked for
         self._loaded: LRUCache[str, Model] = LRUCache(_KEPT_LOADED)
         self._lock, self._loading = threading.Lock(), threading.Lock()
@@ -32,8 +33,9 @@ class ModelCache:
         if model := self.at_hand(card):
             return model
         with self._loading:
-            model = self.at_hand(card) or bundle.load(self._catalogue.folder(card))
+            model = self.at_hand(card) or bundle.load(self._catalogue.folder(card), self.runtime)
             with self._lock:
-                self._loaded[card.version] = model
-            gc.collect()  # the graph of a model that has dropped out is full of cycles
+                is_full, self._loaded[card.version] = len(self._loaded) == _KEPT_LOADED, model
+            if is_full:
+                gc.collect()  # the graph of a model that has dropped out is full of cycles
         return model

@@ -20,7 +20,7 @@ class Champion:
         self._broken: TTLCache[str, bool] = TTLCache(100, ttl=60)  # a shared folder may only be late
 
     @property
-    def line(self) -> list[Card]:
+    def versions(self) -> list[Card]:
         """The one that serves, then those that served before it, which answer for earlier days."""
         return [*self._promoted, *self._catalogue.starters]
 

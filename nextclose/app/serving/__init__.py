@@ -1,0 +1,1 @@
+"""What lies between the routes and the forecasts: batching, waiting and remembered replies."""

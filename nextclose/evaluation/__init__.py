@@ -1,0 +1,1 @@
+"""Forecasts beside what happened: outcomes, scores, history and backtests."""

@@ -1,0 +1,1 @@
+"""A network's inputs, as kernels over a panel."""

@@ -1,0 +1,114 @@
+"""One model's forecasts from many origins, and what users read of them: prices and chances for each step."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from nextclose.bands import LEVELS, PRICE_LEVELS
+from nextclose.forecasting.table import FIELDS, ForecastTable, as_column, quantile_field
+from nextclose.kernels import Part, Result, kernel, side_by_side
+from nextclose.market.bars import Floats, Ints
+from nextclose.market.calendars import Days
+from nextclose.market.origins import Origins
+from nextclose.market.overnight import Overnight, OvernightMoves
+from nextclose.market.rounding import significant, tidy
+from nextclose.market.tickers import Ticker
+from nextclose.models.card import Card
+from nextclose.models.distribution import Distribution, root_steps
+from nextclose.models.model import Model, predict
+from nextclose.models.morning import in_the_morning
+
+_UNCHANGED_DAYS = 120
+_USUAL_DAYS = 250
+_ROWS_A_BATCH = 40_000
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    origins: Origins
+    model: Card
+    distribution: Distribution
+    dates: Days  # (origins, steps)
+    figures: Floats  # (origins, steps, FIELDS), read from the distribution
+    usual_volatility: Floats  # the standard deviation of the last year's daily log returns
+    overnight: Overnight | None  # None in the evening
+    night_shifts: Floats  # of the log medians, from the evening's
+
+    @classmethod
+    def of(cls, model: Model, origins: Origins, steps: int, moves: OvernightMoves | None = None) -> "Batch":
+        """With New York's `moves`, the morning's forecasts."""
+        distribution, shifts = predict(model, origins, steps), np.zeros(len(origins))
+        if moves:
+            distribution, shifts = in_the_morning(distribution, origins, moves)
+        unchanged, variance = _recent_returns(origins.panel.returns, origins.rows, origins.floors)
+        levels = np.moveaxis(_prices(distribution, origins.closes, LEVELS), -1, 0)
+        found = dict(zip(PRICE_LEVELS, levels, strict=True))
+        # Prices move in ticks, so some days end unchanged. A smooth law counts half of those as up.
+        chance = (1 - distribution.cdf(0.0)) * (1 - unchanged[:, None] / root_steps(steps))
+        found |= {"prob_up": chance.clip(0.005, 0.995).round(3), "volatility": significant(distribution.deviation(), 4)}
+        return cls(
+            origins,
+            model.card,
+            distribution,
+            origins.days_after(origins.days, steps),
+            np.stack([found[field] for field in FIELDS], axis=-1),
+            significant(np.sqrt(variance), 4),
+            moves.reported if moves else None,
+            shifts,
+        )
+
+    @cached_property
+    def tickers(self) -> list[Ticker]:
+        return [self.origins.panel.tickers[each] for each in self.origins.series.tolist()]
+
+    @cached_property
+    def last_closes(self) -> list[float]:
+        return list(map(tidy, self.origins.closes.tolist()))
+
+    def table(self, levels: Sequence[float] = (), places: list[int] | slice = slice(None)) -> ForecastTable:
+        """Of those origins. Each of `levels` adds a column."""
+        dates, origins = self.dates[places], self.origins
+        series, of_each = np.unique(origins.series[places], return_inverse=True)
+        columns = {
+            "ticker": as_column([origins.panel.tickers[each].id for each in series.tolist()])[of_each],
+            "as_of": origins.days[places],
+            "step": np.broadcast_to(np.arange(1, dates.shape[1] + 1), dates.shape),
+            "date": dates,
+            **dict(zip(FIELDS, self.figures[places].transpose(2, 0, 1), strict=True)),
+        }
+        if levels:
+            asked = _prices(self.distribution[places], origins.closes[places], levels).transpose(2, 0, 1)
+            columns |= zip(map(quantile_field, levels), asked, strict=True)
+        return ForecastTable(columns)
+
+
+def in_batches(model: Model, origins: Origins, steps: int, read: Callable[[Batch], Result]) -> Iterator[Result]:
+    """What is read from each batch of many origins, which are never all held at once."""
+    return each_of(model.card, lambda part: read(Batch.of(model, part, steps)), origins.in_parts(_ROWS_A_BATCH))
+
+
+def each_of(card: Card, work: Callable[[Part], Result], parts: Iterable[Part]) -> Iterator[Result]:
+    """Side by side, unless it may be a fit: those hold the interpreter, and change the warning filters."""
+    return map(work, parts) if card.kind == "baseline" else side_by_side(work, parts)
+
+
+def _prices(distribution: Distribution, closes: Floats, levels: Sequence[float]) -> Floats:
+    """(origins, steps, levels)."""
+    return significant(closes[:, None, None] * np.exp(distribution.quantiles(levels)))
+
+
+@kernel
+def _recent_returns(returns: Floats, rows: Ints, floors: Ints) -> tuple[Floats, Floats]:
+    """For each origin, the share of its last days that ended unchanged, and its last year's variance."""
+    unchanged, variances = np.empty(len(rows)), np.empty(len(rows))
+    for place, row in enumerate(rows):
+        year = returns[max(floors[place] + 1, row + 1 - _USUAL_DAYS) : row + 1]
+        zeros, known, squares = 0, 0, 0.0
+        for move in year[-_UNCHANGED_DAYS:]:
+            zeros += move == 0
+        for move in year:
+            known, squares = known + (move == move), squares + (move * move if move == move else 0.0)
+        unchanged[place], variances[place] = zeros / len(year[-_UNCHANGED_DAYS:]), squares / max(known, 1)
+    return unchanged, variances

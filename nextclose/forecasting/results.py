@@ -1,0 +1,221 @@
+"""Forecasts as callers get them."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from html import escape
+from typing import TYPE_CHECKING, Any, cast
+
+import pandas as pd
+
+from nextclose.errors import NextcloseError
+from nextclose.forecasting.batch import Batch
+from nextclose.forecasting.options import checked_levels, checked_prices
+from nextclose.forecasting.table import ROW_FIELDS, ForecastTable, quantile_field
+from nextclose.market.bars import Bars, Floats, Notice
+from nextclose.market.calendars import day_at
+from nextclose.market.overnight import Overnight
+from nextclose.market.prices import Provenance
+from nextclose.market.tickers import Ticker, normalise
+from nextclose.models.card import Card
+from nextclose.models.distribution import Distribution
+from nextclose.simulation.sessions import SESSION_DAYS
+from nextclose.simulation.touch import Touch, touches
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+PLOTTED_DAYS = 60
+_SHOWN = 20
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Forecast:
+    """One series' distribution of closes for each of the next trading days. It is a view of a batch's row."""
+
+    batch: Batch
+    place: int
+    series: Ticker
+    notices: tuple[Notice, ...]
+    data: Provenance
+
+    @property
+    def ticker(self) -> str:
+        return str(self.series.id)
+
+    @property
+    def name(self) -> str | None:
+        return self.series.name
+
+    @property
+    def market(self) -> str:
+        return self.series.market.name
+
+    @property
+    def currency(self) -> str | None:
+        return self.series.currency
+
+    @property
+    def as_of(self) -> date:
+        """The last finished trading day that was used."""
+        return day_at(self.batch.origins.days, self.place)
+
+    @property
+    def overnight(self) -> Overnight | None:
+        return self.batch.overnight
+
+    @property
+    def last_close(self) -> float:
+        return self.batch.last_closes[self.place]
+
+    @property
+    def usual_volatility(self) -> float:
+        return self.batch.usual_volatility.item(self.place)
+
+    @property
+    def dates(self) -> list[date]:
+        return cast(list[date], self.batch.dates[self.place].tolist())
+
+    @property
+    def model(self) -> Card:
+        return self.batch.model
+
+    @property
+    def distribution(self) -> Distribution:
+        return self.batch.distribution[self.place]
+
+    def recent(self, days: int) -> Bars:
+        """The last cleaned prices, as far as the options had them kept."""
+        return self.batch.origins.panel.bars(self.batch.origins.series.item(self.place), days)
+
+    def quantile(self, level: float) -> Floats:
+        """The price that the close stays at or below with that chance, for each step."""
+        levels = checked_levels(level)
+        return cast(Floats, table_of([self], levels).columns[quantile_field(levels[0])][0])
+
+    def prob_touch(self, price: float, *, intraday: bool = False) -> float:
+        """The chance that some close within the horizon is at or past `price`. With `intraday`, some low or high."""
+        (touch,) = self.touch([price])
+        return touch.prob_intraday if intraday else touch.prob_close
+
+    def touch(self, prices: Iterable[float]) -> list[Touch]:
+        """Both chances, for each price."""
+        night = self.batch.night_shifts.item(self.place)
+        return touches(self.distribution, self.recent(SESSION_DAYS), checked_prices(prices), night)
+
+    def to_frame(self, quantiles: Iterable[float] = ()) -> pd.DataFrame:
+        """A row for each step. Each of `quantiles` adds a column such as `q0.01`."""
+        return table_of([self], checked_levels(quantiles)).to_frame()
+
+    def rows(self, levels: Sequence[float] = ()) -> list[dict[str, Any]]:
+        return rows_of_steps([self], levels)
+
+    def plot(self, axes: "Axes | None" = None) -> "Figure":
+        """A fan chart, on a new figure or on `axes`."""
+        from nextclose.forecasting import plots
+
+        return plots.fans([self], axes)
+
+    @property
+    def heading(self) -> str:
+        title = " ".join(filter(None, [self.ticker, self.name, f"({self.market})"]))
+        close = " ".join(filter(None, [self.shown(self.last_close), self.currency]))
+        night = self.overnight and f" Morning forecast, after {self.overnight.move:+.2%} in New York."
+        return f"{title} closed at {close} on {self.as_of}.{night or ''} Model: {self.model.name}."
+
+    def shown(self, price: float) -> str:
+        """With as many decimals as a price of this size needs."""
+        last = self.last_close
+        return f"{price:,.{0 if last >= 5000 else 2 if last >= 10 else 4 if last >= 0.1 else 8}f}"
+
+    def __repr__(self) -> str:
+        table = self.to_frame()[list(ROW_FIELDS)].to_string(index=False)
+        return "\n".join([self.heading, table, *(notice.message for notice in self.notices)])
+
+    def _repr_html_(self) -> str:
+        return html_of(self.heading, self.to_frame()[list(ROW_FIELDS)], [notice.message for notice in self.notices])
+
+
+class Forecasts(Mapping[str, Forecast]):
+    """Forecasts by ticker, in the order asked for. What could not be forecast is in `errors`."""
+
+    def __init__(self, outcomes: Mapping[str, Forecast | NextcloseError]) -> None:
+        self.outcomes = dict(outcomes)  # by the words that asked for each
+        self.errors = {text: each for text, each in outcomes.items() if isinstance(each, NextcloseError)}
+        self._forecasts: dict[str, Forecast] = {}
+        for text, each in outcomes.items():
+            if isinstance(each, Forecast):
+                self._forecasts[text if each.ticker in self._forecasts else each.ticker] = each
+
+    @cached_property
+    def _by_code(self) -> dict[str, Forecast]:
+        return {each.series.code: each for each in reversed(self._forecasts.values())}
+
+    def __getitem__(self, ticker: str) -> Forecast:
+        """By its code, or as it was asked for."""
+        text = str(ticker)
+        found = self._forecasts.get(text) or self.outcomes.get(text) or self._by_code.get(normalise(text))
+        if not isinstance(found, Forecast):
+            raise KeyError(f"{ticker}: {found}" if found else ticker)
+        return found
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._forecasts)
+
+    def __len__(self) -> int:
+        return len(self._forecasts)
+
+    def to_frame(self, quantiles: Iterable[float] = ()) -> pd.DataFrame:
+        """A row for each ticker and step. Each of `quantiles` adds a column such as `q0.01`."""
+        return table_of(list(self._forecasts.values()), checked_levels(quantiles)).to_frame()
+
+    def plot(self) -> "Figure":
+        """A fan chart for each ticker."""
+        from nextclose.forecasting import plots
+
+        return plots.fans(list(self.values()))
+
+    def __repr__(self) -> str:
+        if len(self) == 1 and not self.errors:
+            return repr(*self.values())
+        heading, table, remarks = self._overview()
+        return "\n".join([heading, table.to_string(index=False), *remarks])
+
+    def _repr_html_(self) -> str:
+        return (
+            next(iter(self.values()))._repr_html_()
+            if len(self) == 1 and not self.errors
+            else html_of(*self._overview())
+        )
+
+    def _overview(self) -> tuple[str, pd.DataFrame, list[str]]:
+        rows = [
+            {"ticker": each.ticker, "name": each.name or "", "as_of": each.as_of, "last_close": each.last_close}
+            | {field: each.rows()[-1][field] for field in ("date", "close", "lo_80", "hi_80", "prob_up")}
+            | {"notices": " ".join(notice.code for notice in each.notices)}
+            for each in list(self.values())[:_SHOWN]
+        ]
+        which = f"the first {_SHOWN}" if len(self) > _SHOWN else "each"
+        heading = f"{len(self)} forecasts and {len(self.errors)} errors. The last step of {which}:"
+        return heading, pd.DataFrame(rows), [f"{text}: {error}" for text, error in list(self.errors.items())[:_SHOWN]]
+
+
+def table_of(forecasts: Sequence[Forecast], levels: Sequence[float] = ()) -> ForecastTable:
+    """In their order, whichever batches they are of. There must be one."""
+    by_batch: dict[Batch, list[int]] = {}
+    for number, each in enumerate(forecasts):
+        by_batch.setdefault(each.batch, []).append(number)
+    tables = [batch.table(levels, [forecasts[each].place for each in numbers]) for batch, numbers in by_batch.items()]
+    return ForecastTable.join(tables, list(by_batch.values()))
+
+
+def rows_of_steps(forecasts: Sequence[Forecast], levels: Sequence[float]) -> list[dict[str, Any]]:
+    """As the API has them under each forecast."""
+    return table_of(forecasts, levels).only([*ROW_FIELDS, *map(quantile_field, levels)]).rows(levels)
+
+
+def html_of(heading: str, table: pd.DataFrame, remarks: Sequence[str]) -> str:
+    lines = "".join(f"<li>{escape(remark)}</li>" for remark in remarks)
+    return f"<p>{escape(heading)}</p>{table.to_html(index=False, border=0)}{f'<ul>{lines}</ul>' if lines else ''}"

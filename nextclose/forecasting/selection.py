@@ -1,0 +1,157 @@
+"""What a caller names as data, turned into series: tickers, universes, files and DataFrames."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from itertools import chain
+from pathlib import Path
+from typing import Any, Protocol, TypeAlias
+
+import pandas as pd
+
+from nextclose.errors import InvalidRequestError, NextcloseError
+from nextclose.forecasting.workspace import Workspace
+from nextclose.market.bars import Bars
+from nextclose.market.calendars import Market
+from nextclose.market.lateness import stale_notice
+from nextclose.market.prices import Prices
+from nextclose.sources import bulk
+from nextclose.sources.files import reader
+from nextclose.sources.files.frames import in_pandas, is_dated
+from nextclose.sources.files.headers import Columns
+from nextclose.sources.source import Source
+from nextclose.storage import signature
+
+
+class ArrowFrame(Protocol):
+    """A polars DataFrame, an Arrow table, or the like."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+Frame: TypeAlias = "pd.DataFrame | pd.Series[Any]"
+Name: TypeAlias = "str | os.PathLike[str]"
+Data: TypeAlias = "Name | Iterable[Name] | Frame | ArrowFrame | Mapping[str, Frame | ArrowFrame]"
+_LONGEST_LEAD = timedelta(days=1)  # by which a file may have been saved before its last row's day
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Series by the words that asked for them. Those of a source are not loaded yet."""
+
+    source: Source
+    requested: list[str]  # in the caller's order
+    named: set[str]  # those that are not only members of a universe or a table
+    own: dict[str, Prices | NextcloseError]  # from files and frames
+
+    def load(self, as_of: date | None, *, patient: bool = False, whole: bool = True) -> Iterator[bulk.Loaded]:
+        """In the order of arrival. With `patient`, a provider's pause is waited out."""
+        source, tickers = self.source, [text for text in self.requested if text not in self.own]
+        loaded = bulk.load(source, tickers, as_of) if patient else bulk.load_once(source, tickers, as_of, whole=whole)
+        return chain(self.own.items(), loaded)
+
+    def in_order(self, as_of: date | None, *, whole: bool = True) -> Iterator[bulk.Loaded]:
+        """In the caller's order. Those that arrive early wait their turn."""
+        arriving, early = self.load(as_of, whole=whole), dict[str, Prices | NextcloseError]()
+        for text in self.requested:
+            while text not in early:
+                early.update([next(arriving)])
+            yield text, early.pop(text)
+
+
+def select(
+    workspace: Workspace, data: Data, chosen_on: date | None = None, market: str | None = None, columns: Columns = ()
+) -> Selection:
+    """A universe's largest stocks are those of `chosen_on`, so that no later growth decides who is in.
+
+    `columns` are those of the user's own that are to be read beside the prices.
+    """
+    source = workspace.source.with_columns(columns)
+    stated, requested = workspace.markets[market] if market else None, []
+    own: dict[str, Prices | NextcloseError] = {}
+    for name, content in (parts := _parts(data)):
+        if content is None and not _names_a_file(name):
+            requested += bulk.expand(source, [name], chosen_on)
+            continue
+        read, is_file = _read(workspace, name, content, stated, columns), content is None
+        seen = is_file and any(isinstance(each, Bars) for each in read.values()) and signature(Path(name).expanduser())
+        found = _own_prices(read, workspace.clock(), "file" if is_file else "request", seen.saved_at if seen else None)
+        # Two tables may hold one ticker, and neither may hide the other.
+        found = {f"{key} in {name}" if key in own and key != name else key: each for key, each in found.items()}
+        own |= found
+        requested += found
+    if stated and not own:
+        raise InvalidRequestError("market describes files and DataFrames: a ticker has its own market.")
+    if not requested:
+        raise InvalidRequestError("No tickers were given.")
+    return Selection(source, list(dict.fromkeys(requested)), {name for name, _ in parts}, own)
+
+
+def own_prices(bars: Bars, now: datetime, source: str, saved_at: datetime | None = None) -> Prices:
+    """The caller's own rows, without one whose exchange had not closed when they were saved."""
+    market = bars.ticker.market.at_exchange
+    # Archives and build tools stamp files with times long before their rows, which say nothing.
+    is_believable = saved_at and saved_at + _LONGEST_LEAD >= market.begins(bars.last_day)
+    return Prices.own(bars, market.last_final_day(min(now, saved_at) if saved_at and is_believable else now), source)
+
+
+def plain(data: Any) -> Any:
+    """Frames in pandas, and any other collection of tickers as a list."""
+    if isinstance(data, Mapping):
+        return {name: in_pandas(frame) for name, frame in data.items()}
+    data = in_pandas(data)
+    if isinstance(data, pd.Series):  # prices may be text too, but then they are dated
+        are_tickers = pd.api.types.is_string_dtype(data.astype(object)) and not is_dated(data.index)
+        return data.tolist() if are_tickers else data
+    return list(data) if isinstance(data, Iterable) and not isinstance(data, str | pd.DataFrame) else data
+
+
+def _parts(given: Data) -> list[tuple[str, "Frame | None"]]:
+    data = plain(given)
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return [("", data)]
+    if isinstance(data, Mapping) and all(isinstance(each, pd.DataFrame | pd.Series) for each in data.values()):
+        return [(str(name), frame) for name, frame in data.items()]
+    names = data if isinstance(data, list) else [data]
+    for name in names:
+        if not isinstance(name, str | os.PathLike):
+            raise InvalidRequestError(
+                f"data holds {type(name).__name__}: give tickers as text, paths, a DataFrame, or DataFrames by ticker."
+            )
+    return [(str(name), None) for name in names]
+
+
+def _names_a_file(text: str) -> bool:
+    return text.lower().endswith((*reader.SUFFIXES, ".xls")) or os.path.isfile(text)
+
+
+def _read(
+    workspace: Workspace, name: str, frame: "Frame | None", market: Market | None, columns: Columns
+) -> reader.Series:
+    """A lone series goes by the name that asked for it."""
+    try:
+        if frame is None:
+            found = reader.read_table_file(Path(name).expanduser(), workspace.markets, market, columns)
+        else:
+            found = reader.read_frame(frame, name, workspace.markets, market, columns)
+    except NextcloseError as refusal:
+        return {name or "DataFrame": refusal}
+    return {name: next(iter(found.values()))} if name and len(found) == 1 else found
+
+
+def _own_prices(
+    found: reader.Series, now: datetime, source: str, saved_at: datetime | None
+) -> dict[str, Prices | NextcloseError]:
+    """Each series is forecast from its own last day, whatever stands beside it. One that ends early is stale."""
+    prices = {
+        key: own_prices(each, now, source, saved_at) if isinstance(each, Bars) else each for key, each in found.items()
+    }
+    usable = {key: each for key, each in prices.items() if isinstance(each, Prices) and len(each.bars)}
+    ends: dict[str, date] = {}
+    for bars in (each.bars for each in usable.values()):
+        ends[bars.ticker.market.name] = max(bars.last_day, ends.get(bars.ticker.market.name, date.min))
+    for key, each in usable.items():
+        if (last := each.bars.last_day) < ends[each.bars.ticker.market.name]:
+            prices[key] = replace(each, stale=True, notices=(*each.notices, stale_notice(each.bars, last)))
+    return prices

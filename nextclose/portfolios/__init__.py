@@ -1,0 +1,1 @@
+"""Many series together: joint paths, and a portfolio's risk."""

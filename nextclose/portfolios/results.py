@@ -1,0 +1,161 @@
+"""A portfolio's risk as callers get it."""
+
+from dataclasses import dataclass
+from datetime import date
+from math import fsum
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from nextclose.bands import PRICE_LEVELS
+from nextclose.errors import InvalidRequestError, NextcloseError
+from nextclose.forecasting.results import Forecast, html_of
+from nextclose.market.bars import Floats, Notice
+from nextclose.market.rounding import significant
+from nextclose.models.card import Card
+from nextclose.simulation.losses import Losses
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Share:
+    forecast: Forecast
+    value: float
+    shares: float
+    share_of_es: float
+    currency: str | None  # of its prices
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Risk:
+    """Value at risk and expected shortfall, as losses in `currency`. They are positive when money is lost."""
+
+    as_of: date
+    currency: str | None
+    dates: list[date]  # on which any holding trades
+    confidence: tuple[float, ...]
+    losses: Losses
+    shares: list[Share]
+    rates: dict[str, float]  # the exchange rates that were used
+    model: Card
+    notices: tuple[Notice, ...]
+    errors: dict[str, NextcloseError]  # of the holdings that `skip_errors` left out
+
+    @property
+    def value(self) -> float:
+        """Longs less shorts."""
+        return _money(fsum(each.value for each in self.shares))
+
+    @property
+    def gross(self) -> float:
+        """Longs and shorts."""
+        return _money(fsum(abs(each.value) for each in self.shares))
+
+    @property
+    def positions(self) -> pd.DataFrame:
+        """A row for each holding. `share_of_es` is of the last step, at the lowest confidence."""
+        return pd.DataFrame(self.position_rows())
+
+    def var(self, confidence: float) -> Floats:
+        """The loss that is passed with a chance of one less `confidence`, for each step."""
+        return significant(self.losses.var[:, self._place(confidence)])
+
+    def es(self, confidence: float) -> Floats:
+        """The mean of the losses past that, for each step."""
+        return significant(self.losses.es[:, self._place(confidence)])
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each step and confidence."""
+        return pd.DataFrame(self.rows()).astype({"date": "datetime64[ms]"})
+
+    def rows(self) -> list[dict[str, Any]]:
+        figures = zip(
+            self.dates, significant(self.losses.var).tolist(), significant(self.losses.es).tolist(), strict=True
+        )
+        return [
+            {"step": step, "date": day, "confidence": level, "var": var, "es": es}
+            for step, (day, *by_level) in enumerate(figures, start=1)
+            for level, var, es in zip(self.confidence, *by_level, strict=True)
+        ]
+
+    def band_rows(self) -> list[dict[str, Any]]:
+        """The portfolio's own value on each day, with the fields of a forecast's rows."""
+        values = significant(self.value + self.losses.bands, 8).tolist()
+        return [
+            {"step": step, "date": day, **dict(zip(PRICE_LEVELS, row, strict=True))}
+            for step, (day, row) in enumerate(zip(self.dates, values, strict=True), start=1)
+        ]
+
+    def position_rows(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "ticker": each.forecast.ticker,
+                "name": each.forecast.name,
+                "value": _money(each.value),
+                "shares": _money(each.shares),
+                "share_of_es": round(each.share_of_es, 6),
+                "last_close": each.forecast.last_close,
+                "currency": each.currency,
+                "as_of": each.forecast.as_of,
+            }
+            for each in self.shares
+        ]
+
+    def plot(self) -> "Figure":
+        """The portfolio's fan, and the holdings that carry the most risk."""
+        from nextclose.portfolios import plots
+
+        return plots.portfolio(self)
+
+    @property
+    def heading(self) -> str:
+        worth = " ".join(filter(None, [self.shown(self.value), self.currency]))
+        count = f"{len(self.shares):,} holding{'s' * (len(self.shares) > 1)}"
+        return f"{count} worth {worth} on {self.as_of}. Model: {self.model.name}."
+
+    def shown(self, amount: float) -> str:
+        return f"{amount:,.{0 if self.gross >= 100_000 else 2 if self.gross >= 100 else 4}f}"
+
+    def tables(self, most: int = _SHOWN) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """For reading: the holdings that carry the most risk, and the losses by step."""
+        steps = pd.DataFrame({"step": np.arange(1, len(self.dates) + 1), "date": map(str, self.dates)})
+        for level in self.confidence:
+            for name, amounts in (("VaR", self.var(level)), ("ES", self.es(level))):
+                steps[f"{name} {100 * level:g}%"] = list(map(self.shown, amounts))
+        largest = sorted(self.shares, key=lambda each: -each.share_of_es)[:most]
+        holdings = [
+            (
+                each.forecast.ticker,
+                each.forecast.name or "",
+                f"{round(each.shares, 4):,.12g}",
+                self.shown(each.value),
+                f"{each.share_of_es:.1%}",
+            )
+            for each in largest
+        ]
+        return pd.DataFrame(holdings, columns=["ticker", "name", "shares", "value", "share of ES"]), steps
+
+    def __repr__(self) -> str:
+        holdings, steps = (table.to_string(index=False) for table in self.tables())
+        return "\n".join([self.heading, holdings, *(notice.message for notice in self.notices), "", steps])
+
+    def _repr_html_(self) -> str:
+        holdings, steps = self.tables()
+        return html_of(self.heading, holdings, [notice.message for notice in self.notices]) + html_of("", steps, [])
+
+    def _place(self, confidence: float) -> int:
+        if confidence not in self.confidence:
+            raise InvalidRequestError(
+                f"The risk was measured at {self.confidence}: ask for {confidence} as confidence."
+            )
+        return self.confidence.index(confidence)
+
+
+def _money(amount: float) -> float:
+    """Without the dust of arithmetic."""
+    return float(f"{amount:.12g}")

@@ -1,0 +1,1 @@
+"""Where prices and holdings come from: providers, local files, and the readers of both."""
