@@ -18,6 +18,12 @@ from benchmarks import harness, load
 from nextclose.market.calendars import Markets
 from tests.servers import NEXTCLOSE, environment, serving
 
+HISTORY = "import sys, warnings, nextclose; warnings.simplefilter('ignore'); nextclose.history(sys.argv[1:])"
+
+
+def since_2021():
+    return pd.read_parquet(harness.TABLES[0]).query("Date >= '2021'")
+
 
 def multiplied(table, times, path):
     """The table again and again, under new codes. Returns them."""
@@ -68,12 +74,9 @@ def risk(scratch):
 
 
 def history(scratch):
-    tickers = multiplied(
-        pd.read_parquet(harness.TABLES[0]).query("Date >= '2021'"), 4, path := scratch / "prices.parquet"
-    )
-    script = "import sys, warnings, nextclose; warnings.simplefilter('ignore'); nextclose.history(sys.argv[1:])"
+    tickers = multiplied(since_2021(), 4, path := scratch / "prices.parquet")
     for count in (200, 2000):
-        command = [sys.executable, "-c", script, *tickers[:count]]
+        command = [sys.executable, "-c", HISTORY, *tickers[:count]]
         yield process_cost(f"a year's history of {count:,} tickers", command, home=scratch, source=path)
 
 

@@ -6,7 +6,6 @@ Usage: python -m benchmarks.speed [serving] [processes] [training]
 import os
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from pathlib import Path
@@ -16,7 +15,7 @@ import numpy as np
 import pandas as pd
 from arch import arch_model
 
-from benchmarks import harness, load
+from benchmarks import growth, harness, load
 from tests.servers import NEXTCLOSE, environment, serving
 from tests.standin import StandIn
 
@@ -25,7 +24,7 @@ _WARM_FRAME = """
 import statistics, sys, timeit, warnings, pandas, nextclose
 warnings.simplefilter("ignore")
 frame = pandas.read_parquet(sys.argv[1])
-print(statistics.median(timeit.repeat(lambda: nextclose.forecast(frame).to_frame(), number=1, repeat=4)[1:]))
+print(statistics.median(timeit.repeat(lambda: nextclose.forecast(frame).to_frame(), number=1, repeat=6)[1:]))
 """
 
 
@@ -91,16 +90,11 @@ def risk_rows(client, tickers):
 
 
 def history_row(client, tickers):
-    """With its summary beside GARCH, which is fitted anew for each stock."""
-
-    def year_of(ticker):
-        started = time.perf_counter()
-        client.get("/v1/forecast/history", params={"ticker": ticker}).raise_for_status()
-        return time.perf_counter() - started
-
-    groups = [tickers[start : start + 300] for start in range(0, 2100, 300)]
-    pairs = [(year_of(each[0]), timed(client, "/v1/forecasts", tickers=each, horizon=11)) for each in groups]
-    history, forecasts = np.median(pairs[1:], axis=0)
+    """A new server's first, with its summary beside GARCH."""
+    started = time.perf_counter()
+    client.get("/v1/forecast/history", params={"ticker": tickers[0]}).raise_for_status()
+    history, groups = time.perf_counter() - started, [tickers[start : start + 300] for start in range(0, 2100, 300)]
+    forecasts = np.median([timed(client, "/v1/forecasts", tickers=each, horizon=11) for each in groups])
     return row("a year of history, against 300 forecasts, s", history, forecasts, history / forecasts, "at most 1")
 
 
@@ -109,19 +103,25 @@ def process_rows(scratch):
     table = scratch / "closes.parquet"
     closes = pd.read_parquet(load.MARKET, columns=["Ticker", "Date", "Close"])
     closes.set_axis(["unique_id", "ds", "y"], axis=1).astype({"unique_id": str, "y": float}).to_parquet(table)
-    variables = environment(home=scratch / "library", source=load.MARKET)
 
-    def run(*command):
-        started = time.perf_counter()
+    def run(*command, source=load.MARKET):
+        started, variables = time.perf_counter(), environment(home=scratch / "library", source=source)
         printed = subprocess.run(command, env=variables, capture_output=True, text=True, check=True).stdout
-        return time.perf_counter() - started, printed
+        return time.perf_counter() - started, printed.splitlines()[-1:]
 
-    ours = float(run(sys.executable, "-c", _WARM_FRAME, table)[1])
-    peer = float(run(HERE.parent / ".venv-peer/bin/python", "-P", HERE / "peer.py", table)[1].split()[-1])
-    yield row("a frame of 2,800 stocks, against neuralforecast, s", ours, peer, ours / peer, "under 1")
+    commands = (sys.executable, "-c", _WARM_FRAME), (HERE.parent / ".venv-peer/bin/python", "-P", HERE / "peer.py")
+    runs = [[float(word) for each in commands for word in run(*each, table)[1][0].split()] for _ in range(5)]
+    ours, lstm, nhits = np.median(runs, axis=0)
+    yield row("a frame of 2,800 stocks, against neuralforecast's LSTM, s", ours, lstm, ours / lstm, "at most 0.35")
+    yield row("the same, against its NHITS, s", ours, nhits, ours / nhits, "under 1")
     commands = (NEXTCLOSE, "forecast", "005930"), (sys.executable, "-c", "import tensorflow")
-    command, bare = np.median([[run(*each)[0] for each in commands] for _ in range(3)], axis=0)
-    yield row("nextclose forecast, against import tensorflow, s", command, bare, command / bare, "at most 1.25")
+    command, bare = np.median([[run(*each)[0] for each in commands] for _ in range(5)], axis=0)
+    yield row("nextclose forecast, against import tensorflow, s", command, bare, command / bare, "at most 0.4")
+    tickers = growth.multiplied(growth.since_2021(), 4, long_table := scratch / "long.parquet")[:2000]
+    history = run(sys.executable, "-c", growth.HISTORY, *tickers, source=long_table)[0]
+    yield row(
+        "a year of history for 2,000 stocks, against the LSTM's frame, s", history, lstm, history / lstm, "at most 20"
+    )
 
 
 def serving_rows(scratch):
@@ -139,7 +139,7 @@ def serving_rows(scratch):
     with load.rival("tutorial", one[0], PRICES=str(load.MARKET)) as other:
         tutorial = load.wrk(other, paths(good, [10]), scratch, 10)
     yield row("repeated GET, a second", repeated, empty, repeated / empty, "at least 0.6")
-    yield row("not yet computed, a second", computed, tutorial, computed / tutorial, "at least 100")
+    yield row("not yet computed, a second", computed, tutorial, computed / tutorial, "at least 150")
 
     provider = StandIn(scratch)
     provider.faults["*"] = "hang"
@@ -147,6 +147,7 @@ def serving_rows(scratch):
     load.fill_cache(scratch / "cached")
     with serving(home=scratch / "cached", log=scratch / "log") as client:
         from_cache, good = load.whole_market(client, tickers)
+        history = history_row(client, good)
         waiting = paths(good, range(1, 7))
         idle = percentile_99(client, waiting, lambda count: count == 500)
         during = {
@@ -160,7 +161,7 @@ def serving_rows(scratch):
             if card["name"] == "starter":
                 timed(client, "/v1/forecast", ticker=good[0], model=card["version"])
         peak = load.megabytes(client.process)[1]
-        risk = [*risk_rows(client, good), history_row(client, good)]
+        risk = list(risk_rows(client, good))
         busy["risks of 1,000 positions"] = beside(
             client, waiting, lambda other: [ask_risk(other, good[:1000]) for _ in range(3)]
         )
@@ -171,13 +172,21 @@ def serving_rows(scratch):
             seconds,
             len(tickers) / empty,
             seconds * empty / len(tickers),
-            "at most 2.5",
+            "at most 1.3",
         )
         yield row("the same, against arch", seconds, garch, garch / seconds, "at least 50")
     for name, milliseconds in busy.items():
         yield row(f"99th percentile during {name}, ms", milliseconds, idle, milliseconds / idle, "at most 5, or 50 ms")
-    yield from risk
+    yield from (*risk, history)
     yield row("a worker's peak memory, MB", peak, 1200, peak / 1200, "under 1")
+    for name, settings in (
+        ("a table", {"home": scratch / "local", "source": load.MARKET}),
+        ("the download cache", {"home": scratch / "cached"}),
+    ):
+        with serving(runtime="lite", **settings) as client:
+            load.whole_market(client, tickers)
+            held = load.megabytes(client.process)[0]
+        yield row(f"a lite worker with the whole market from {name}, MB", held, 400, held / 400, "at most 1")
 
 
 def training_rows():
@@ -189,11 +198,7 @@ def training_rows():
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        parts = {
-            "serving": serving_rows(Path(scratch)),
-            "processes": process_rows(Path(scratch)),
-            "training": training_rows(),
-        }
-        for part in sys.argv[1:] or parts:
-            harness.show(parts[part], 3)
+    scratch = harness.scratch()
+    parts = {"serving": serving_rows(scratch), "processes": process_rows(scratch), "training": training_rows()}
+    for part in sys.argv[1:] or parts:
+        harness.show(parts[part], 3)

@@ -13,7 +13,7 @@ from nextclose.errors import InvalidRequestError, NextcloseError, TooLargeError,
 from nextclose.evaluation.outcomes import beside_outcomes
 from nextclose.evaluation.scores import Summary
 from nextclose.forecasting.batch import in_batches
-from nextclose.forecasting.forecast import AT_ONCE, in_lots
+from nextclose.forecasting.forecast import in_lots
 from nextclose.forecasting.selection import Data, select
 from nextclose.forecasting.table import ForecastTable
 from nextclose.forecasting.workspace import Workspace
@@ -22,7 +22,7 @@ from nextclose.market.cleaning import FROZEN_DAYS, MIN_DAYS, clean
 from nextclose.market.origins import Origins
 from nextclose.market.panel import Panel
 from nextclose.market.prices import Prices
-from nextclose.market.stack import ranges
+from nextclose.market.stack import AT_ONCE, ranges
 from nextclose.market.trading_status import Refusals, too_little, trading_status
 from nextclose.models.config import DEFAULT_HORIZON
 from nextclose.models.registry import Registry

@@ -34,8 +34,11 @@ class Context:
         is_first[1:-1] = origins.series[1:] != origins.series[:-1]
         firsts, lasts, series = is_first[:-1], is_first[1:], is_first[:-1].cumsum() - 1
         starts = np.maximum(origins.rows + 1 - days - MEMORY, origins.floors)[firsts]
-        past = origins.panel.cut(origins.series[firsts], starts, origins.rows[lasts] + 1)
-        floors = past.starts[series]
+        panel, stops = origins.panel, origins.rows[lasts] + 1
+        if (starts == origins.floors[firsts]).all() and (stops - starts).sum() > 0.8 * len(panel.dates):
+            past, floors = panel, origins.floors  # a copy would cost more than the few rows that it leaves out
+        else:
+            floors = (past := panel.cut(origins.series[firsts], starts, stops)).starts[series]
         rows = ranges(origins.rows + 1 - days - starts[series] + floors, days)
         return cls(origins, past, rows, floors.repeat(days), days.cumsum() - 1)
 

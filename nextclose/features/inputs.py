@@ -16,7 +16,7 @@ from nextclose.market.panel import Panel
 
 # The classic recipe reads the prices and the volume as they are, with no scale.
 LEVEL_INPUTS = tuple(f"level.{column.lower()}" for column in COLUMNS)
-_ROWS_A_PASS = 40_000  # few enough for a pass to stay in the processor's cache
+_ROWS_A_PASS = 160_000  # few enough for a pass to stay in the processor's cache
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,10 @@
 """Forecasts of many series from one call of each model."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from nextclose.forecasting.overnight import Asked
 from nextclose.forecasting.results import Forecast, Forecasts
 from nextclose.forecasting.selection import Data, Selection, select
 from nextclose.forecasting.workspace import Workspace
-from nextclose.market.bars import Notice
+from nextclose.market.bars import LOOKBACK, Notice
 from nextclose.market.notices import Notices
 from nextclose.market.origins import Origins
 from nextclose.market.overnight import OvernightMoves
@@ -30,7 +31,7 @@ from nextclose.sources.waiting import waited_for
 
 Answer = Forecast | NextcloseError
 
-AT_ONCE = 256  # series whose cleaned prices are held together
+_ROWS_A_LOT = 140_000  # with more, each pass waits for fresh memory
 
 
 def forecast(workspace: Workspace, data: Data, options: ForecastOptions, market: str | None = None) -> Forecasts:
@@ -68,10 +69,17 @@ def forecast_selection(
 
 def in_lots(loaded: Iterator[Loaded], refused: dict[str, Any]) -> Iterator[dict[str, Prices]]:
     """The prices, as many at a time as are cleaned together. The refusals are put in `refused`."""
-    while lot := dict(islice(loaded, AT_ONCE)):
-        refused.update((text, each) for text, each in lot.items() if isinstance(each, NextcloseError))
-        if found := {text: each for text, each in lot.items() if isinstance(each, Prices)}:
-            yield found
+    lot, rows = {}, 0
+    for text, each in loaded:
+        if isinstance(each, NextcloseError):
+            refused[text] = each
+            continue
+        lot[text], rows = each, rows + min(len(each.bars.dates), LOOKBACK)
+        if rows >= _ROWS_A_LOT:
+            yield lot
+            lot, rows = {}, 0
+    if lot:
+        yield lot
 
 
 def forecast_asked(versions: Versions, asked: Sequence[Asked], options: ForecastOptions) -> list[Answer]:

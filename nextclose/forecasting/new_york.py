@@ -1,5 +1,7 @@
 """The US funds' prices behind morning forecasts: fetched once for all, and never waited for twice."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field

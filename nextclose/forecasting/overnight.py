@@ -1,5 +1,7 @@
 """Whether a forecast is the evening's or the morning's, and when that changes."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -45,6 +47,9 @@ class OvernightSource:
     def __init__(self, source: Source, clock: Clock) -> None:
         self._source, self._clock, self._new_york = source, clock, NewYorkPrices(source, clock)
         self._seoul, self._us = (source.timetable(source.markets[name]) for name in ("KRX", "US"))
+        self._nights: dict[
+            tuple[object, ...], Night
+        ] = {}  # the last one, which the requests of one second mostly share
         self._us_closes = lru_cache(maxsize=256)(self._us_closes_after)
 
     def asking(self, options: ForecastOptions, card: Card) -> Callable[[Prices], Asked | Pending[Asked]]:
@@ -55,7 +60,7 @@ class OvernightSource:
             bars = prices.bars
             is_korean = bars.ticker.market.name == "KRX" and len(bars.dates)
             key = max(bars.last_day, prices.complete_to or date.min) if is_korean else None, prices.is_users_own
-            night = nights.get(key) or self._night(*key, options, card)
+            night = nights.get(key) or self._shared_night(*key, options, card)
             return then(night, lambda known: Asked(prices, options.as_of, nights.setdefault(key, known)))
 
         return ask
@@ -76,6 +81,16 @@ class OvernightSource:
             if isinstance(in_files, NewYork) and isinstance(in_files.funds, NextcloseError):
                 return None
         return self._next_close(self._seoul.last_final_day(now), now)
+
+    def _shared_night(
+        self, reach: date | None, is_users_own: bool, options: ForecastOptions, card: Card
+    ) -> Night | Pending[Night]:
+        key = self._clock().replace(microsecond=0), reach, is_users_own, options.as_of, options.overnight, card.version
+        if (kept := self._nights.get(key)) and (not kept.new_york or kept.new_york.is_current()):
+            return kept
+        if isinstance(night := self._night(reach, is_users_own, options, card), Night):
+            self._nights = {key: night}
+        return night
 
     def _night(
         self, reach: date | None, is_users_own: bool, options: ForecastOptions, card: Card

@@ -1,9 +1,12 @@
 """What a caller names as data, turned into series: tickers, universes, files and DataFrames."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import cache
 from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
@@ -75,8 +78,12 @@ def select(
             requested += bulk.expand(source, [name], chosen_on)
             continue
         read, is_file = _read(workspace, name, content, stated, columns), content is None
-        seen = is_file and any(isinstance(each, Bars) for each in read.values()) and signature(Path(name).expanduser())
-        found = _own_prices(read, workspace.clock(), "file" if is_file else "request", seen.saved_at if seen else None)
+        usable = {key: each for key, each in read.items() if isinstance(each, Bars)}
+        seen = signature(Path(name).expanduser()) if is_file and usable else None
+        prices = own_prices(
+            usable.values(), workspace.clock(), "file" if is_file else "request", seen.saved_at if seen else None
+        )
+        found: dict[str, Any] = read | dict(zip(usable, prices, strict=True))
         # Two tables may hold one ticker, and neither may hide the other.
         found = {f"{key} in {name}" if key in own and key != name else key: each for key, each in found.items()}
         own |= found
@@ -88,12 +95,26 @@ def select(
     return Selection(source, list(dict.fromkeys(requested)), {name for name, _ in parts}, own)
 
 
-def own_prices(bars: Bars, now: datetime, source: str, saved_at: datetime | None = None) -> Prices:
-    """The caller's own rows, without one whose exchange had not closed when they were saved."""
-    market = bars.ticker.market.at_exchange
-    # Archives and build tools stamp files with times long before their rows, which say nothing.
-    is_believable = saved_at and saved_at + _LONGEST_LEAD >= market.begins(bars.last_day)
-    return Prices.own(bars, market.last_final_day(min(now, saved_at) if saved_at and is_believable else now), source)
+def own_prices(found: Iterable[Bars], now: datetime, source: str, saved_at: datetime | None = None) -> list[Prices]:
+    """The caller's own rows, without one whose exchange had not closed when they were saved.
+
+    Each series is forecast from its own last day, whatever stands beside it. One that ends early is stale.
+    """
+
+    @cache
+    def closed_by(market: Market, last_day: date) -> date:
+        # Archives and build tools stamp files with times long before their rows, which say nothing.
+        is_believable = saved_at and saved_at + _LONGEST_LEAD >= market.begins(last_day)
+        return market.at_exchange.last_final_day(min(now, saved_at) if saved_at and is_believable else now)
+
+    prices = [Prices.own(bars, closed_by(bars.ticker.market, bars.last_day), source) for bars in found]
+    ends = [(each.bars.ticker.market.name, each.bars.last_day if len(each.bars.dates) else date.min) for each in prices]
+    latest = dict(sorted(set(ends)))
+    for place, (market, last) in enumerate(ends):
+        if date.min < last < latest[market]:
+            each = prices[place]
+            prices[place] = each._replace(stale=True, notices=(*each.notices, stale_notice(each.bars, last)))
+    return prices
 
 
 def plain(data: Any) -> Any:
@@ -107,7 +128,7 @@ def plain(data: Any) -> Any:
     return list(data) if isinstance(data, Iterable) and not isinstance(data, str | pd.DataFrame) else data
 
 
-def _parts(given: Data) -> list[tuple[str, "Frame | None"]]:
+def _parts(given: Data) -> list[tuple[str, Frame | None]]:
     data = plain(given)
     if isinstance(data, pd.DataFrame | pd.Series):
         return [("", data)]
@@ -127,7 +148,7 @@ def _names_a_file(text: str) -> bool:
 
 
 def _read(
-    workspace: Workspace, name: str, frame: "Frame | None", market: Market | None, columns: Columns
+    workspace: Workspace, name: str, frame: Frame | None, market: Market | None, columns: Columns
 ) -> reader.Series:
     """A lone series goes by the name that asked for it."""
     try:
@@ -138,20 +159,3 @@ def _read(
     except NextcloseError as refusal:
         return {name or "DataFrame": refusal}
     return {name: next(iter(found.values()))} if name and len(found) == 1 else found
-
-
-def _own_prices(
-    found: reader.Series, now: datetime, source: str, saved_at: datetime | None
-) -> dict[str, Prices | NextcloseError]:
-    """Each series is forecast from its own last day, whatever stands beside it. One that ends early is stale."""
-    prices = {
-        key: own_prices(each, now, source, saved_at) if isinstance(each, Bars) else each for key, each in found.items()
-    }
-    usable = {key: each for key, each in prices.items() if isinstance(each, Prices) and len(each.bars)}
-    ends: dict[str, date] = {}
-    for bars in (each.bars for each in usable.values()):
-        ends[bars.ticker.market.name] = max(bars.last_day, ends.get(bars.ticker.market.name, date.min))
-    for key, each in usable.items():
-        if (last := each.bars.last_day) < ends[each.bars.ticker.market.name]:
-            prices[key] = replace(each, stale=True, notices=(*each.notices, stale_notice(each.bars, last)))
-    return prices

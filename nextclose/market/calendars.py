@@ -19,6 +19,8 @@ SURELY_FINAL = timedelta(hours=5)  # after Seoul's bell, no price moves any more
 _YEARS = range(1990, 2050)
 _FIRST_DAY = np.datetime64("1750-01-01")
 _FIRST_PLACE = int(_FIRST_DAY.astype(int))
+_ALL_DAYS = np.arange(_FIRST_DAY, np.datetime64("2200-01-01"))
+_WEEKDAYS = ((_ALL_DAYS.view(np.int64) + 3) % 7).astype(np.int8)  # days count from 1970-01-01, a Thursday
 
 
 @dataclass(frozen=True)
@@ -85,12 +87,11 @@ class Market:
 
     def last_final_day(self, now: datetime) -> date:
         """The latest trading day whose close is final."""
-        day = self.on_or_before((now.astimezone(ZoneInfo(self.timezone)) - self.final_after).date())
-        return self.on_or_before(day, shift=-1) if self._delay(day) and now < self.final_at(day) else day
+        return _finals(self, now.timestamp() // 60)[0]
 
     def next_final(self, now: datetime) -> datetime:
         """When the next close becomes final."""
-        return self.final_at(self.on_or_before(self.last_final_day(now), shift=1))
+        return _finals(self, now.timestamp() // 60)[1]
 
     def final_at(self, day: date) -> datetime:
         return datetime.combine(day, time(), ZoneInfo(self.timezone)) + self.final_after + self._delay(day)
@@ -123,8 +124,8 @@ class _Lookup(NamedTuple):
 
 @cache
 def _lookup(calendar: np.busdaycalendar) -> _Lookup:
-    is_open = np.is_busday(days := np.arange(_FIRST_DAY, np.datetime64("2200-01-01")), busdaycal=calendar)
-    return _Lookup(is_open, is_open.cumsum(dtype=np.int32), days[is_open])
+    is_open = np.is_busday(_ALL_DAYS, busdaycal=calendar)
+    return _Lookup(is_open, is_open.cumsum(dtype=np.int32), _ALL_DAYS[is_open])
 
 
 def _places(days: Days) -> NDArray[np.int64]:
@@ -132,6 +133,14 @@ def _places(days: Days) -> NDArray[np.int64]:
 
 
 # Every series of a market asks about the same few days.
+@lru_cache(maxsize=256)
+def _finals(market: Market, minute: float) -> tuple[date, datetime]:
+    now = datetime.fromtimestamp(60 * minute, ZoneInfo(market.timezone))
+    day = market.on_or_before((now - market.final_after).date())
+    day = market.on_or_before(day, shift=-1) if now < market.final_at(day) else day
+    return day, market.final_at(market.on_or_before(day, shift=1))
+
+
 @lru_cache(maxsize=8192)
 def _days_between(calendar: np.busdaycalendar, after: date, until: date) -> int:
     return max(0, int(np.busday_count(np.datetime64(after) + 1, np.datetime64(until) + 1, busdaycal=calendar)))
@@ -153,12 +162,12 @@ def as_days(days: Iterable[date]) -> Days:
 
 
 def day_at(days: Days, place: int) -> date:
-    return cast(date, days.item(place))
+    return days.item(place)  # type: ignore[return-value]
 
 
-def weekdays(days: Days) -> NDArray[np.int64]:
-    """Monday is 0. Days count from 1970-01-01, a Thursday."""
-    return (days.view(np.int64) + 3) % 7
+def weekdays(days: Days) -> NDArray[np.int8]:
+    """Monday is 0."""
+    return _WEEKDAYS.take(_places(days), mode="clip")
 
 
 @cache

@@ -5,6 +5,8 @@ when the next shows it to be false. So on every day that is kept, cleaning a who
 it there equals cutting first, which is what lets training and backtests clean only once.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -123,15 +125,24 @@ def _judge_rows(offsets: Ints, values: Floats, is_possible: Flags, has_limit: Fl
 def _believed(values: Floats, rows: Ints) -> Floats:
     """Those rows, with NaN for what is no price, and for a range that does not hold its own open and close."""
     kept = np.empty((len(values), len(rows)))
-    for column in range(len(values)):
-        for place in range(len(rows)):
-            value = values[column, rows[place]]
-            kept[column, place] = value if 0 < value < inf else nan
-    for place in range(len(rows)):
-        opened, high, low, close, _ = _row(kept, place)
-        if _is_outside(opened, high, low) or _is_outside(close, high, low):
-            kept[0, place] = kept[1, place] = kept[2, place] = nan
+    for place, row in enumerate(rows):
+        opened, high, low, close, volume = _row(values, row)
+        opened, high, low = _positive(opened), _positive(high), _positive(low)
+        if _is_outside(opened, high, low) | _is_outside(close, high, low):
+            opened = high = low = nan
+        kept[0, place], kept[1, place], kept[2, place], kept[3, place], kept[4, place] = (
+            opened,
+            high,
+            low,
+            close,
+            _positive(volume),
+        )
     return kept
+
+
+@kernel
+def _positive(value: float) -> float:
+    return value if 0 < value < inf else nan
 
 
 @kernel

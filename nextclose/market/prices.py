@@ -3,6 +3,8 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import lru_cache
+from typing import NamedTuple
 
 from nextclose.market.bars import Bars, Notice
 from nextclose.market.currencies import with_real_closes
@@ -15,8 +17,10 @@ class Provenance:
     stale: bool
 
 
-@dataclass(frozen=True)
-class Prices:
+_provenance = lru_cache(maxsize=64)(Provenance)  # a market's series mostly share one
+
+
+class Prices(NamedTuple):
     """A series, and what its source knows about it."""
 
     bars: Bars
@@ -33,7 +37,7 @@ class Prices:
 
     @property
     def provenance(self) -> Provenance:
-        return Provenance(self.source, self.fetched_at, self.stale)
+        return _provenance(self.source, self.fetched_at, self.stale)
 
     @property
     def is_users_own(self) -> bool:
@@ -43,7 +47,9 @@ class Prices:
     def own(cls, bars: Bars, closed_by: date, source: str) -> "Prices":
         """The user's own rows. `closed_by` is the last day that had ended when they were saved."""
         mended, notices = with_real_closes(bars)
-        if bars.last_day > closed_by:
-            message = f"Rows after {closed_by} were left out: their close was not final when they were saved."
-            notices = (*notices, Notice("unfinished_day", message, {"day": closed_by}))
-        return cls(mended.until(closed_by), source, notices=notices)
+        if bars.last_day <= closed_by:
+            return cls(mended, source, notices=notices)
+        message = f"Rows after {closed_by} were left out: their close was not final when they were saved."
+        return cls(
+            mended.until(closed_by), source, notices=(*notices, Notice("unfinished_day", message, {"day": closed_by}))
+        )

@@ -12,6 +12,8 @@ from nextclose.kernels import kernel
 from nextclose.market.bars import CLOSE, COLUMNS, VOLUME, Bars, Flags, Floats, Ints
 from nextclose.market.calendars import Days
 
+AT_ONCE = 512  # series in a stack, where there are more: it bounds memory, and keeps a pass in the processor's cache
+
 
 @dataclass(frozen=True, eq=False)
 class Stack:

@@ -17,7 +17,7 @@ from nextclose.models.card import Card
 from nextclose.models.config import Config
 
 _VALUES_A_CALL = 1_000_000
-_ROWS_A_TABLE = 100_000
+_ROWS_A_TABLE = 160_000
 _OUTSIDE_LEVELS = Notice(
     "outside_learned_levels", "The last close is outside the price levels that this model learned. Do not rely on it."
 )

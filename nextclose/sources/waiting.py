@@ -1,5 +1,7 @@
 """Waiting for downloads. A step gives what was asked for, or what to wait for."""
 
+from __future__ import annotations
+
 import asyncio
 import time
 from collections import deque
@@ -20,7 +22,7 @@ class Pending(Generic[Awaited]):
     """Prices on their way. Call `resume` once `future` is done, or `give_up` to stop waiting."""
 
     future: Future[None]
-    resume: "Callable[[], Awaited | Pending[Awaited]]"
+    resume: Callable[[], Awaited | Pending[Awaited]]
     give_up: Callable[[], Awaited]
 
 
@@ -54,7 +56,8 @@ class Waiting(Generic[Awaited]):
     """Steps that are each taken again once their download ends, or given up when time is up."""
 
     def __init__(self, steps: Mapping[str, Step[Awaited]], seconds: float | None = None) -> None:
-        self._ready, self._pending = deque(steps.items()), list[tuple[str, Pending[Awaited]]]()
+        self._ready = deque(steps.items())
+        self._pending: list[tuple[str, Pending[Awaited]]] = []
         self._deadline = None if seconds is None else time.monotonic() + seconds
 
     def blocking(self, at_once: int = 12) -> Iterator[tuple[str, Awaited | NextcloseError]]:
@@ -75,8 +78,9 @@ class Waiting(Generic[Awaited]):
         while self._ready:
             steps, self._ready = dict(self._ready), deque()
             outcomes.update(self._settled(zip(steps, await take(steps), strict=True)))
-            await wait_for(self._futures, self._seconds_left)
-            self._wake(is_over=True)
+            if self._pending:
+                await wait_for(self._futures, self._seconds_left)
+                self._wake(is_over=True)
         return outcomes
 
     @property

@@ -24,6 +24,7 @@ from nextclose.app.serving.backlog import Backlog
 from nextclose.app.serving.forecaster import Forecaster
 from nextclose.app.serving.orphans import end_with_parent
 from nextclose.app.serving.universes import Universes
+from nextclose.app.serving.warm_up import warm_up
 from nextclose.forecasting.settings import Settings
 from nextclose.forecasting.workspace import Workspace
 
@@ -87,7 +88,8 @@ def worker() -> FastAPI:
     metrics = Metrics()
     settings = Settings.from_environment()
     settings = settings.model_copy(update={"runtime": settings.runtime or "tensorflow"})
-    app = create_app(Workspace(settings, observer=metrics.downloaded), metrics)
+    app = create_app(workspace := Workspace(settings, observer=metrics.downloaded), metrics)
+    warm_up(workspace)
     # TensorFlow leaves a million objects for each full collection to walk, which stalls requests.
     gc.freeze()
     sys.setswitchinterval(0.001)  # the event loop waits this long for a computing thread, at each wake-up

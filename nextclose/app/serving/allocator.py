@@ -16,7 +16,14 @@ _SETTINGS = {
 
 def tune_allocator() -> None:
     """For this process and those that it starts. Call it before any thread runs. What the operator has set stays."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own would keep what it has freed
     for variable, (setting, value) in _SETTINGS.items() if platform.libc_ver()[0] == "glibc" else ():
         if variable not in os.environ:
             os.environ[variable] = str(value)
             ctypes.CDLL(None).mallopt(setting, value)
+
+
+def hand_back_memory() -> None:
+    """Reading a table frees twice what it keeps, in places that the allocator would hold on to."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

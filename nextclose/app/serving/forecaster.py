@@ -1,5 +1,7 @@
 """Forecasts for the routes: batched, remembered, and never blocking the event loop."""
 
+from __future__ import annotations
+
 import asyncio
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -38,7 +40,7 @@ Finish = Callable[[Sequence["_Job"], Sequence[Asked], Sequence[Forecast]], Itera
 _WRITERS = {"json": replies.forecast_bodies, "csv": csv_replies.forecast_lines}
 
 _REPLY_BYTES_KEPT = 26_000_000  # about 12,000 replies of ten steps
-_BATCH = 128  # about 40 ms of work, which is how long a whole-market request can hold up a single one
+_BATCH = 128  # about 20 ms of work, which is how long a whole-market request can hold up a single one
 _HEAVY_FROM = 40  # tickers
 _HEAVY_REQUESTS = 8
 
@@ -68,7 +70,7 @@ class _Job(NamedTuple):
     step: Step[Asked]
     versions: Versions
     options: ForecastOptions
-    finish: "Finish[Any]"
+    finish: Finish[Any]
 
 
 class Forecaster:
@@ -127,9 +129,8 @@ class Forecaster:
         """A forecast from the caller's own prices, which are not kept. `read` is told the model's columns."""
         versions = versions_for(self._workspace.registry, options)
         with self.heavy():
-            prices = own_prices(
-                await asyncio.to_thread(read, versions.columns), self._workspace.clock(), source, saved_at
-            )
+            bars = await asyncio.to_thread(read, versions.columns)
+            (prices,) = own_prices([bars], self._workspace.clock(), source, saved_at)
             made = await self._compute({requested: lambda: prices}, versions, options, self._replying["json"])
         return unless_refused(made[requested])
 
@@ -204,7 +205,7 @@ class Forecaster:
             workspace.overnight.asking(options, card),
             self._baselines if card.kind == "baseline" else self._networks,
         )
-        waiting = Waiting[Asked](
+        waiting: Waiting[Asked] = Waiting(
             {key: partial(with_the_night, step) for key, step in steps.items()}, workspace.settings.wait_seconds
         )
         if not workspace.registry.cache.at_hand(card):

@@ -6,7 +6,7 @@ from nextclose.evaluation.scores import Scores
 from nextclose.evaluation.significance import standard_error
 
 FEWEST_STOCKS = 10  # on a day, so that a fifth is more than one
-COLUMNS = ("market", "step", "days", "rank_ic", "rank_ic_se", "top_minus_bottom", "top_minus_bottom_se")
+_HEADINGS = ("market", "step", "days", "rank_ic", "rank_ic_se", "top_minus_bottom", "top_minus_bottom_se")
 
 
 def screening(scores: Scores) -> pd.DataFrame:
@@ -25,7 +25,7 @@ def screening(scores: Scores) -> pd.DataFrame:
                     value for name in daily for value in (daily[name].mean(), standard_error(daily[name].to_numpy()))
                 )
                 rows.append((market, step, len(daily), *means))
-    return pd.DataFrame(rows, columns=list(COLUMNS))
+    return pd.DataFrame(rows, columns=list(_HEADINGS))
 
 
 def _daily(stocks: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """TensorFlow, set up one way in nextclose's own processes and left alone in a host's."""
 
+import atexit
+import gc
 import os
 import random
 import sys
@@ -32,6 +34,9 @@ def own_environment() -> dict[str, str]:
 
 def claim_process() -> None:
     os.environ.update(own_environment())
+    # Imports and batches make many objects and few cycles. Looking for them less often saves a fifth of the time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # a last look through them all would take half a second
 
 
 @contextmanager

@@ -28,23 +28,28 @@ class Fit(NamedTuple):
     def misfit(self) -> int:
         return self.holidays_traded + self.weekends_traded + self.unexplained
 
+    @property
+    def suggests_it(self) -> bool:
+        """Whether a holiday speaks for the market, and nothing against it."""
+        return self.holidays_kept > 0 and 10 * self.misfit <= self.holidays_kept
+
 
 class Attendances:
     """The recent days of many series. A market is fitted to them all when the first asks for it."""
 
     def __init__(self, stack: Stack, traded: Flags) -> None:
         """A row that is not `traded` may only fill a day off."""
-        self.stack, self.traded, self._fits = stack, traded, dict[Market, list[list[int]]]()
+        self.stack, self.traded, self._fits = stack, traded, dict[str, Ints]()
         at_weekends, in_all = (stack.count(rows, _RECENT) for rows in (traded & (weekdays(stack.dates) >= 5), traded))
         self.trade_at_weekends: list[bool] = (at_weekends > np.maximum(2, 0.1 * in_all)).tolist()
 
     def fit(self, series: int, market: Market) -> Fit:
-        if market not in self._fits:
+        if market.name not in self._fits:
             stack = self.stack
             days = np.arange(first := stack.dates[stack.starts].min(), stack.dates[stack.stops - 1].max() + 1)
             rows = np.maximum(stack.starts, stack.stops - _RECENT), stack.stops, (stack.dates - first).view(np.int64)
-            self._fits[market] = _fits(*rows, self.traded, market.is_open(days), market.is_weekday(days)).tolist()
-        return Fit(*self._fits[market][series])
+            self._fits[market.name] = _fits(*rows, self.traded, market.is_open(days), market.is_weekday(days))
+        return Fit._make(self._fits[market.name][series].tolist())
 
 
 @kernel
@@ -91,21 +96,15 @@ class Attendance(NamedTuple):
     def fit(self, market: Market) -> Fit:
         return self.among.fit(self.series, market)
 
-    def allows(self, market: Market) -> bool:
+    def allows(self, market: Market, fit: Fit) -> bool:
         """Whether nothing speaks against a market that something else suggests."""
         if market.name == "FX":  # some sources quote weekends
             return True
         if market.name == "CRYPTO":
             return self.trades_at_weekends or bool(np.ptp(self.rows[0].view(np.int64)) < 19)
-        fit = self.fit(market)
         # Rows on every weekday come from a source that fills in holidays, and say nothing.
         is_filled = not fit.weekdays_missing
         return not self.trades_at_weekends and (is_filled or 3 * fit.holidays_traded <= fit.holidays_kept)
-
-    def suggests(self, market: Market) -> bool:
-        """Whether a holiday speaks for a market, and nothing against it."""
-        fit = self.fit(market)
-        return fit.holidays_kept > 0 and 10 * fit.misfit <= fit.holidays_kept
 
     def proven(self, markets: Markets) -> Market | None:
         """The market that the days show on their own, if they rule out all others."""
@@ -116,7 +115,7 @@ class Attendance(NamedTuple):
         fits = {market: self.fit(market) for market in markets if market.holiday_code}
         best, second = sorted(fits, key=lambda market: fits[market].misfit)[:2]
         stands_out = fits[best].holidays_kept >= _FEWEST_HOLIDAYS and fits[second].misfit >= fits[best].misfit + 2
-        return best if stands_out and self.suggests(best) else None
+        return best if stands_out and fits[best].suggests_it else None
 
 
 def exchange_days(in_utc: Days, suggested: list[Market], markets: Markets) -> Days:
@@ -136,7 +135,11 @@ def exchange_days(in_utc: Days, suggested: list[Market], markets: Markets) -> Da
         return fewest_at_weekends(in_zone("America/New_York", later_by=7), in_zone("UTC"))
     for market in [*suggested, *markets]:
         attendance = Attendance.of(np.unique(days := in_zone(market.timezone)))
-        if attendance.allows(market) if market in suggested else attendance.proven(markets) == market:
+        if (
+            attendance.allows(market, attendance.fit(market))
+            if market in suggested
+            else attendance.proven(markets) == market
+        ):
             return days[places]
     # In an unknown zone: the nearest midnight, unless the hours are those of trade.
     return fewest_at_weekends(in_zone("UTC", later_by=12), in_zone("UTC"))

@@ -74,7 +74,7 @@ def _marks(offsets: Ints, days: Ints, values: Floats) -> Flags:
         start, stop = offsets[series], offsets[series + 1]
         for row in range(start + 1, stop - 1):
             is_between[row] = (close[row] - close[row - 1]) * (close[row + 1] - close[row]) >= 0
-            is_made[row] = is_between[row] and _is_on_a_line(close, days, row)
+            is_made[row] = is_between[row] & _is_on_a_line(close, days, row)
         if is_made[start + 1 : stop - 1].all():  # one straight line shows nothing
             marks[:, start:stop] = False
             continue
@@ -95,8 +95,9 @@ def _marks(offsets: Ints, days: Ints, values: Floats) -> Flags:
 def _is_on_a_line(values: Floats, days: Ints, row: int) -> bool:
     """With its neighbours: by their places, or by their dates."""
     before, after, noise = values[row] - values[row - 1], values[row + 1] - values[row], 3e-7 * abs(values[row])
-    bend = after / (days[row + 1] - days[row]) - before / (days[row] - days[row - 1])
-    return bool(abs(after - before) <= noise or abs(bend) <= noise)
+    days_before, days_after = days[row] - days[row - 1], days[row + 1] - days[row]
+    bend = after * days_before - before * days_after
+    return bool((abs(after - before) <= noise) | (abs(bend) <= noise * days_before * days_after))
 
 
 @np.errstate(all="ignore")

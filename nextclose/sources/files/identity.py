@@ -107,22 +107,22 @@ def is_among_words(name: str, markets: Markets) -> bool:
 
 def identify(
     names: Sequence[str], are_korean: Sequence[bool], filling: Filling, markets: Markets, stated: Market | None
-) -> list[Ticker | UnreadableFileError]:
-    """`are_korean` says whose headings are."""
+) -> tuple[list[Ticker], dict[int, UnreadableFileError]]:
+    """Each series' ticker, and why some have none that can be believed. `are_korean` says whose headings are."""
     stack, tickers = filling.stack, [named(name, markets) for name in names]
     may_be_filled = stack.each_row(np.array([(stated or each.market).name != "CRYPTO" for each in tickers]))
     weekends = filling.weekends() & may_be_filled  # a pegged coin hardly moves
     attendances = Attendances(stack, stack.priced & ~(filling.like(weekends) & may_be_filled))
     traded = stack.where(stack.priced & ~weekends)
-    found: list[Ticker | UnreadableFileError] = []
+    refusals = {}
     for series, facts in enumerate(
         zip(names, tickers, _could_be_won(stack.where(stack.priced)), are_korean, strict=True)
     ):
         try:
-            found.append(_identified(*facts, Attendance(attendances, series), traded, markets, stated))
+            tickers[series] = _identified(*facts, Attendance(attendances, series), traded, markets, stated)
         except UnreadableFileError as refusal:
-            found.append(refusal.with_traceback(None))
-    return found
+            refusals[series] = refusal.with_traceback(None)
+    return tickers, refusals
 
 
 def _identified(
@@ -164,15 +164,15 @@ def _identified(
 
 def _market(name: str, ticker: Ticker, could_be_won: bool, attendance: Attendance, markets: Markets) -> Market:
     likely, possible = _hints(name, ticker, could_be_won, markets)
-    agreeing = [
-        *(market for market in likely if attendance.allows(market)),
-        *(market for market in possible if attendance.suggests(market)),
-    ]
-    misfits = {market: attendance.fit(market).misfit for market in agreeing}
-    best = min(misfits, key=misfits.__getitem__, default=None)
+    best, least = None, 0
+    for market in (*likely, *possible):
+        fit = attendance.fit(market)
+        agrees = attendance.allows(market, fit) if market in likely else fit.suggests_it
+        if agrees and (not best or fit.misfit < least):
+            best, least = market, fit.misfit
     # A word or six digits could be a ticker anywhere, so a calendar that fits better outweighs them.
     is_bare = ticker.is_stock and "." not in ticker.code
-    if best and not (is_bare and misfits[best]):
+    if best and not (is_bare and least):
         return best
     return attendance.proven(markets) or best or markets["OTHER"]
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 from nextclose.errors import NextcloseError, TooLargeError, UnreadableFileError, unless_refused
 from nextclose.market.bars import Bars
 from nextclose.market.calendars import Market, Markets
+from nextclose.market.stack import AT_ONCE
 from nextclose.market.tickers import normalise
 from nextclose.sources.files.frames import table_of
 from nextclose.sources.files.headers import Columns
@@ -69,7 +71,9 @@ def read_frame(
 def _each_series(rows: Rows, markets: Markets, market: Market | None) -> Series:
     found: Series = {}
     taken = set(map(str, rows.ids or ()))
-    read = series_of([[piece_of(rows, label)] for label in range(len(rows.labels))], markets, market)
+    pieces = [[piece_of(rows, label)] for label in range(len(rows.labels))]
+    lots = (pieces[start : start + AT_ONCE] for start in range(0, len(pieces), AT_ONCE))
+    read = chain.from_iterable(series_of(lot, markets, market) for lot in lots)
     for key, bars in zip(rows.ids or rows.labels, read, strict=True):
         if (
             rows.ids and isinstance(bars, Bars) and (code := bars.ticker.code) != key

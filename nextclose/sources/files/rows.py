@@ -157,11 +157,26 @@ def _dated(table: Table) -> tuple[pd.DataFrame, Moments]:
     if not priced.all():
         # A date with no other cell beside it may be part of a footer; a row of nulls is a day that is missing.
         is_day &= (priced | frame.drop(columns="Date").ne("").any(axis=1)).to_numpy()
-    if "Ticker" in frame and (has_ticker := (frame["Ticker"].notna() & frame["Ticker"].ne("")).to_numpy()).any():
-        is_day &= has_ticker | (frame["Ticker"][has_ticker].nunique() == 1)
+    if "Ticker" in frame:
+        frame = frame.assign(Ticker=(tickers := _as_categories(frame["Ticker"])))
+        is_day &= tickers.notna() | (len(tickers.categories) < 2)
     if not is_day.any():
         raise UnreadableFileError("none of its rows has a date.", reason="no_dates")
-    return (frame, Moments(times, in_utc)) if is_day.all() else (frame[is_day], Moments(times[is_day], in_utc))
+    if is_day.all():
+        return frame, Moments(times, in_utc)
+    if "Ticker" in (frame := frame[is_day]):
+        frame = frame.assign(Ticker=_as_categories(frame["Ticker"]))
+    return frame, Moments(times[is_day], in_utc)
+
+
+def _as_categories(cells: "pd.Series[Any]") -> "pd.Categorical[Any]":
+    """In the order of their first rows, and unknown where blank. A ticker's rows mostly come in a run."""
+    is_new = pd.array(cells.array[1:] != cells.array[:-1], dtype="boolean").to_numpy(bool, na_value=True)
+    firsts = cells.iloc[starts := np.flatnonzero(np.append(True, is_new))]
+    codes, spellings = pd.factorize(firsts.mask(firsts == ""))
+    return pd.Categorical.from_codes(
+        codes.repeat(np.diff(starts, append=len(cells))), pd.Index(list(spellings)), validate=False
+    )
 
 
 def label_from(cell: object) -> str:
@@ -175,13 +190,13 @@ def _labels(
 ) -> tuple[Places, list[str], list[Hashable] | None]:
     """Each row's place among the labels, and their ids."""
     if "Ticker" in frame:
-        codes, spellings = pd.factorize(frame["Ticker"].mask(frame["Ticker"] == ""))
+        codes, spellings = frame["Ticker"].cat.codes.to_numpy(np.intp), frame["Ticker"].cat.categories
         ids = [table.ids[each] for each in spellings] if table.ids else spellings.tolist()
         if ids and keeps_ids:
             # The numbers of a `unique_id` count its series, and are no codes that have lost their zeros.
             is_counted = table.headings.get("Ticker") == "unique_id"
             labels = [str(each).upper() if is_counted else label_from(each) for each in ids]
-            return codes % len(ids), labels, ids
+            return np.maximum(codes, 0), labels, ids
         places, spelled = pd.factorize(np.array(list(map(label_from, ids)), dtype=object))
         if len(spelled):
             return places[codes], spelled.tolist(), None
@@ -203,9 +218,10 @@ def _days(moments: Moments, codes: Places, labels: list[str], markets: Markets, 
 
 def _one_a_day(codes: Places, days: Days, close: Floats, volume: Floats) -> tuple[Places, Places]:
     """The rows to keep, in order, and those of them whose day has another row with another close."""
-    keys = codes * _MORE_THAN_ALL_DAYS + days.astype(np.int64)  # one number that sorts by label, then by day
+    keys = codes * _MORE_THAN_ALL_DAYS + days.view(np.int64)  # one number that sorts by label, then by day
     order = np.argsort(keys, kind="stable")
-    repeats = np.diff(keys[order]) == 0
+    keys_in_order = keys.take(order)
+    repeats = keys_in_order[1:] == keys_in_order[:-1]
     if not repeats.any():
         return order, order[:0]
     # Of rows that agree, the one with the most volume was saved last.

@@ -54,28 +54,21 @@ def series_of(
         return found
     newest, stack = [wanted[place][-1] for place in joined], Stack.of(list(joined.values()))
     names, are_korean = [rows.labels[label] for rows, label, _ in newest], [piece.rows.is_korean for piece in newest]
-    tickers = identify(names, are_korean, filling := Filling.of(stack), markets, stated)
-    filled = filling.filled(
-        Calendars.of(each.market if isinstance(each, Ticker) else markets["OTHER"] for each in tickers)
-    )
-    refusals = _not_daily_prices(stack.where(~filled)) if filled.any() else {}
-    refusals |= {series: each for series, each in enumerate(tickers) if not isinstance(each, Ticker)}
-    refusals |= _not_daily_prices(stack)
-    counts = stack.count(filled).tolist()
-    for series, ((place, bars), ticker, piece) in enumerate(zip(joined.items(), tickers, newest, strict=True)):
-        rows, label, _ = piece
-        if series in refusals or not isinstance(ticker, Ticker):
+    tickers, refusals = identify(names, are_korean, filling := Filling.of(stack), markets, stated)
+    filled = filling.filled(Calendars.of([ticker.market for ticker in tickers]))
+    # Where there are several causes, the one that comes last here is given.
+    refusals = (_not_daily_prices(stack.where(~filled)) if filled.any() else {}) | refusals | _not_daily_prices(stack)
+    has_filled_rows = stack.count(filled).tolist()
+    for series, (place, bars) in enumerate(joined.items()):
+        if has_filled_rows[series]:
+            found[place] = bars = without_filled(bars, filled[stack.span(series)])
+        ticker, rows = tickers[series], newest[series].rows
+        if rows.about or ticker is not bars.ticker:
+            found[place] = replace(bars, ticker=replace(ticker, **newest[series].about))
+        if series in refusals:
             found[place] = refusals[series].about(
                 f"{names[series]} in {rows.file}" if len(rows.labels) > 1 else rows.file
             )
-            continue
-        if counts[series]:
-            bars = without_filled(bars, filled[stack.span(series)])
-        ticker = replace(ticker, **piece.about) if rows.about else ticker
-        last_line = day_at(rows.dates, piece.span.stop - 1), f"{rows.file}: {rows.unit} {rows.last_lines.item(label)}"
-        found[place] = Bars(
-            ticker, bars.dates, bars.values, bars.changes, bars.faults, last_line, _extras(wanted[place])
-        )
     return found
 
 
@@ -92,19 +85,23 @@ def _extras(pieces: Sequence[Piece]) -> dict[str, Extra]:
 
 
 def _joined(pieces: Sequence[Piece], markets: Markets) -> Bars:
-    bars = _merged(pieces, markets)
-    if len(faults := _faults(pieces, bars)) > len(bars.dates) / 5:
-        raise UnreadableFileError(faults[max(faults)], reason="bad_close", day=max(faults))
-    return replace(bars, faults=faults) if faults else bars
-
-
-def _merged(pieces: Sequence[Piece], markets: Markets) -> Bars:
-    """A vendor's hundreds of files mostly agree, and only those that restate a close need joining with care."""
     rows, label, span = pieces[-1]
-    ticker = named(rows.labels[label], markets)
-    if len(pieces) == 1:
-        values, changes = rows.values[:, span], None if rows.changes is None else rows.changes[span]
-        return Bars(ticker, rows.dates[span], _unsigned(values) if rows.has_negatives else values, changes)
+    ticker, values = named(rows.labels[label], markets), rows.values[:, span]
+    last_line = day_at(rows.dates, span.stop - 1), f"{rows.file}: {rows.unit} {rows.last_lines.item(label)}"
+    changes = None if rows.changes is None else rows.changes[span]
+    bars = Bars(
+        ticker, rows.dates[span], _unsigned(values) if rows.has_negatives else values, changes, last_line=last_line
+    )
+    if len(pieces) == 1 and not rows.faults and not rows.extras:
+        return bars
+    bars = _merged(pieces, ticker) if len(pieces) > 1 else bars
+    if len(faults := _faults(pieces, bars)) > len(bars) / 5:
+        raise UnreadableFileError(faults[max(faults)], reason="bad_close", day=max(faults))
+    return replace(bars, faults=faults, last_line=last_line, extras=_extras(pieces))
+
+
+def _merged(pieces: Sequence[Piece], ticker: Ticker) -> Bars:
+    """A vendor's hundreds of files mostly agree, and only those that restate a close need joining with care."""
     dates = np.concatenate([rows.dates[span] for rows, _, span in pieces])
     values = _unsigned(np.concatenate([rows.values[:, span] for rows, _, span in pieces], axis=1))
     changes = None

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 from datetime import date
 from functools import cached_property
 from itertools import filterfalse
@@ -15,6 +14,7 @@ from nextclose.market import lateness
 from nextclose.market.bars import LOOKBACK, Bars, Notice
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.prices import Prices
+from nextclose.market.stack import AT_ONCE
 from nextclose.market.tickers import normalise
 from nextclose.sources.files.identity import named
 from nextclose.sources.files.reader import stem
@@ -25,7 +25,6 @@ from nextclose.sources.local.tables import TableIndex
 from nextclose.sources.source import Listed
 
 _SAMPLED = 20
-_AT_ONCE = 256
 _READ_FOR_A_SEARCH = 200
 
 
@@ -88,7 +87,7 @@ class Catalogue:
     @cached_property
     def listed(self) -> list[Listed]:
         entries = []
-        for codes in np.array_split(list(self._tables.codes), 1 + len(self._tables.codes) // _AT_ONCE):
+        for codes in np.array_split(list(self._tables.codes), 1 + len(self._tables.codes) // AT_ONCE):
             self._assemble(codes.tolist())
         for code in dict.fromkeys([*self._tables.codes, *self._lone]):
             prices = self.prices(code) if code in self._tables.codes else None
@@ -160,7 +159,7 @@ class Catalogue:
         recent = lateness.Recent.of([prices.bars for prices in priced.values()])
         for series, (key, prices) in enumerate(priced.items()):
             reach = self._reach(prices.bars, wanted[key][0][-1].rows)
-            found[key] = replace(prices, complete_to=recent.complete_to(series, reach))
+            found[key] = prices._replace(complete_to=recent.complete_to(series, reach))
         self._prices |= found
 
     def _prices_of(self, key: str, bars: Bars, pieces: list[Piece], notices: list[Notice]) -> Prices | NextcloseError:
@@ -175,7 +174,7 @@ class Catalogue:
         if key in self._lone and key != newest.ticker.code and key == newest.key:
             bars = bars.described(code=key)
         prices = Prices.own(bars.described(**self._about.get(bars.ticker.code, {})), newest.closed_by(market), "file")
-        return replace(prices, fetched_at=newest.seen.saved_at, notices=(*prices.notices, *notices))
+        return prices._replace(fetched_at=newest.seen.saved_at, notices=(*prices.notices, *notices))
 
     def _finished(self, piece: Piece, market: Market) -> Piece:
         closed_by = self._file_of[piece.rows].closed_by(market)

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from datetime import date, datetime
 from functools import lru_cache, partial
 from pathlib import Path
@@ -134,7 +133,7 @@ def _look_up(catalogue: Catalogue, keys: list[str], stated: str | None) -> Price
             raise prices.again()
         market = prices.bars.ticker.market.name
         if stated is None and market == "US" and namesake not in (None, key):
-            return replace(prices, notices=(*prices.notices, same_name(key, str(namesake))))
+            return prices._replace(notices=(*prices.notices, same_name(key, str(namesake))))
         if stated in (None, market):
             return prices
     cause = next((f" One of them cannot be read. {refusal}" for refusal in catalogue.unreadable), "")

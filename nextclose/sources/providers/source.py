@@ -1,5 +1,7 @@
 """The default source: cached prices while they are fresh, and a download when they are not."""
 
+from __future__ import annotations
+
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -112,7 +114,7 @@ class ProviderSource:
             future, lambda: resume(read(), future.exception()), lambda: settle(read(), pool.overdue(wanted.code))
         )
 
-    def with_columns(self, columns: tuple[str, ...]) -> "ProviderSource":
+    def with_columns(self, columns: tuple[str, ...]) -> ProviderSource:
         return self  # providers send prices alone
 
     def members(self, universe: str, *, by_size: bool = False) -> list[Listed]:
