@@ -29,6 +29,8 @@ starter: install
 # Versions that are locked already stay, unless pyproject.toml no longer allows them.
 lock:
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+	printf '%s\n' keras tensorflow tensorflow-cpu | $(BIN)/uv pip compile pyproject.toml --excludes - --constraint requirements.lock \
+		--python-platform linux --python-version 3.11 --no-header --no-annotate -o requirements-slim.lock
 
 check-lock: dev
 	$(BIN)/python scripts/platforms.py resolve

@@ -2,10 +2,13 @@
 
 import os
 import runpy
+import shutil
 import subprocess
+import sys
 import tomllib
 
 import pytest
+from packaging.requirements import Requirement
 
 from nextclose.errors import SourceUnavailableError
 from nextclose.market.tickers import parse
@@ -45,7 +48,7 @@ def test_tensorflow_is_never_given_a_path_with_korean_letters(tiny, tmp_path, mo
     for name in ("save", "load"):
         monkeypatch.setattr(tf.saved_model, name, only_ascii(getattr(tf.saved_model, name)))
     bundle.save(folder := tmp_path / "홍길동/model", bundle.load_weights(tiny), bundle.read_card(tiny))
-    assert bundle.load(folder).card == bundle.read_card(tiny)
+    assert bundle.load(folder, "tensorflow").card == bundle.read_card(tiny)
 
 
 def test_no_file_gets_the_name_of_a_device(tmp_path, cli):
@@ -72,3 +75,32 @@ def test_a_price_file_that_cannot_be_opened_is_not_taken_for_absent(tmp_path):
     (tmp_path / "AAPL.parquet").mkdir()
     with pytest.raises(SourceUnavailableError, match="cannot be read"):
         PriceCache(tmp_path).stored(parse("AAPL", MARKETS))
+
+
+def test_the_slim_lock_has_every_dependency_but_tensorflow_at_the_full_locks_versions():
+    def pins(name):
+        return dict(line.split()[0].split("==") for line in (ROOT / name).read_text().splitlines())
+
+    slim, full = pins("requirements-slim.lock"), (ROOT / "requirements.lock").read_text()
+    wanted = {
+        Requirement(each).name
+        for each in tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["dependencies"]
+    }
+    assert wanted - slim.keys() == {"keras", "tensorflow", "tensorflow-cpu"}
+    assert all(f"{name}=={version}" in full for name, version in slim.items())
+
+
+def test_a_first_forecast_needs_no_tensorflow_and_no_folder_for_compiled_loops(home, tmp_path):
+    """A file in a folder's place stops root from writing too."""
+    shutil.copytree(ROOT / "nextclose", tmp_path / "nextclose", ignore=shutil.ignore_patterns("__pycache__"))
+    for folder in {path.parent for path in tmp_path.rglob("*.py")}:
+        (folder / "__pycache__").touch()
+    walk().to_csv(tmp_path / "005930.csv")
+    script = "import sys, nextclose as n; print(n.forecast('005930.csv'), n.__file__, 'tensorflow' in sys.modules)"
+    nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], os.devnull)
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script], env=environment(home=home) | nowhere, cwd=tmp_path, text=True
+    )
+    assert printed.startswith("005930 (KRX) closed at")
+    assert printed.endswith(f"{tmp_path}/nextclose/__init__.py False\n")
+    assert not list(tmp_path.rglob("*.nbi"))

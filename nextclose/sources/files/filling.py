@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from nextclose.kernels import kernel
-from nextclose.market.bars import CLOSE, HIGH, LOW, VOLUME, Bars, Flags, Floats, Ints
+from nextclose.market.bars import CLOSE, Bars, Flags, Floats, Ints
 from nextclose.market.calendars import Calendars, Market, weekdays
 from nextclose.market.stack import Stack
 
@@ -69,7 +69,7 @@ def _marks(offsets: Ints, days: Ints, values: Floats) -> Flags:
     """The flags of a `Filling`, (4, rows)."""
     marks = np.zeros((4, len(days)), np.bool_)
     is_made, is_between, is_a_copy, is_halfway = marks[0], marks[1], marks[2], marks[3]
-    high, low, close, volume = values[HIGH], values[LOW], values[CLOSE], values[VOLUME]
+    high, low, close, volume = values[1], values[2], values[3], values[4]
     for series in range(len(offsets) - 1):
         start, stop = offsets[series], offsets[series + 1]
         for row in range(start + 1, stop - 1):
@@ -82,7 +82,7 @@ def _marks(offsets: Ints, days: Ints, values: Floats) -> Flags:
         for row in range(start + 1, stop):
             if has_volume and volume[row] > _FEW_SHARES and high[row] > low[row]:
                 is_a_copy[row] = close[row] == close[row - 1] and (values[:, row] == values[:, row - 1]).all()
-                is_halfway[row] = is_made[row] and (values[:VOLUME, row] != values[:VOLUME, row + 1]).any()
+                is_halfway[row] = is_made[row] and (values[:4, row] != values[:4, row + 1]).any()
                 for column in range(len(values) if is_halfway[row] else 0):
                     is_halfway[row] &= _is_on_a_line(values[column], days, row)
             if close[row] == close[row - 1]:
