@@ -32,6 +32,8 @@ def main(arguments: list[str] | None = None) -> int:
         message = f"{refusal.code}: {refusal}"
     except typer.TyperException as error:
         message = f"invalid_request: {error.format_message()}"
+    except ModuleNotFoundError as error:
+        message = f"error: This needs {error.name}, which is not installed. A slim install can only serve."
     except OSError as error:
         message = f"error: {error}"
     print(" ".join(message.split()), file=sys.stderr)
