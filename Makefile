@@ -25,6 +25,7 @@ bench: dev .venv-peer/installed
 
 starter: install
 	$(BIN)/python scripts/train_starter.py $(foreach table,krx us krx_more us_more other,$(SHARED)/data/$(table).parquet)
+	$(BIN)/python scripts/fit_updates.py $(SHARED)/data
 
 # Versions that are locked already stay, unless pyproject.toml no longer allows them.
 lock:

@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import harness
+from nextclose.bands import MEDIAN
 from nextclose.market.cleaning import clean
 from nextclose.market.origins import Origins
 from nextclose.models import networks
 from nextclose.models.config import configure
-from nextclose.models.targets import MEDIAN, POINT
+from nextclose.models.targets import POINT
 from nextclose.progress import silent
 from nextclose.training import loop
 from nextclose.training.classic import ClassicRecipe, shuffled

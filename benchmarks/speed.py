@@ -1,6 +1,6 @@
 """`make bench`: each kind of work beside its reference, in one run. Needs wrk, and a quiet machine.
 
-Usage: python -m benchmarks.speed [serving] [processes] [training]
+Usage: python -m benchmarks.speed [serving] [live] [processes] [training]
 """
 
 import os
@@ -189,6 +189,27 @@ def serving_rows(scratch):
         yield row(f"a lite worker with the whole market from {name}, MB", held, 400, held / 400, "at most 1")
 
 
+def live_rows(scratch):
+    """Each pair has its own horizon, so that no forecast is a remembered one."""
+    tickers = list(pd.read_parquet(load.MARKET)["Ticker"].unique())
+    with serving(home=scratch / "live", source=load.MARKET) as client:
+        made = client.post("/v1/forecasts", json={"tickers": tickers, "horizon": 1}).json()["forecasts"]
+        quotes = {
+            each["ticker"]: {"time": f"{each['forecast'][0]['date']}T11:00:00+09:00", "volume": 1000}
+            | dict.fromkeys(("price", "open", "high", "low"), each["last_close"])
+            for each in made
+        }
+        pairs = [
+            [
+                timed(client, "/v1/forecasts", tickers=tickers, horizon=horizon, **own)
+                for own in ({"quotes": quotes}, {})
+            ]
+            for horizon in range(7, 14)
+        ]
+    live, plain = np.median(pairs, axis=0)
+    yield row("2,800 live forecasts from given quotes, against plain ones, s", live, plain, live / plain, "at most 1.5")
+
+
 def training_rows():
     from benchmarks.training_speed import medians  # which loads TensorFlow
 
@@ -199,6 +220,11 @@ def training_rows():
 
 if __name__ == "__main__":
     scratch = harness.scratch()
-    parts = {"serving": serving_rows(scratch), "processes": process_rows(scratch), "training": training_rows()}
+    parts = {
+        "serving": serving_rows(scratch),
+        "live": live_rows(scratch),
+        "processes": process_rows(scratch),
+        "training": training_rows(),
+    }
     for part in sys.argv[1:] or parts:
         harness.show(parts[part], 3)

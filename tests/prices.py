@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 from nextclose.errors import unless_refused
+from nextclose.forecasting.asking import Asked
 from nextclose.forecasting.forecast import forecast_asked
 from nextclose.forecasting.options import ForecastOptions
-from nextclose.forecasting.overnight import Asked
 from nextclose.forecasting.table import FIELDS
 from nextclose.market.bars import COLUMNS, Bars
 from nextclose.market.calendars import Markets

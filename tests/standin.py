@@ -1,4 +1,4 @@
-"""A local proxy that plays Naver, Yahoo, Daum, KRX, GitHub and Wikipedia for the real FinanceDataReader.
+"""A local proxy that plays Naver, Yahoo, Daum, Nasdaq, KRX, GitHub and Wikipedia for the real FinanceDataReader.
 
 It answers every host itself and forwards nothing, so no test can reach a live provider.
 """
@@ -20,6 +20,8 @@ import trustme
 HOSTS = (
     "*.stock.naver.com",
     "finance.naver.com",
+    "*.finance.naver.com",
+    "api.nasdaq.com",
     "finance.daum.net",
     "*.finance.yahoo.com",
     "raw.githubusercontent.com",
@@ -48,7 +50,7 @@ def bell(day):
 def with_after_market(rows, now):
     """Since 2026-09-14 most days go on to another close, at times outside their range."""
     days = rows.index
-    moves = 1 + np.array([0.012, -0.007, 0.0, 0.004, -0.015])[(days.dayofyear + 2) % 5]
+    moves = 1 + np.array([0.012, -0.007, 0.0, 0.004, -0.015])[(days.day_of_year + 2) % 5]
     goes_on = (days >= "2026-09-14") & (days + pd.Timedelta(hours=16) <= now) & (rows["Volume"] > 0)
     close = rows["Close"].mask(goes_on & (moves != 1), (rows["Close"] * moves).round())
     high, low = (
@@ -89,6 +91,8 @@ class StandIn(ThreadingHTTPServer):
         self.names = {}
         self.zones = {}
         self.dividends = {}  # by symbol: the amounts by day
+        self.quotes = {}  # by symbol: a reply's bytes, or `time`, `price` and any of the day's other figures
+        self.earnings = {}  # by day: a reply's bytes, or Nasdaq's word for when, by symbol
         self.listing = []  # (code, name, board, market value)
         self.requests = Counter()  # by symbol
         self.routes = Counter()  # by provider
@@ -109,6 +113,12 @@ class StandIn(ThreadingHTTPServer):
             return "naver-bars", parts[-2], 200, self._naver_bars(parts[-2], query)
         if address.hostname == "finance.daum.net":
             return "daum", parts[-2][1:], *self._daum(parts[-2][1:], int(query["perPage"]))
+        if address.hostname == "polling.finance.naver.com":
+            return "naver-quotes", "quotes", 200, self._naver_quotes(parts[-1].split(","))
+        if address.hostname == "api.nasdaq.com":
+            return "nasdaq", "earnings", 200, self._nasdaq(query["date"])
+        if "range" in query:
+            return "yahoo-quotes", "quotes", *self._yahoo_quote(parts[-1])
         if address.hostname.endswith("yahoo.com"):
             return "yahoo", *self._yahoo(parts[-1], query)
         return "listings", "listing", *self._listing(address)
@@ -222,6 +232,51 @@ class StandIn(ThreadingHTTPServer):
             chart["events"] = {"dividends": {stamp(day): {"amount": paid[day], "date": stamp(day)} for day in paid}}
         return symbol, 200, json.dumps({"chart": {"result": [chart]}}).replace("NaN", "null").encode()
 
+    def _naver_quotes(self, codes):
+        rows = []
+        for code, quote in ((code, self.quotes[code]) for code in codes if code in self.quotes):
+            if isinstance(quote, bytes):
+                return quote
+            figures = {f"{name}Price": quote.get(name, "-") for name in ("open", "high", "low")} | {
+                "closePrice": quote["price"],
+                "accumulatedTradingVolume": quote.get("volume", 1000),
+                "compareToPreviousClosePrice": quote["price"] - self._previous(code, quote),
+            }
+            status = {"tradeStopType": {"name": "HALTED" if quote.get("halted") else "TRADING"}}
+            rows.append(
+                {"itemCode": code, "localTradedAt": quote["time"]}
+                | status
+                | {f"{name}Raw": str(figure) for name, figure in figures.items()}
+            )
+        return json.dumps({"datas": rows}).encode()
+
+    def _yahoo_quote(self, symbol):
+        code = symbol.removesuffix(".KS").removesuffix(".KQ")
+        quote = self.at.get(("yahoo-quotes", code), self.quotes.get(code))
+        if quote is None or isinstance(quote, bytes):
+            return (200, quote) if quote else (404, b'{"chart":{"result":null}}')
+        moment = int(pd.Timestamp(quote["time"]).timestamp())
+        fields = {"Price": "price", "DayHigh": "high", "DayLow": "low", "Volume": "volume"}
+        meta = {f"regularMarket{theirs}": quote.get(ours) for theirs, ours in fields.items()}
+        zone = "Asia/Seoul" if code != symbol else self.zones.get(symbol, "America/New_York")
+        bars = {"open": [None, quote.get("open")], "close": [self._previous(code, quote), quote["price"]]}
+        chart = {
+            "meta": meta | {"regularMarketTime": moment, "exchangeTimezoneName": zone},
+            "timestamp": [moment - 86_400, moment],
+            "indicators": {"quote": [bars]},
+        }
+        return 200, json.dumps({"chart": {"result": [chart]}}).encode()
+
+    def _previous(self, code, quote):
+        before = pd.Timestamp(quote["time"][:10]) - pd.Timedelta(days=1)
+        return quote.get("previous") or self.prices[code]["Close"][:before].iloc[-1]
+
+    def _nasdaq(self, day):
+        if isinstance(announced := self.earnings.get(day, {}), bytes):
+            return announced
+        rows = [{"symbol": symbol, "time": word} for symbol, word in announced.items()]
+        return json.dumps({"data": {"rows": rows} if rows else None, "status": {"rCode": 200}}).encode()
+
     def _listing(self, address):
         table = pd.DataFrame(self.listing, columns=["Code", "Name", "Market", "Marcap"])
         if table.empty:
@@ -229,7 +284,7 @@ class StandIn(ThreadingHTTPServer):
         if address.hostname == "data.krx.co.kr":
             return 200, json.dumps({"result": {"output": [{"max_work_dt": TODAYS_LISTING}]}}).encode()
         fault, file = self.faults.get("listing"), address.path.rpartition("/")[2].replace("-", "")
-        is_recent = file.startswith(TODAYS_LISTING) or (file[:8].isdigit() and pd.Timestamp(file[:8]).dayofweek != 2)
+        is_recent = file.startswith(TODAYS_LISTING) or (file[:8].isdigit() and pd.Timestamp(file[:8]).day_of_week != 2)
         if fault == "absent" and is_recent:  # only Wednesdays have a file
             return 404, b""
         if fault == "all blank" or (fault == "blank" and is_recent):  # as it is before the open
@@ -279,7 +334,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif fault == "html":
             status, body = 200, b"<html><body>We are upgrading.</body></html>"
         elif fault == "reshaped":
-            body = re.sub(rb"item data|tradePrice|currentPrice|indicators", b"renamed", body)
+            body = re.sub(rb"item data|tradePrice|currentPrice|indicators|datas|rCode", b"renamed", body)
         elif fault == "half":
             body = body[: len(body) // 2]
         self.send_response(status)

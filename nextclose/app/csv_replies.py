@@ -20,7 +20,8 @@ def forecast_fields(options: ForecastOptions) -> list[str]:
     """What is asked for comes last, so that no earlier column moves with it."""
     fields = ["ticker", "as_of", "step", "date", *FIGURES, "last_close", "model", "notices", "volatility", "overnight"]
     touches = dict.fromkeys(field for price in options.touch for field in _touch_fields(price))
-    return [*fields, *map(quantile_field, options.quantiles), *touches]
+    live = ["live_time", "live_price"] * options.may_be_live
+    return [*fields, *map(quantile_field, options.quantiles), *touches, *live, *["vs_usual"] * options.explain]
 
 
 def forecast_lines(requested: Sequence[str], forecasts: Sequence[Forecast], options: ForecastOptions) -> list[bytes]:
@@ -33,6 +34,9 @@ def forecast_lines(requested: Sequence[str], forecasts: Sequence[Forecast], opti
             "model": each.model.version,
             "notices": " ".join(notice.code for notice in each.notices),
             "overnight": each.overnight and each.overnight.date,
+            "live_time": each.live and each.live.time.isoformat(timespec="seconds"),
+            "live_price": each.live and each.live.price,
+            "vs_usual": each.width and each.width.vs_usual,
         }
         for touch in each.touch(options.touch) if options.touch else ():
             cells |= zip(_touch_fields(touch.price), (touch.prob_close, touch.prob_intraday), strict=True)

@@ -11,7 +11,7 @@ from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import pandas as pd
 
-from nextclose.errors import NextcloseError, NextcloseWarning
+from nextclose.errors import InvalidRequestError, NextcloseError, NextcloseWarning
 from nextclose.evaluation.backtest import walk as backtests
 from nextclose.evaluation.backtest.result import BacktestResult
 from nextclose.evaluation.history import HistoryOptions
@@ -21,8 +21,10 @@ from nextclose.forecasting.model_inputs import ModelInputs
 from nextclose.forecasting.model_inputs import model_inputs as inputs_of
 from nextclose.forecasting.options import (
     DEFAULT_CONFIDENCE,
+    ONLY,
     Day,
     ForecastOptions,
+    Given,
     RiskOptions,
     checked_day,
     checked_flag,
@@ -34,6 +36,7 @@ from nextclose.forecasting.results import PLOTTED_DAYS, Forecasts
 from nextclose.forecasting.selection import Data, plain
 from nextclose.forecasting.settings import Settings
 from nextclose.forecasting.workspace import Workspace
+from nextclose.market.quotes import Quote
 from nextclose.models.config import DEFAULT_HORIZON, configure
 from nextclose.portfolios.paths import Paths
 from nextclose.portfolios.paths import simulate as simulate_data
@@ -47,6 +50,7 @@ from nextclose.training.run import train as train_on
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+QuoteLike = Mapping[str, Any] | Quote
 Place = str | os.PathLike[str]
 _WARNED_OF = 10
 
@@ -86,6 +90,12 @@ class Engine:
         model: str | None = None,
         market: str | None = None,
         overnight: bool | None = None,
+        *,
+        live: bool = False,
+        quote: QuoteLike | None = None,
+        quotes: Mapping[str, QuoteLike] | None = None,
+        earnings: "Day | Iterable[Day] | Mapping[str, Day | Iterable[Day]] | None" = None,
+        explain: bool = False,
     ) -> Forecasts:
         """The distribution of each series' close on each of the next `horizon` trading days.
 
@@ -95,8 +105,14 @@ class Engine:
 
         With `overnight`, a KRX series is forecast as on the next morning, after New York's close. That is
         the default without `as_of`, once that close is final.
+
+        With `live`, it starts from the source's newest quote. Your own `quote` has a `price`, and a `time` with its
+        offset. `earnings` are the days on which results come. For several series, give `quotes` and these by ticker.
         """
-        made = forecast_data(self._workspace, data, _options(horizon, as_of, model, overnight), market)
+        options = _options(horizon, as_of, model, overnight, live, _given(quote, quotes, earnings))
+        made = forecast_data(
+            self._workspace, data, options._replace(explain=bool(checked_flag(explain, "explain"))), market
+        )
         _report(made.errors, succeeded=bool(made))
         return made
 
@@ -111,9 +127,13 @@ class Engine:
         model: str | None = None,
         market: str | None = None,
         overnight: bool | None = None,
+        live: bool = False,
+        quotes: Mapping[str, QuoteLike] | None = None,
+        earnings: "Mapping[str, Day | Iterable[Day]] | None" = None,
     ) -> Paths:
         """Paths of closes, drawn together. At every step, a series' paths have its forecast's distribution."""
-        drawn = simulate_data(self._workspace, data, _options(horizon, as_of, model, overnight), paths, seed, market)
+        options = _options(horizon, as_of, model, overnight, live, Given.of(quotes, earnings))
+        drawn = simulate_data(self._workspace, data, options, paths, seed, market)
         _report(drawn.errors, succeeded=bool(drawn))
         return drawn
 
@@ -130,6 +150,9 @@ class Engine:
         market: str | None = None,
         overnight: bool | None = None,
         skip_errors: bool = False,
+        live: bool = False,
+        quotes: Mapping[str, QuoteLike] | None = None,
+        earnings: "Mapping[str, Day | Iterable[Day]] | None" = None,
     ) -> Risk:
         """A portfolio's value at risk and expected shortfall on each of the next `horizon` trading days.
 
@@ -137,8 +160,10 @@ class Engine:
         path of a holdings file. Negative is short. `prices` are your own, in place of the source's.
 
         A holding that cannot be forecast is refused by name. With `skip_errors` it warns, and is in `errors`.
+        With `live` or `quotes`, the holdings are valued at their quotes, and losses count from there.
         """
-        options = RiskOptions.of(_options(horizon, as_of, model, overnight), confidence, currency, skip_errors)
+        asked = _options(horizon, as_of, model, overnight, live, Given.of(quotes, earnings))
+        options = RiskOptions.of(asked, confidence, currency, skip_errors)
         measured = risk_of(self._workspace, positions, prices, options, market)
         _report(measured.errors, succeeded=True)
         return measured
@@ -260,9 +285,27 @@ class Engine:
         self.close()
 
 
-def _options(horizon: int, as_of: Day | None, model: str | None, overnight: bool | None) -> ForecastOptions:
+def _options(
+    horizon: int, as_of: Day | None, model: str | None, overnight: bool | None, live: bool, given: Given | None
+) -> ForecastOptions:
     day, is_morning = checked_day(as_of, "as_of"), checked_flag(overnight, "overnight")
-    return ForecastOptions(checked_horizon(horizon), day, model, history_days=PLOTTED_DAYS, overnight=is_morning)
+    return ForecastOptions(
+        checked_horizon(horizon),
+        day,
+        model,
+        history_days=PLOTTED_DAYS,
+        overnight=is_morning,
+        live=bool(checked_flag(live, "live")),
+        given=given,
+    )
+
+
+def _given(quote: QuoteLike | None, quotes: Mapping[str, QuoteLike] | None, earnings: Any) -> Given | None:
+    """What is not given by ticker is of the only series."""
+    if quote is not None and quotes is not None:
+        raise InvalidRequestError("Give quote or quotes, and not both.")
+    by_ticker = earnings is None or isinstance(earnings, Mapping)
+    return Given.of(quotes if quote is None else {ONLY: quote}, earnings if by_ticker else {ONLY: earnings})
 
 
 def _report(errors: Mapping[str, NextcloseError], succeeded: bool) -> None:

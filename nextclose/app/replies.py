@@ -1,7 +1,7 @@
 """Forecasts and prices as the JSON that leaves nextclose."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from math import isnan
 from typing import Any
 
@@ -29,7 +29,7 @@ def encode(content: object) -> bytes:
 
 def _in_printable_text(content: Any) -> Any:
     if is_dataclass(content):
-        content = vars(content)
+        content = {each.name: getattr(content, each.name) for each in fields(content)}
     if isinstance(content, dict):
         return {key: _in_printable_text(value) for key, value in content.items()}
     if isinstance(content, list | tuple):
@@ -58,6 +58,7 @@ def forecast_bodies(requested: Sequence[str], forecasts: Sequence[Forecast], opt
         body = identity(text, forecast.series) | {
             "as_of": forecast.as_of,
             "overnight": forecast.overnight,
+            "live": forecast.live,
             "last_close": forecast.last_close,
             "usual_volatility": forecast.usual_volatility,
             "forecast": rows[start : start + steps],
@@ -65,6 +66,8 @@ def forecast_bodies(requested: Sequence[str], forecasts: Sequence[Forecast], opt
             "data": forecast.data,
             "notices": forecast.notices,
         }
+        if options.explain:
+            body["width"] = forecast.width
         if options.touch:
             body["touch"] = forecast.touch(options.touch)
         if options.history_days:
@@ -81,6 +84,7 @@ def risk_body(risk: Risk) -> bytes:
             "currency": risk.currency,
             "value": risk.value,
             "gross": risk.gross,
+            "live": risk.live,
             "risk": risk.rows(),
             "bands": risk.band_rows(),
             "positions": risk.position_rows(),

@@ -90,8 +90,8 @@ def until(panel: Panel, day: date) -> Panel:
 
 
 def fingerprint(panel: Panel) -> str:
-    digest = hashlib.sha256()
-    for values in (panel.offsets, panel.dates, panel.values, panel.returns):
+    digest, said = hashlib.sha256(), panel.announcements
+    for values in (panel.offsets, panel.dates, panel.values, panel.returns, said.offsets, said.dates, said.values):
         digest.update(values.tobytes())
     for ticker, covariates in zip(panel.tickers, panel.covariates, strict=True):
         digest.update(f"{ticker.code} {ticker.market} {ticker.daily_limits}".encode())

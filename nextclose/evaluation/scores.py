@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from nextclose.bands import BANDS, LEVELS, PRICE_LEVELS
+from nextclose.bands import BANDS, LEVELS, MEDIAN, PRICE_LEVELS
 from nextclose.evaluation.outcomes import returns_after
 from nextclose.market.bars import Floats
 from nextclose.market.origins import Origins
@@ -99,7 +99,7 @@ class Scores:
         ends = {
             f"{name}_{step}": values[:, step - 1]
             for step in (steps[0], steps[-1])
-            for name, values in (("median", quantiles[..., LEVELS.index(0.5)]), ("actual", actual))
+            for name, values in (("median", quantiles[..., MEDIAN]), ("actual", actual))
         }
         return cls(by_step, by_day, pd.DataFrame({"loss": terms["pinball"].sum(axis=1), **ends}, index))
 

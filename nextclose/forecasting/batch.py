@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from nextclose.bands import LEVELS, PRICE_LEVELS
+from nextclose.forecasting.explanation import Width
 from nextclose.forecasting.table import FIELDS, ForecastTable, as_column, quantile_field
 from nextclose.kernels import Part, Result, kernel, side_by_side
 from nextclose.market.bars import Floats, Ints
@@ -17,8 +18,8 @@ from nextclose.market.rounding import significant, tidy
 from nextclose.market.tickers import Ticker
 from nextclose.models.card import Card
 from nextclose.models.distribution import Distribution, root_steps
-from nextclose.models.model import Model, predict
-from nextclose.models.morning import in_the_morning
+from nextclose.models.model import Model, Prediction
+from nextclose.models.today import Today
 
 _UNCHANGED_DAYS = 120
 _USUAL_DAYS = 250
@@ -34,19 +35,22 @@ class Batch:
     figures: Floats  # (origins, steps, FIELDS), read from the distribution
     usual_volatility: Floats  # the standard deviation of the last year's daily log returns
     overnight: Overnight | None  # None in the evening
-    night_shifts: Floats  # of the log medians, from the evening's
+    prediction: Prediction
+    today: Today | None  # None with no quotes
+    widths: list[Width] | None = None  # where they were asked for
 
     @classmethod
-    def of(cls, model: Model, origins: Origins, steps: int, moves: OvernightMoves | None = None) -> "Batch":
-        """With New York's `moves`, the morning's forecasts."""
-        distribution, shifts = predict(model, origins, steps), np.zeros(len(origins))
-        if moves:
-            distribution, shifts = in_the_morning(distribution, origins, moves)
+    def of(
+        cls, model: Model, origins: Origins, steps: int, moves: OvernightMoves | None = None, today: Today | None = None
+    ) -> "Batch":
+        distribution = (prediction := Prediction.of(model, origins, steps, moves, today)).distribution
         unchanged, variance = _recent_returns(origins.panel.returns, origins.rows, origins.floors)
         levels = np.moveaxis(_prices(distribution, origins.closes, LEVELS), -1, 0)
         found = dict(zip(PRICE_LEVELS, levels, strict=True))
         # Prices move in ticks, so some days end unchanged. A smooth law counts half of those as up.
-        chance = (1 - distribution.cdf(0.0)) * (1 - unchanged[:, None] / root_steps(steps))
+        # A quote far above the last close leaves no such chance.
+        above = 1 - distribution.cdf(0.0)
+        chance = above - unchanged[:, None] / root_steps(steps) * (np.minimum(above, 1 - above) if today else above)
         found |= {"prob_up": chance.clip(0.005, 0.995).round(3), "volatility": significant(distribution.deviation(), 4)}
         return cls(
             origins,
@@ -56,7 +60,8 @@ class Batch:
             np.stack([found[field] for field in FIELDS], axis=-1),
             significant(np.sqrt(variance), 4),
             moves.reported if moves else None,
-            shifts,
+            prediction,
+            today,
         )
 
     @cached_property

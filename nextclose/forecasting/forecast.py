@@ -4,30 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
-from typing import Any
+from datetime import date, datetime
+from functools import cache, lru_cache, partial
+from typing import Any, cast
 
 import numpy as np
 
-from nextclose.errors import InvalidRequestError, NextcloseError
+from nextclose.errors import InvalidRequestError, NextcloseError, unless_refused
 from nextclose.forecasting.admission import admitted
+from nextclose.forecasting.asking import Asked, Asking
 from nextclose.forecasting.batch import Batch, each_of
+from nextclose.forecasting.explanation import widths
 from nextclose.forecasting.options import ForecastOptions
-from nextclose.forecasting.overnight import Asked
 from nextclose.forecasting.results import Forecast, Forecasts
 from nextclose.forecasting.selection import Data, Selection, select
 from nextclose.forecasting.workspace import Workspace
 from nextclose.market.bars import LOOKBACK, Notice
-from nextclose.market.notices import Notices
+from nextclose.market.calendars import Market
 from nextclose.market.origins import Origins
 from nextclose.market.overnight import OvernightMoves
 from nextclose.market.prices import Prices
-from nextclose.market.trading_status import trading_status
+from nextclose.market.quotes import Offer, Quote, fault_of, no_quote
+from nextclose.market.trading_status import TradingStatus, trading_status
 from nextclose.models.network import Network
 from nextclose.models.registry import Registry, Versions
+from nextclose.models.today import Today
 from nextclose.simulation.sessions import SESSION_DAYS
 from nextclose.sources.bulk import Loaded
-from nextclose.sources.waiting import waited_for
+from nextclose.sources.waiting import Waiting
 
 Answer = Forecast | NextcloseError
 
@@ -38,6 +42,9 @@ def forecast(workspace: Workspace, data: Data, options: ForecastOptions, market:
     workspace.follow_promotions()
     versions = versions_for(workspace.registry, options)
     selection = select(workspace, data, options.as_of, market, versions.columns)
+    if options.given:
+        (given := options.given.of_only(selection.requested)).refuse_others(selection.requested)
+        options = options._replace(given=given)
     return Forecasts(forecast_selection(workspace, selection, versions, options))
 
 
@@ -53,10 +60,13 @@ def forecast_selection(
 ) -> dict[str, Answer]:
     """In the order asked for. May wait for downloads."""
     answers: dict[str, Answer] = {}
-    ask = workspace.overnight.asking(options, versions.first)
+    ask = Asking(workspace, options, versions.first)
 
     def asked_for(loaded: Mapping[str, Prices]) -> dict[str, Asked]:
-        return {text: waited_for(partial(ask, each), workspace.settings.wait_seconds) for text, each in loaded.items()}
+        # Every step is started before any is waited for, so that the quotes travel together.
+        steps = {text: partial(ask, text, each) for text, each in loaded.items()}
+        waited = Waiting(steps, workspace.settings.wait_seconds).blocking(at_once=len(steps))
+        return {text: unless_refused(each) for text, each in waited}
 
     def answer(asked: Mapping[str, Asked]) -> dict[str, Answer]:
         return dict(zip(asked, forecast_asked(versions, list(asked.values()), options), strict=True))
@@ -89,26 +99,74 @@ def forecast_asked(versions: Versions, asked: Sequence[Asked], options: Forecast
     kept = max(options.history_days, SESSION_DAYS if options.touch else 1)
     for model, origins in admitted(versions, status, evenings, options.horizon):
         if options.for_a_holder and isinstance(model, Network):
-            model = model.with_dividends_received()
-        for moves, own in _by_night(origins, asked, status.notices).items():
-            batch = Batch.of(model, origins[np.array(own)], options.horizon, moves)
-            series_list, batch = batch.origins.series.tolist(), replace(batch, origins=batch.origins.alone(kept))
+            model = model.without("dividend.")
+        for (moves, is_live), own in _by_moment(origins, asked, status).items():
+            chosen = origins[np.array(own)]
+            series_list, quotes = chosen.series.tolist(), _quotes_used(chosen, asked) if is_live else None
+            batch = Batch.of(model, chosen, options.horizon, moves, Today.of(quotes, chosen) if quotes else None)
+            explained = widths(model, chosen, batch.prediction, batch.usual_volatility) if options.explain else None
+            for place, notice in (
+                coming.notices(options.horizon, model.card) if (coming := batch.prediction.coming) else ()
+            ):
+                status.notices[series_list[place]].append(notice)
+            batch = replace(batch, origins=chosen.alone(kept), widths=explained)
             is_finite = np.isfinite(batch.figures.sum(axis=(1, 2))).tolist()
             for place, (series, ticker) in enumerate(zip(series_list, batch.tickers, strict=True)):
                 notices = *prices[series].notices, *status.notices.get(series, ())
-                made[series] = Forecast(batch, place, ticker, notices, prices[series].provenance)
+                made[series] = Forecast(
+                    batch, place, ticker, notices, prices[series].provenance, quotes[place] if quotes else None
+                )
                 if not is_finite[place]:
                     detail = f"{model.card.name} gives no numbers for {ticker.code}: use another."
                     made[series] = InvalidRequestError(detail, reason="unsuitable_model")
     return [made.get(series) or status.refusals[series] for series in range(len(asked))]
 
 
-def _by_night(origins: Origins, asked: Sequence[Asked], notices: Notices) -> dict[OvernightMoves | None, list[int]]:
-    """The origins' places by what New York did after them. None is for evening forecasts."""
-    groups: dict[OvernightMoves | None, list[int]] = {}
+def _by_moment(
+    origins: Origins, asked: Sequence[Asked], status: TradingStatus
+) -> dict[tuple[OvernightMoves | None, bool], list[int]]:
+    """The origins' places by what New York did after them, and whether they have a quote. Causes go to the status."""
+    groups: dict[tuple[OvernightMoves | None, bool], list[int]] = {}
     moves_after = cache(lambda night, day: night.moves_after(day))
+    is_offered = any(isinstance(each.offer, Offer) for each in asked)
+    closes, limits = origins.closes.tolist(), origins.daily_limits().tolist() if is_offered else []
+    first_days = origins.days_after(origins.days, 1)[:, 0].tolist()
     for place, (series, day) in enumerate(origins.evenings()):
-        if isinstance(moves := moves_after(asked[series].night, day), Notice):
-            notices[series].append(moves)
-        groups.setdefault(None if isinstance(moves, Notice) else moves, []).append(place)
+        prices, _, night, offer, now, _ = asked[series]
+        market = prices.bars.ticker.market
+        if isinstance(offer, Offer) and (
+            fault := fault_of(offer, market, first_days[place], closes[place], limits[place], now)
+        ):
+            offer = InvalidRequestError(fault[1], reason=fault[0]) if offer.is_the_callers else no_quote(*fault)
+        if isinstance(offer, NextcloseError):
+            status.refusals[series] = offer
+            continue
+        moves = moves_after(night, day)
+        notices = [each for each in (moves, offer) if isinstance(each, Notice)]
+        if (
+            now
+            and not isinstance(offer, Offer)
+            and (unseen := _unseen_session(market, first_days[place], now, prices.is_users_own))
+        ):
+            notices.append(unseen)
+        if notices:
+            status.notices[series] += notices
+        groups.setdefault((None if isinstance(moves, Notice) else moves, isinstance(offer, Offer)), []).append(place)
     return groups
+
+
+@lru_cache(maxsize=64)
+def _unseen_session(market: Market, day: date, now: datetime, is_at_the_exchange: bool) -> Notice | None:
+    if not market.opens(day) <= now < (market.at_exchange if is_at_the_exchange else market).final_at(day):
+        return None
+    message = f"Trading on {day} has begun, and this forecast knows nothing of it: ask for a live one."
+    return Notice("session_not_included", message, {"day": day})
+
+
+def _quotes_used(origins: Origins, asked: Sequence[Asked]) -> list[Quote]:
+    quotes = [cast(Offer, asked[series].offer).quote for series in origins.series.tolist()]
+    changes = (np.array([each.price for each in quotes]) / origins.closes - 1).round(6).tolist()
+    return [
+        Quote(q.time, q.price, q.open, q.high, q.low, q.volume, change)
+        for q, change in zip(quotes, changes, strict=True)
+    ]

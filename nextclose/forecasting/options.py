@@ -1,24 +1,91 @@
 """What a forecast is asked for, apart from the series."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import lru_cache, partial
 from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from nextclose.bands import MAX_HORIZON
-from nextclose.errors import InvalidRequestError
+from nextclose.errors import InvalidRequestError, NextcloseError
+from nextclose.market.calendars import Markets
+from nextclose.market.earnings import Announcement
 from nextclose.market.holdings import checked_currency
+from nextclose.market.quotes import Quote, moment_of
+from nextclose.market.tickers import split_market, symbol
 from nextclose.models.config import DEFAULT_HORIZON
 from nextclose.simulation.past import PAST_DAYS
+from nextclose.sources.waiting import attempt
 
 LOWEST_LEVEL, HIGHEST_LEVEL = 0.005, 0.995  # further out, no tail has been checked against outcomes
 MOST_LEVELS = 200
 DEFAULT_CONFIDENCE, LOWEST_CONFIDENCE, MOST_CONFIDENCES = (0.95, 0.99), 0.5, 20
 MOST_TOUCHES = 50
+MOST_ANNOUNCEMENTS = 200
+ONLY = ""  # stands for the ticker of a request that has one
+_MARKETS = Markets()
 Day: TypeAlias = str | date | np.datetime64
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """What the caller knows of its tickers, by `key_of` the words that ask for each."""
+
+    quotes: Mapping[str, Quote | NextcloseError]
+    earnings: Mapping[str, Sequence[Announcement]]
+
+    @classmethod
+    def of(cls, quotes: Mapping[Any, Any] | None, earnings: Mapping[Any, Any] | None) -> "Given | None":
+        for name, given in (("quotes", quotes), ("earnings", earnings)):
+            if given is not None and not isinstance(given, Mapping):
+                raise InvalidRequestError(f"{name} are given by ticker, as in {{'AAPL': ...}}.")
+        return (
+            cls(
+                {key_of(text): attempt(partial(Quote.of, quote)) for text, quote in (quotes or {}).items()},  # type: ignore[misc]
+                {key_of(text): _announcements(days) for text, days in (earnings or {}).items()},
+            )
+            if quotes or earnings
+            else None
+        )
+
+    def of_only(self, asked_for: Sequence[str]) -> "Given":
+        """With what was given of no ticker put under the only one."""
+        if len(asked_for) > 1 and ONLY in {*self.quotes, *self.earnings}:
+            raise InvalidRequestError("There are several series: give quotes and earnings by ticker.")
+        named = {ONLY: key_of(asked_for[0])}
+        return Given(
+            {named.get(key, key): each for key, each in self.quotes.items()},
+            {named.get(key, key): each for key, each in self.earnings.items()},
+        )
+
+    def refuse_others(self, asked_for: Iterable[str]) -> None:
+        """Ignored, a misspelt ticker would leave its stock at yesterday's price."""
+        if others := sorted({*self.quotes, *self.earnings}.difference(map(key_of, asked_for))):
+            raise InvalidRequestError(
+                f"{others[0][:40]} has a quote or earnings, and is not among the tickers as they were asked for."
+            )
+
+
+@lru_cache(maxsize=32_768)
+def key_of(text: object) -> str:
+    """The same for every spelling of a code."""
+    spelled = split_market(str(text))[1] or str(text)
+    return ticker.code if (ticker := symbol(spelled, _MARKETS)) else spelled
+
+
+def _announcements(given: Any) -> list[Announcement]:
+    listed = _numbers(given)
+    if len(listed) > MOST_ANNOUNCEMENTS:
+        raise InvalidRequestError(f"Give at most {MOST_ANNOUNCEMENTS} earnings days of a ticker.")
+    for each in listed:
+        if (moment := moment_of(each)) is None or (isinstance(moment, datetime) and not moment.tzinfo):
+            raise InvalidRequestError(
+                f"{each!r:.40} is no earnings day: write 2026-01-29, or 2026-01-29T16:30:00-05:00."
+            )
+    return list(filter(None, map(moment_of, listed)))
 
 
 class ForecastOptions(NamedTuple):
@@ -30,6 +97,13 @@ class ForecastOptions(NamedTuple):
     overnight: bool | None = None
     touch: tuple[float, ...] = ()
     for_a_holder: bool = False  # of the price together with its dividends
+    live: bool = False  # from the source's quote, where the caller gives none
+    explain: bool = False
+    given: Given | None = None
+
+    @property
+    def may_be_live(self) -> bool:
+        return self.live or bool(self.given and self.given.quotes)
 
     @property
     def wants_morning(self) -> bool:

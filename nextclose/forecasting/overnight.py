@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 from nextclose.errors import NextcloseError, UnknownTickerError
 from nextclose.forecasting.new_york import NewYork, NewYorkPrices
@@ -30,19 +29,6 @@ class Night:
     changes_at: datetime | None = None  # when a further US close is final
 
 
-class Asked(NamedTuple):
-    """A series' prices, with the rest of what is known when it is forecast."""
-
-    prices: Prices
-    as_of: date | None = None
-    night: Night = Night()
-
-    @property
-    def fresh_until(self) -> datetime | None:
-        others = self.night.changes_at, self.night.new_york.fresh_until if self.night.new_york else None
-        return self.prices.fresh_until and min(filter(None, [self.prices.fresh_until, *others]))
-
-
 class OvernightSource:
     def __init__(self, source: Source, clock: Clock) -> None:
         self._source, self._clock, self._new_york = source, clock, NewYorkPrices(source, clock)
@@ -52,27 +38,15 @@ class OvernightSource:
         ] = {}  # the last one, which the requests of one second mostly share
         self._us_closes = lru_cache(maxsize=256)(self._us_closes_after)
 
-    def asking(self, options: ForecastOptions, card: Card) -> Callable[[Prices], Asked | Pending[Asked]]:
+    def asking(self, options: ForecastOptions, card: Card) -> Callable[[Prices], Night | Pending[Night]]:
         """For one request, whose series mostly share one night. It never waits for the network."""
         nights: dict[tuple[date | None, bool], Night] = {}
 
-        def ask(prices: Prices) -> Asked | Pending[Asked]:
-            bars = prices.bars
-            is_korean = bars.ticker.market.name == "KRX" and len(bars.dates)
-            key = max(bars.last_day, prices.complete_to or date.min) if is_korean else None, prices.is_users_own
-            night = nights.get(key) or self._shared_night(*key, options, card)
-            return then(night, lambda known: Asked(prices, options.as_of, nights.setdefault(key, known)))
+        def night_of(prices: Prices) -> Night | Pending[Night]:
+            key = prices.reach if prices.bars.ticker.market.name == "KRX" else None, prices.is_users_own
+            return nights.get(key) or then(self._shared_night(*key, options, card), partial(nights.setdefault, key))
 
-        return ask
-
-    def is_current(self, asked: Asked) -> Callable[[], bool]:
-        """Whether asking again would give the same. Holds none of the series' prices."""
-        checks, night = [asked.prices.is_current], asked.night
-        if night.new_york:
-            checks.append(night.new_york.is_current)
-        if changes_at := night.changes_at:
-            checks.append(lambda: self._clock() < changes_at)
-        return checks[0] if len(checks) == 1 else lambda: all(check() for check in checks)
+        return night_of
 
     def next_change(self, now: datetime) -> datetime | None:
         """When a US close next changes the forecasts of KRX, if one does before Seoul opens again."""

@@ -44,7 +44,9 @@ def fans(forecasts: Sequence[Forecast], on: Axes | None = None) -> Figure:
     ):
         past = forecast.recent(PLOTTED_DAYS)
         draw_fan(axes, past.dates.tolist(), past.close, forecast.rows(), forecast.currency)
-        title = f"{label_of(forecast)} after {forecast.as_of}, by {forecast.model.name}"
+        if quote := forecast.live:
+            axes.plot(len(past) - 0.5, quote.price, "o", color=INK, ms=4)
+        title = f"{label_of(forecast)} after {forecast.as_of}{' and a quote' * bool(quote)}, by {forecast.model.name}"
         axes.set_title(title, loc="left", fontfamily=fonts(), parse_math=False)
     return figure
 

@@ -6,20 +6,24 @@ from datetime import date
 from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any, cast
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 
 from nextclose.errors import NextcloseError
 from nextclose.forecasting.batch import Batch
+from nextclose.forecasting.explanation import Width
 from nextclose.forecasting.options import checked_levels, checked_prices
 from nextclose.forecasting.table import ROW_FIELDS, ForecastTable, quantile_field
 from nextclose.market.bars import Bars, Floats, Notice
 from nextclose.market.calendars import day_at
 from nextclose.market.overnight import Overnight
 from nextclose.market.prices import Provenance
+from nextclose.market.quotes import Quote
 from nextclose.market.tickers import Ticker, normalise
 from nextclose.models.card import Card
 from nextclose.models.distribution import Distribution
+from nextclose.simulation.marginal import Outlook
 from nextclose.simulation.sessions import SESSION_DAYS
 from nextclose.simulation.touch import Touch, touches
 
@@ -40,6 +44,7 @@ class Forecast:
     series: Ticker
     notices: tuple[Notice, ...]
     data: Provenance
+    live: Quote | None = None  # that was used
 
     @property
     def ticker(self) -> str:
@@ -86,6 +91,22 @@ class Forecast:
     def distribution(self) -> Distribution:
         return self.batch.distribution[self.place]
 
+    @property
+    def width(self) -> Width | None:
+        """Why the next day's band is as wide as it is, if `explain` asked."""
+        return self.batch.widths[self.place] if self.batch.widths else None
+
+    @property
+    def price(self) -> float:
+        """The quote's, or else the last close."""
+        return self.live.price if self.live else self.last_close
+
+    @property
+    def outlook(self) -> Outlook:
+        prediction, today = self.batch.prediction, self.batch.today
+        start = today.price.item(self.place) if today else None
+        return Outlook(self.distribution, start, prediction.jumps[self.place], prediction.night_shifts.item(self.place))
+
     def recent(self, days: int) -> Bars:
         """The last cleaned prices, as far as the options had them kept."""
         return self.batch.origins.panel.bars(self.batch.origins.series.item(self.place), days)
@@ -102,8 +123,7 @@ class Forecast:
 
     def touch(self, prices: Iterable[float]) -> list[Touch]:
         """Both chances, for each price."""
-        night = self.batch.night_shifts.item(self.place)
-        return touches(self.distribution, self.recent(SESSION_DAYS), checked_prices(prices), night)
+        return touches(self.outlook, self.recent(SESSION_DAYS), checked_prices(prices), self.live)
 
     def to_frame(self, quantiles: Iterable[float] = ()) -> pd.DataFrame:
         """A row for each step. Each of `quantiles` adds a column such as `q0.01`."""
@@ -123,6 +143,9 @@ class Forecast:
         title = " ".join(filter(None, [self.ticker, self.name, f"({self.market})"]))
         close = " ".join(filter(None, [self.shown(self.last_close), self.currency]))
         night = self.overnight and f" Morning forecast, after {self.overnight.move:+.2%} in New York."
+        if quote := self.live:
+            clock = quote.time.astimezone(ZoneInfo(self.series.market.timezone))
+            night = f" At {clock:%H:%M} on {clock:%F} it stood at {self.shown(quote.price)} ({quote.change:+.2%})."
         return f"{title} closed at {close} on {self.as_of}.{night or ''} Model: {self.model.name}."
 
     def shown(self, price: float) -> str:
@@ -130,12 +153,16 @@ class Forecast:
         last = self.last_close
         return f"{price:,.{0 if last >= 5000 else 2 if last >= 10 else 4 if last >= 0.1 else 8}f}"
 
+    @property
+    def _remarks(self) -> list[str]:
+        return [*([str(self.width)] if self.width else []), *(notice.message for notice in self.notices)]
+
     def __repr__(self) -> str:
         table = self.to_frame()[list(ROW_FIELDS)].to_string(index=False)
-        return "\n".join([self.heading, table, *(notice.message for notice in self.notices)])
+        return "\n".join([self.heading, table, *self._remarks])
 
     def _repr_html_(self) -> str:
-        return html_of(self.heading, self.to_frame()[list(ROW_FIELDS)], [notice.message for notice in self.notices])
+        return html_of(self.heading, self.to_frame()[list(ROW_FIELDS)], self._remarks)
 
 
 class Forecasts(Mapping[str, Forecast]):

@@ -83,7 +83,7 @@ def select(
         prices = own_prices(
             usable.values(), workspace.clock(), "file" if is_file else "request", seen.saved_at if seen else None
         )
-        found: dict[str, Any] = read | dict(zip(usable, prices, strict=True))
+        found: dict[str, Any] = read | dict(zip(usable, source.with_earnings(prices), strict=True))
         # Two tables may hold one ticker, and neither may hide the other.
         found = {f"{key} in {name}" if key in own and key != name else key: each for key, each in found.items()}
         own |= found

@@ -24,6 +24,9 @@ NoticeCode = Literal[
     "large_move",
     "ex_dividend",
     "no_overnight",
+    "no_quote",
+    "session_not_included",
+    "earnings",
     "rows_left_out",
     "file_left_out",
     "close_is_open",
@@ -82,6 +85,8 @@ class Bars:
     last_line: tuple[date, str] | None = None
     extras: Mapping[str, Extra] = field(default_factory=dict)  # those that a model has asked for
     dividends: Extra | None = None  # the drop in the log price on each ex-dividend day, where the source knows them
+    # For each announcement, the first close that it may move: 1 if it surely does, and NaN if the next one may instead.
+    earnings: Extra | None = None
 
     def __len__(self) -> int:
         return len(self.dates)
@@ -90,7 +95,7 @@ class Bars:
         """A slice shares the values; a mask copies them."""
         values = self.values[:, rows] if isinstance(rows, slice) else self.values.compress(rows, axis=1)
         changes = None if self.changes is None else self.changes[rows]
-        facts = self.faults, self.last_line, self.extras, self.dividends
+        facts = self.faults, self.last_line, self.extras, self.dividends, self.earnings
         return Bars(self.ticker, self.dates[rows], values, changes, *facts)
 
     @property

@@ -28,6 +28,7 @@ class Market:
     name: str
     currency: str | None
     timezone: str
+    opens_after: timedelta | None  # from local midnight until the exchange's open, where that is known
     closes_after: timedelta  # from local midnight until the exchange's close
     final_after: timedelta  # from local midnight until providers are asked for the day
     holiday_code: str | None = None
@@ -93,12 +94,28 @@ class Market:
         """When the next close becomes final."""
         return _finals(self, now.timestamp() // 60)[1]
 
+    def next_event(self, now: datetime) -> datetime:
+        """When it next opens, or has a final close."""
+        opens = self.opens(self.on_or_before(self.last_final_day(now), shift=1))
+        return opens if now < opens else self.next_final(now)
+
+    def opens(self, day: date) -> datetime:
+        return session[0] if (session := self.session(day)) else self.begins(day)
+
     def final_at(self, day: date) -> datetime:
         return datetime.combine(day, time(), ZoneInfo(self.timezone)) + self.final_after + self._delay(day)
 
     def bell(self, day: date) -> datetime:
         """When the exchange closes."""
         return self.at_exchange.final_at(day)
+
+    def session(self, day: date) -> tuple[datetime, datetime] | None:
+        """When that day's trading starts and ends. None where the hours are unknown."""
+        return _session(self, day)
+
+    def day_of(self, moment: datetime) -> date:
+        """On the exchange's own clock."""
+        return moment.astimezone(ZoneInfo(self.timezone)).date()
 
     def _delay(self, day: date) -> timedelta:
         """Seoul trades an hour later on the day of the college entrance test, a Thursday in mid-November."""
@@ -133,6 +150,19 @@ def _places(days: Days) -> NDArray[np.int64]:
 
 
 # Every series of a market asks about the same few days.
+@lru_cache(maxsize=1024)
+def _session(market: Market, day: date) -> tuple[datetime, datetime] | None:
+    if market.opens_after is None:
+        return None
+    midnight = datetime.combine(day, time(), ZoneInfo(market.timezone))
+    opens, bell = midnight + market.opens_after + market._delay(day), market.bell(day)
+    if market.name == "KRX" and market.on_or_before(day, shift=-1).year < day.year:
+        opens += timedelta(hours=1)  # for the year's opening ceremony
+    follows_thanksgiving = day.month == 11 and 23 <= day.day <= 29 and day.weekday() == 4
+    is_a_half_day = market.name == "US" and (follows_thanksgiving or (day.month, day.day) in ((7, 3), (12, 24)))
+    return opens, midnight + timedelta(hours=13) if is_a_half_day else bell
+
+
 @lru_cache(maxsize=256)
 def _finals(market: Market, minute: float) -> tuple[date, datetime]:
     now = datetime.fromtimestamp(60 * minute, ZoneInfo(market.timezone))
@@ -182,19 +212,21 @@ def _at(clock: str) -> timedelta:
 
 
 _MARKETS = (
-    Market("KRX", "KRW", "Asia/Seoul", _at("15:30"), _at("16:00"), "XKRX"),
-    Market("US", "USD", "America/New_York", _at("16:00"), _at("17:00"), "XNYS"),
-    Market("JPX", "JPY", "Asia/Tokyo", _at("15:30"), _at("16:30"), "XJPX", ("T",)),
-    Market("HKEX", "HKD", "Asia/Hong_Kong", _at("16:10"), _at("17:00"), "XHKG", ("HK",)),
-    Market("CHINA", "CNY", "Asia/Shanghai", _at("15:00"), _at("16:00"), "XSHG", ("SS", "SZ")),
-    Market("XETRA", "EUR", "Europe/Berlin", _at("17:35"), _at("18:30"), "XETR", ("DE",)),
-    Market("LSE", None, "Europe/London", _at("16:35"), _at("17:30"), "XLON", ("L",)),  # pence, pounds or dollars
-    Market("TSX", "CAD", "America/Toronto", _at("16:00"), _at("17:00"), "XTSE", ("TO",)),
-    Market("ASX", "AUD", "Australia/Sydney", _at("16:15"), _at("17:00"), "XASX", ("AX",)),
-    Market("FX", None, "Europe/London", _at("24:00"), _at("24:30")),
-    Market("CRYPTO", None, "UTC", _at("24:00"), _at("24:30"), weekmask="1111111"),
+    Market("KRX", "KRW", "Asia/Seoul", _at("9:00"), _at("15:30"), _at("16:00"), "XKRX"),
+    Market("US", "USD", "America/New_York", _at("9:30"), _at("16:00"), _at("17:00"), "XNYS"),
+    Market("JPX", "JPY", "Asia/Tokyo", _at("9:00"), _at("15:30"), _at("16:30"), "XJPX", ("T",)),
+    Market("HKEX", "HKD", "Asia/Hong_Kong", _at("9:30"), _at("16:10"), _at("17:00"), "XHKG", ("HK",)),
+    Market("CHINA", "CNY", "Asia/Shanghai", _at("9:30"), _at("15:00"), _at("16:00"), "XSHG", ("SS", "SZ")),
+    Market("XETRA", "EUR", "Europe/Berlin", _at("9:00"), _at("17:35"), _at("18:30"), "XETR", ("DE",)),
+    Market(
+        "LSE", None, "Europe/London", _at("8:00"), _at("16:35"), _at("17:30"), "XLON", ("L",)
+    ),  # pence, pounds or dollars
+    Market("TSX", "CAD", "America/Toronto", _at("9:30"), _at("16:00"), _at("17:00"), "XTSE", ("TO",)),
+    Market("ASX", "AUD", "Australia/Sydney", _at("10:00"), _at("16:15"), _at("17:00"), "XASX", ("AX",)),
+    Market("FX", None, "Europe/London", _at("0:00"), _at("24:00"), _at("24:30")),
+    Market("CRYPTO", None, "UTC", _at("0:00"), _at("24:00"), _at("24:30"), weekmask="1111111"),
     # An unknown calendar: a day is over once it has ended on every exchange.
-    Market("OTHER", None, "America/New_York", _at("18:00"), _at("19:00")),
+    Market("OTHER", None, "America/New_York", None, _at("18:00"), _at("19:00")),
 )
 _ALIASES = {"KOSPI": "KRX", "KOSDAQ": "KRX", "NYSE": "US", "NASDAQ": "US", "TSE": "JPX"}
 

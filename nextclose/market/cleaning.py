@@ -65,7 +65,11 @@ def clean(series: Sequence[Bars]) -> Cleaned:
         """The panel of the rows that stand, and how to measure its large moves."""
         rows = np.flatnonzero(found == TRADED)
         kept = Stack(rows.searchsorted(given.offsets), given.dates.take(rows), _believed(given.values, rows))
-        facts = [bars.extras for bars in series], [bars.dividends for bars in series]
+        facts = (
+            [bars.extras for bars in series],
+            [bars.dividends for bars in series],
+            [bars.earnings for bars in series],
+        )
         columns = kept.dates, kept.values, *_steps(kept, calendars), np.zeros(len(rows), bool)
         panel = Panel(kept.offsets, *columns, tickers, *facts)
         large = np.flatnonzero(np.abs(panel.returns) > SMALLEST)

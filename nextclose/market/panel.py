@@ -31,6 +31,7 @@ class Panel(Stack):
     tickers: Sequence[Ticker]
     covariates: Sequence[Mapping[str, Extra]]  # by series, and by the user's column
     dividends: Sequence[Extra | None]  # by series, where the source knows them
+    earnings: Sequence[Extra | None]
 
     @property
     def ticker(self) -> Ticker:
@@ -66,15 +67,16 @@ class Panel(Stack):
     def covariate(self, column: str | None, series: Ints, days: Days) -> Floats:
         """A user's column, or with None the dividends, on those days. NaN on a day that it lacks."""
         if column not in self._stacked:
-            given = self.dividends if column is None else [own.get(column) for own in self.covariates]
-            dates, values = zip(
-                *((each.dates, each.values) for each in (own or _NO_VALUES for own in given)), strict=True
-            )
-            self._stacked[column] = Stack(
-                offsets_of(list(map(len, dates))), np.concatenate(dates), np.concatenate(values)
+            self._stacked[column] = _stacked(
+                self.dividends if column is None else [own.get(column) for own in self.covariates]
             )
         stack = self._stacked[column]
         return picked(stack.values, stack.rows_on(series, days))
+
+    @cached_property
+    def announcements(self) -> Stack:
+        """Of earnings."""
+        return _stacked(self.earnings)
 
     def cut(self, series: Ints, starts: Ints, stops: Ints) -> "Panel":
         """Those rows of those series, as a copy."""
@@ -116,7 +118,7 @@ class Panel(Stack):
 
     @property
     def _facts(self) -> tuple[Sequence[Any], ...]:
-        return self.tickers, self.covariates, self.dividends
+        return self.tickers, self.covariates, self.dividends, self.earnings
 
     @cached_property
     def _limits(self) -> Floats:
@@ -125,3 +127,8 @@ class Panel(Stack):
     @cached_property
     def _stacked(self) -> dict[str | None, Stack]:
         return {}
+
+
+def _stacked(given: Sequence[Extra | None]) -> Stack:
+    dates, values = zip(*((each.dates, each.values) for each in (own or _NO_VALUES for own in given)), strict=True)
+    return Stack(offsets_of(list(map(len, dates))), np.concatenate(dates), np.concatenate(values))

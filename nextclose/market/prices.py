@@ -1,13 +1,14 @@
 """A series with what its source knows about it."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
 from nextclose.market.bars import Bars, Notice
 from nextclose.market.currencies import with_real_closes
+from nextclose.market.earnings import Announcement, reaction_days
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,17 @@ class Prices(NamedTuple):
     @property
     def is_users_own(self) -> bool:
         return self.source in ("file", "request")
+
+    @property
+    def reach(self) -> date | None:
+        """The last day that it may be forecast from."""
+        return max(self.bars.last_day, self.complete_to or date.min) if len(self.bars.dates) else None
+
+    def announcing(self, announcements: Collection[Announcement]) -> "Prices":
+        """With these days of results, in place of any that it had."""
+        if not announcements and not self.bars.earnings:
+            return self
+        return self._replace(bars=replace(self.bars, earnings=reaction_days(announcements, self.bars.ticker.market)))
 
     @classmethod
     def own(cls, bars: Bars, closed_by: date, source: str) -> "Prices":

@@ -92,6 +92,11 @@ class Card(_Frozen):
         return self.kind == "network" and not self.columns
 
     @property
+    def allows_for_earnings(self) -> bool:
+        """A baseline stays plain, and a network with columns known ahead may have been told of them already."""
+        return self.kind == "network" and not (self.training and self.training.config.known)
+
+    @property
     def own_scores(self) -> list[Score]:
         return [score for score in self.scores if score.model == self.name]
 

@@ -4,17 +4,16 @@ Nothing here is trained with a network, so it serves any. The constants were cho
 loss on the years before 2023.
 """
 
-from dataclasses import replace
 from math import isnan
 
 import numpy as np
 from numpy.typing import NDArray
 
+from nextclose.bands import LEVELS
 from nextclose.kernels import kernel
 from nextclose.market.bars import OPEN, Floats, Ints
 from nextclose.market.origins import Origins
 from nextclose.market.overnight import OvernightMoves
-from nextclose.models.distribution import Distribution
 
 _MIX = {"SPY": 0.5, "EWY": 0.15, "IWM": 0.35}
 _OF_A_FALL = 0.5  # Seoul follows a fall so much further than a rise
@@ -30,19 +29,18 @@ _USUAL_BETA, _USUAL_DAYS = 0.35, 20  # a young listing is taken to have had so m
 _BETA_SPREAD = 0.05  # of true betas, around what gaps and same-day moves suggest
 
 
-def in_the_morning(evening: Distribution, origins: Origins, nights: OvernightMoves) -> tuple[Distribution, Floats]:
-    """For origins of one day. Also gives how far each median has moved."""
+def in_the_morning(evening: Floats, origins: Origins, nights: OvernightMoves) -> tuple[Floats, Floats]:
+    """The quantiles of origins of one day, and how far each median has moved."""
     news = np.sum([share * nights.moves[code] for code, share in _MIX.items()], axis=0)
     beta, explained = _betas(origins, nights, news)
     fall = min(news[-1], 0)
     shift = beta * (news[-1] + _OF_A_FALL * fall + _OF_THE_NIGHT_BEFORE * np.nan_to_num(news[-2]))
-    low, median, high = np.moveaxis(evening.quantiles((0.1, 0.5, 0.9)), -1, 0)
+    low, median, high = (evening[..., LEVELS.index(level)] for level in (0.1, 0.5, 0.9))
     daily = np.maximum(high - low, 1e-9)[:, 0] / _BAND_IN_DEVIATIONS
     steps = np.arange(1, median.shape[1] + 1)
     wider = _ON_A_QUIET_NIGHT + _WIDENING * np.minimum(np.abs(beta * fall) / daily, 3)[:, None] * steps**-0.2
     width = wider * np.sqrt(1 - np.minimum(_NARROWING * explained, _MOST_EXPLAINED)[:, None] / steps)
-    knots = (median + shift[:, None])[..., None] + (evening.knots - median[..., None]) * width[..., None]
-    return replace(evening, knots=np.clip(knots, evening.lowest[..., None], evening.highest[..., None])), shift
+    return (median + shift[:, None])[..., None] + (evening - median[..., None]) * width[..., None], shift
 
 
 def _betas(origins: Origins, nights: OvernightMoves, news: Floats) -> tuple[Floats, Floats]:

@@ -53,10 +53,11 @@ class Network:
         for place in np.flatnonzero(origins.dividends.drop).tolist() if self._allows_for_dividends else ():
             yield place, origins.dividends.notice(place)
 
-    def with_dividends_received(self) -> "Network":
-        """Its forecasts of what a holder has. The drop that a served network adds itself is paid out, and no loss."""
-        kept = np.isin(self.card.inputs, DIVIDEND_INPUTS, invert=True)
-        return Network(self.card, lambda windows: self._call(windows * kept))
+    def without(self, *prefixes: str) -> "Network":
+        """As if those inputs were at their usual values. Without `dividend.`, it forecasts what a holder has."""
+        is_hidden = np.array([name.startswith(prefixes) for name in self.card.inputs])
+        usual = np.where(np.isin(self.card.inputs, DIVIDEND_INPUTS), 0, np.nan).astype(np.float32)
+        return Network(self.card, lambda windows: self._call(np.where(is_hidden, usual, windows)))
 
     def quantiles(self, origins: Origins, steps: int) -> Floats:
         self.spec.covariates.require(origins.panel, origins.series, self.card.name)

@@ -11,7 +11,7 @@ import numpy as np
 from keras import layers, ops
 from scipy.special import ndtri
 
-from nextclose.bands import LEVELS
+from nextclose.bands import LEVELS, MEDIAN
 from nextclose.errors import InvalidRequestError
 from nextclose.features.events import DIVIDEND_INPUTS, LARGE_MOVE, MOVE_INPUT
 from nextclose.features.inputs import InputSpec
@@ -19,7 +19,7 @@ from nextclose.market.bars import Floats
 from nextclose.models.architectures import ARCHITECTURES, Layout, Tensor, recurrent_layer
 from nextclose.models.config import Config
 from nextclose.models.distribution import root_steps
-from nextclose.models.targets import MEDIAN, Target
+from nextclose.models.targets import Target
 
 CLIP = 6.0  # standardised inputs are cut off here
 _SHOCK_BETWEEN, _SHOCK_WIDENING = (0.2, 0.27), 0.13  # a day's log move from which bands widen, and widen in full

@@ -7,12 +7,11 @@ import numpy as np
 from keras import ops
 from scipy.special import ndtri
 
-from nextclose.bands import LEVELS
+from nextclose.bands import LEVELS, MEDIAN
 from nextclose.market.bars import Floats
 from nextclose.models.architectures import Tensor
 from nextclose.models.distribution import root_steps
 
-MEDIAN = LEVELS.index(0.5)  # its place among a network's outputs
 _START_WIDTH = 0.85  # of a normal law's: returns have heavy tails, so their middle is narrower
 _MEDIAN_RATE = 0.3  # the median is mostly noise, and learns more slowly than the widths
 

@@ -19,7 +19,7 @@ from nextclose.sources.files.identity import named
 from nextclose.sources.providers.cache import PriceCache, Stored, read_stored
 from nextclose.storage import atomically, remove
 
-_KEPT = ("models/*/[0-9]*", "prices/*.parquet", "listings/*.json")
+_KEPT = ("models/*/[0-9]*", "prices/*.parquet", "listings/*.json", "earnings/*.json")
 _CONTENTS = "contents.txt"  # shows what a copy of the backup has lost. Older backups have none.
 _NAMED = 10
 

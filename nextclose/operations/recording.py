@@ -12,10 +12,11 @@ import numpy as np
 
 from nextclose.bands import FIGURES, LEVELS, PRICE_LEVELS
 from nextclose.errors import InvalidRequestError, NextcloseError, SourceUnavailableError
-from nextclose.forecasting.forecast import forecast_asked
+from nextclose.forecasting.asking import Asked
+from nextclose.forecasting.forecast import forecast_asked, forecast_selection
 from nextclose.forecasting.options import ForecastOptions
-from nextclose.forecasting.overnight import Asked
 from nextclose.forecasting.results import Forecast
+from nextclose.forecasting.selection import Selection
 from nextclose.forecasting.workspace import Workspace
 from nextclose.market.calendars import SURELY_FINAL, Market, as_days, day_at
 from nextclose.market.cleaning import clean
@@ -32,7 +33,7 @@ from nextclose.sources.waiting import waited_for
 
 _CORRECTED_WITHIN = timedelta(days=30)  # for how long a ticker that is no longer watched is still read
 _A_MARKET = 3  # fewer tickers may be late on their own
-_EVENING, _MORNING = ForecastOptions(history_days=ANCHOR_DAYS), ForecastOptions()
+_EVENING, _MORNING = ForecastOptions(history_days=ANCHOR_DAYS, overnight=False), ForecastOptions()
 _log = logging.getLogger(__name__)
 
 
@@ -55,7 +56,9 @@ def refresh(workspace: Workspace) -> Refreshed:
 
     workspace.follow_promotions(warm=True)
     versions = workspace.registry.versions()
-    answers = dict(zip(in_hand, forecast_asked(versions, list(map(Asked, in_hand.values())), _EVENING), strict=True))
+    answers = forecast_selection(
+        workspace, Selection(workspace.source, list(in_hand), set(), dict(in_hand)), versions, _EVENING
+    )
     made = {text: each for text, each in answers.items() if isinstance(each, Forecast)}
     failed |= {text: each for text in watched if isinstance(each := answers.get(text, loaded[text]), NextcloseError)}
     now = workspace.clock()
@@ -93,8 +96,8 @@ def _record_mornings(workspace: Workspace, record: TrackRecord, prices: Sequence
     if workspace.overnight.next_change(workspace.clock()):
         return 0, False  # over a Korean holiday, New York closes more than once
     korean = [each for each in prices if each.bars.ticker.market.name == seoul.name]
-    ask = workspace.overnight.asking(_MORNING, (versions := workspace.registry.versions()).first)
-    asked = [waited_for(partial(ask, each), workspace.settings.wait_seconds) for each in korean]
+    night_of = workspace.overnight.asking(_MORNING, (versions := workspace.registry.versions()).first)
+    asked = [Asked(each, None, waited_for(partial(night_of, each), workspace.settings.wait_seconds)) for each in korean]
     for made in forecast_asked(versions, [each for each in asked if each.night.new_york], _MORNING):
         now = workspace.clock()
         if isinstance(made, Forecast) and made.overnight:

@@ -93,6 +93,8 @@ def simulate(
     workspace.follow_promotions()
     versions = versions_for(workspace.registry, options)
     selection = select(workspace, data, options.as_of, market, versions.columns)
+    if options.given:
+        options.given.refuse_others(selection.requested)
     if paths > MOST_PATHS or len(selection.requested) * paths * options.horizon > MOST_PRICES:
         raise TooLargeError(
             f"Ask for at most {MOST_PATHS:,} paths, and {MOST_PRICES:,} tickers times paths times steps."

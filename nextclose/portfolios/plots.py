@@ -15,7 +15,7 @@ def with_paths(forecasts: Sequence[Forecast], paths: Sequence[Floats]) -> Figure
     figure = fans(forecasts)
     for axes, forecast, prices in zip(figure.axes, forecasts, paths, strict=True):
         days = len(forecast.recent(PLOTTED_DAYS)) - 1 + np.arange(len(forecast.dates) + 1)
-        axes.plot(days, np.insert(prices, 0, forecast.last_close, axis=1).T, color=INK, lw=0.4, alpha=0.4)
+        axes.plot(days, np.insert(prices, 0, forecast.price, axis=1).T, color=INK, lw=0.4, alpha=0.4)
     return figure
 
 

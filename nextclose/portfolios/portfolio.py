@@ -114,14 +114,23 @@ class Portfolio:
 
         def worth(quoted_in: str | None) -> float:
             currency, unit = whole_currency(quoted_in)
-            return unit * (float(rates[rate.code].last_close) ** rate.power if (rate := needed.get(currency)) else 1)
+            return unit * (float(rates[rate.code].price) ** rate.power if (rate := needed.get(currency)) else 1)
 
-        price = holding.forecast.last_close * worth(holding.quoted_in)
+        price = holding.forecast.price * worth(holding.quoted_in)
         value = fsum(
             each.value * worth(each.currency) if each.value else (each.shares or 0) * price
             for each in holding.positions
         )
         return Exposure(holding.forecast.ticker, value, needed.get(holding.currency)), value / price
+
+    def at_the_close(self, holding: Holding, rates: Mapping[str, Forecast]) -> float:
+        """What it was worth at the last closes, over what it is worth now."""
+        rate, own = self._rates(holding).get(holding.currency), holding.forecast
+        return (
+            own.last_close
+            / own.price
+            * (float(rates[rate.code].last_close / rates[rate.code].price) ** rate.power if rate else 1)
+        )
 
     def _rates(self, holding: Holding) -> dict[str | None, Rate]:
         """By currency: those that turn its prices and its positions' values into the portfolio's."""

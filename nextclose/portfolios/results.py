@@ -1,7 +1,7 @@
 """A portfolio's risk as callers get it."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from math import fsum
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +29,14 @@ class Share:
     shares: float
     share_of_es: float
     currency: str | None  # of its prices
+    gain: float  # from the last closes to the quotes
+
+
+@dataclass(frozen=True)
+class DaySoFar:
+    time: datetime  # of the oldest quote
+    gain: float  # in the portfolio's currency
+    change: float  # as a share of the longs and shorts at the last closes
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +53,16 @@ class Risk:
     model: Card
     notices: tuple[Notice, ...]
     errors: dict[str, NextcloseError]  # of the holdings that `skip_errors` left out
+    quoted_at: datetime | None
+
+    @property
+    def live(self) -> DaySoFar | None:
+        """None if no quote was used."""
+        gain, before = (
+            fsum(each.gain for each in self.shares),
+            fsum(abs(each.value - each.gain) for each in self.shares),
+        )
+        return DaySoFar(self.quoted_at, _money(gain), round(gain / (before or 1), 6)) if self.quoted_at else None
 
     @property
     def value(self) -> float:
@@ -102,6 +120,7 @@ class Risk:
                 "last_close": each.forecast.last_close,
                 "currency": each.currency,
                 "as_of": each.forecast.as_of,
+                **({"live": each.forecast.live, "gain": _money(each.gain)} if self.quoted_at else {}),
             }
             for each in self.shares
         ]
@@ -116,7 +135,10 @@ class Risk:
     def heading(self) -> str:
         worth = " ".join(filter(None, [self.shown(self.value), self.currency]))
         count = f"{len(self.shares):,} holding{'s' * (len(self.shares) > 1)}"
-        return f"{count} worth {worth} on {self.as_of}. Model: {self.model.name}."
+        when = f"on {self.as_of}"
+        if live := self.live:
+            when = f"at their quotes, {self.shown(live.gain)} ({live.change:+.2%}) from the last closes"
+        return f"{count} worth {worth} {when}. Model: {self.model.name}."
 
     def shown(self, amount: float) -> str:
         return f"{amount:,.{0 if self.gross >= 100_000 else 2 if self.gross >= 100 else 4}f}"

@@ -22,7 +22,7 @@ from nextclose.portfolios.portfolio import Portfolio
 from nextclose.portfolios.results import Risk, Share
 from nextclose.portfolios.shared_days import (
     Answers,
-    Asking,
+    Questions,
     answered,
     correlation_notices,
     forecast_in_order,
@@ -71,8 +71,10 @@ def risk(
     return measure(*answered(portfolio_of(holdings, options), forecasts))
 
 
-def portfolio_of(holdings: Holdings, options: RiskOptions) -> Asking[tuple[Portfolio, dict[str, Forecast]]]:
+def portfolio_of(holdings: Holdings, options: RiskOptions) -> Questions[tuple[Portfolio, dict[str, Forecast]]]:
     """The holdings with their forecasts, and those of their exchange rates."""
+    if given := options.forecast.given:
+        given.refuse_others([*holdings.tickers, *(key for key in given.quotes if "/" in key)])
     portfolio = Portfolio.of(holdings, (yield from from_shared_days(holdings.tickers, options.forecast)), options)
     return portfolio.with_rates((yield portfolio.rate_codes, portfolio.rate_options) if portfolio.rate_codes else {})
 
@@ -85,7 +87,14 @@ def measure(portfolio: Portfolio, rates: dict[str, Forecast]) -> Risk:
     dates = portfolio.dates
     lost = losses(marginals, [exposure for exposure, _ in valued], portfolio.options.confidence, portfolio.as_of, dates)
     shares = [
-        Share(holding.forecast, each.value, count, lost.shares[each.code], holding.quoted_in)
+        Share(
+            holding.forecast,
+            each.value,
+            count,
+            lost.shares[each.code],
+            holding.quoted_in,
+            each.value * (1 - portfolio.at_the_close(holding, rates)),
+        )
         for holding, (each, count) in zip(portfolio.holdings, valued, strict=True)
     ]
     notices = [*_portfolio_notices(portfolio, shares), *correlation_notices(moving), *_gathered(rates | held)]
@@ -96,10 +105,11 @@ def measure(portfolio: Portfolio, rates: dict[str, Forecast]) -> Risk:
         confidence=portfolio.options.confidence,
         losses=lost,
         shares=shares,
-        rates={code: made.last_close for code, made in rates.items()},
+        rates={code: made.price for code, made in rates.items()},
         model=portfolio.newest.model,
         notices=tuple(notices),
         errors=portfolio.errors,
+        quoted_at=min((made.live.time for made in moving.values() if made.live), default=None),
     )
 
 

@@ -20,7 +20,7 @@ from nextclose.simulation.past import FEW_DAYS
 Answers = Mapping[str, Answer]
 Result = TypeVar("Result")
 # A procedure that yields the forecasts that it needs, so that the library can block for them and the server await them.
-Asking = Generator[tuple[Sequence[str], ForecastOptions], Answers, Result]
+Questions = Generator[tuple[Sequence[str], ForecastOptions], Answers, Result]
 _MOST_DAYS_BEHIND = 5
 
 
@@ -40,10 +40,10 @@ def marginal_of(code: str, made: Forecast) -> Marginal:
     # A dividend is no loss. Naver has taken them out of a fund's past already, and a Korean stock's are few.
     if panel.dividends[series] and made.market != "KRX":
         returns = returns + np.nan_to_num(panel.covariate(None, series, days))
-    return Marginal(code, made.series.market, days, returns, made.as_of, made.distribution)
+    return Marginal(code, made.series.market, days, returns, made.as_of, made.outlook)
 
 
-def from_shared_days(tickers: Sequence[str], options: ForecastOptions) -> Asking[Answers]:
+def from_shared_days(tickers: Sequence[str], options: ForecastOptions) -> Questions[Answers]:
     """Forecasts that start, in each market, from a day that all its series have. A day apart, they would not cancel."""
     answers = in_step((yield tickers, options))
     for _ in range(_MOST_DAYS_BEHIND):  # the earliest last day may be a hole in another series
@@ -64,7 +64,7 @@ def from_shared_days(tickers: Sequence[str], options: ForecastOptions) -> Asking
     return answers
 
 
-def answered(asking: Asking[Result], forecasts: Callable[[Sequence[str], ForecastOptions], Answers]) -> Result:
+def answered(asking: Questions[Result], forecasts: Callable[[Sequence[str], ForecastOptions], Answers]) -> Result:
     try:
         question = next(asking)
         while True:

@@ -10,7 +10,7 @@ import numpy as np
 
 from nextclose.market.bars import Floats
 from nextclose.market.calendars import Market
-from nextclose.simulation.marginal import Marginal, daily_deviations
+from nextclose.simulation.marginal import Marginal, Outlook, daily_deviations
 from nextclose.simulation.past import FEW_DAYS, PAST_DAYS, Past
 
 # The log of the common move's variance, beside its usual, is a sum of these terms.
@@ -41,9 +41,7 @@ class Dependence:
         members = [names == name for name in order]
         factors = np.array([common_move(past.moves[own]) for own in members])
         loadings = np.linalg.lstsq(factors.T, past.moves.T, rcond=1e-3)[0].T
-        wildness = np.log(
-            [np.mean(daily_deviations(marginal.forecast) ** 2) for marginal in marginals] / past.deviations**2
-        )
+        wildness = np.log([_ordinary_variance(marginal.outlook) for marginal in marginals] / past.deviations**2)
         strength = [
             _strength(
                 factor[past.has_traded[own].any(axis=0)],
@@ -60,6 +58,13 @@ class Dependence:
             *_between_markets(factors[:, in_all_markets]),
             np.array(strength),
         )
+
+
+def _ordinary_variance(outlook: Outlook) -> float:
+    """Of a whole day with no results."""
+    variances = daily_deviations(outlook.distribution) ** 2
+    variances *= [1 - outlook.jumps_on(step) for step in range(len(variances))]
+    return float(variances[outlook.start is not None and len(variances) > 1 :].mean())
 
 
 def common_move(moves: Floats) -> Floats:

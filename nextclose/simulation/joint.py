@@ -1,8 +1,10 @@
 """Paths of many series, drawn together on their own calendars."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from datetime import date
 from functools import partial
+from math import sqrt
 
 import numpy as np
 
@@ -21,6 +23,7 @@ class JointPaths:
 
     def __init__(self, marginals: Sequence[Marginal], paths: int, seed: int) -> None:
         self._marginals, self.paths = sorted(marginals, key=lambda marginal: marginal.code), paths
+        self._seed = seed
         self._places = {marginal.code: place for place, marginal in enumerate(self._marginals)}
         self._dependence = dependence = Dependence.of(self._marginals)
         self._residuals = dependence.residuals.astype(np.float32)
@@ -48,7 +51,7 @@ class JointPaths:
             for places in (group[start : start + size] for start in range(0, len(group), size)):
                 marginals = [self._marginals[place] for place in places]
                 moves_at = partial(self._moves, places, self._dates[timetable])
-                drawn = ranked_paths([marginal.forecast for marginal in marginals], moves_at, self.paths)
+                drawn = ranked_paths([marginal.outlook for marginal in marginals], moves_at, self.paths)
                 yield from zip((marginal.code for marginal in marginals), drawn.swapaxes(0, 1), strict=True)
 
     def _moves(self, places: list[int], dates: list[date], step: int) -> Singles:
@@ -60,6 +63,10 @@ class JointPaths:
         residuals = self._residuals[places] / size.astype(np.float32)
         for days, weights in zip(shocks.past_days, shocks.weights.astype(np.float32), strict=True):
             moves += residuals.take(days, axis=1) * weights
+        for own, marginal in zip(moves, map(self._marginals.__getitem__, places), strict=True):
+            if share := marginal.outlook.jumps_on(step):  # a company's results move it alone
+                noise = np.random.default_rng([self._seed, step, zlib.crc32(marginal.code.encode(errors="replace"))])
+                own[:] = sqrt(1 - share) * own + sqrt(share) * noise.standard_normal(self.paths)
         return moves
 
 

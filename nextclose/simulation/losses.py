@@ -1,7 +1,7 @@
 """A portfolio's value at risk and expected shortfall, read from the joint paths of what it holds."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
@@ -53,14 +53,13 @@ def losses(
     """At the end of each of the `dates`. `marginals` are those of the exposures and of their rates."""
     paths = int(np.clip(2 ** np.floor(np.log2(_PATHS_OF_ALL_LEGS / len(marginals))), _FEWEST_PATHS, _MOST_PATHS))
     traded = {marginal.code: np.array(marginal.steps_by(dates)) for marginal in marginals}
-    marginals = [
-        replace(marginal, forecast=marginal.forecast.over(max(1, traded[marginal.code][-1]))) for marginal in marginals
-    ]
+    marginals = [marginal.over(max(1, traded[marginal.code][-1])) for marginal in marginals]
+    starts = {marginal.code: marginal.outlook.start or 0 for marginal in marginals}
     joint, by_code = JointPaths(marginals, paths, seed=0), {each.code: each for each in exposures}
 
     def by_date(codes: Iterable[str]) -> Iterator[tuple[str, Singles]]:
         for code, returns in joint.of(list(codes)):
-            on_the_dates = returns[traded[code] - 1]
+            on_the_dates = returns[traded[code] - 1] - starts[code]
             on_the_dates[traded[code] == 0] = 0
             yield code, on_the_dates
 

@@ -1,8 +1,9 @@
 """One series in a simulation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,18 @@ _BAND_IN_DEVIATIONS = 2.4  # the 80% band of a sum of a few heavy-tailed days
 _CALMEST_DAY = 0.2  # of the average day's variance
 
 
+class Outlook(NamedTuple):
+    """One forecast, as its paths need it."""
+
+    distribution: Distribution
+    start: float | None = None  # the log move to its quote, if it has one
+    jumps: Floats = np.zeros(0)  # by step, the share of the day's variance that comes from results
+    night: float = 0.0  # how far New York's trading has moved the median
+
+    def jumps_on(self, step: int) -> float:
+        return float(self.jumps[step]) if step < len(self.jumps) else 0.0
+
+
 @dataclass(frozen=True, eq=False)
 class Marginal:
     """Its forecast says how far it may move. Its past says with what."""
@@ -23,11 +36,14 @@ class Marginal:
     days: Days  # that it traded on, up to the origin
     returns: Floats  # of those days
     origin: date
-    forecast: Distribution
+    outlook: Outlook
 
     @property
     def steps(self) -> int:
-        return len(self.forecast.knots)
+        return len(self.outlook.distribution.knots)
+
+    def over(self, steps: int) -> "Marginal":
+        return replace(self, outlook=self.outlook._replace(distribution=self.outlook.distribution.over(steps)))
 
     def levels_on(self, days: Days) -> Floats:
         """Log prices, and NaN before its first. A day with no trade is no move, and a coin's weekend joins Monday."""

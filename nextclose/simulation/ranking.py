@@ -5,24 +5,26 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from nextclose.models.distribution import Distribution
-from nextclose.simulation.marginal import daily_deviations
+from nextclose.simulation.marginal import Outlook, daily_deviations
 
 Singles = NDArray[np.float32]
 _INSIDE_THE_LIMIT = 1 - 1e-5  # single precision must not round a move past it
 
 
-def ranked_paths(forecasts: Sequence[Distribution], moves_at: Callable[[int], Singles], paths: int) -> Singles:
+def ranked_paths(outlooks: Sequence[Outlook], moves_at: Callable[[int], Singles], paths: int) -> Singles:
     """Cumulative log returns, (steps, series, paths). `moves_at` gives one step's moves, in deviations."""
+    forecasts = [each.distribution for each in outlooks]
     quantiles = np.stack([each.evenly(paths) for each in forecasts], axis=1)
     deviations = np.array([daily_deviations(each) for each in forecasts], np.float32).T[..., None]
     limits = np.array([(each.lowest[0], each.highest[0]) for each in forecasts], np.float32) * _INSIDE_THE_LIMIT
     fall, rise = limits.T[..., None]
-    before = np.zeros((len(forecasts), paths), np.float32)
+    # A day's limits are set from the close before it, wherever its quote stands.
+    before = np.array([[each.start or 0] for each in outlooks], np.float32)
+    base = np.zeros_like(before)
     for step, today in enumerate(quantiles):
         proposed = np.clip(moves_at(step) * deviations[step], fall, rise) + before
         today.put(_order(proposed), today.copy())
-        before = np.clip(today, before + fall, before + rise, out=today)
+        before = base = np.clip(today, base + fall, base + rise, out=today)
     return quantiles
 
 

@@ -9,6 +9,8 @@ from typing import Protocol
 from nextclose.market.bars import Notice
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.prices import Prices
+from nextclose.market.quotes import Offer
+from nextclose.market.tickers import Ticker
 from nextclose.sources.waiting import Pending
 
 Permit = Callable[[], None]  # called before a download is started; raises `BusyError` to forbid it
@@ -40,6 +42,15 @@ class Source(Protocol):
         self, text: str, as_of: date | None = None, *, whole: bool = False, permit: Permit = always
     ) -> Prices | Pending[Prices]:
         """Never waits for the network. Without `whole` or `as_of`, only the last LOOKBACK traded days are sure."""
+
+    def quote(self, ticker: Ticker, permit: Permit = always) -> Offer | Notice | Pending[Offer | Notice]:
+        """The newest, or why there is none. It never fails."""
+
+    def with_earnings(self, series: list[Prices]) -> list[Prices]:
+        """With the announcements that are at hand. What `get` gives has them already."""
+
+    def with_new_earnings(self, prices: Prices) -> Prices | Pending[Prices]:
+        """The same, once those of the coming days have been fetched."""
 
     def with_columns(self, columns: tuple[str, ...]) -> "Source":
         """The same, also reading these columns of the user's own where it has them."""

@@ -30,6 +30,7 @@ def _repriced(series: Panel, prices: Floats, is_stock: bool = True) -> Panel:
         tickers=[replace(series.ticker, is_stock=is_stock)],
         covariates=[{}],
         dividends=[None],
+        earnings=[None],
     )
 
 

@@ -268,6 +268,7 @@ def test_a_name_means_its_newest_version_that_had_not_seen_the_day(client, tiny,
         *["starter"] * 5,
         "naive",
         "garch",
+        "har",
         "wma",
         "arima",
     ]
@@ -294,14 +295,14 @@ def test_a_remembered_reply_ends_with_a_new_bar_or_a_promotion(client, folder, t
     assert client.get("/v1/forecast?ticker=005930&model=broken").json()["code"] == "unknown_model"
 
 
-def test_a_pinned_reply_may_be_kept_until_the_next_close(provider, open_client, clock):
+def test_a_pinned_reply_may_be_kept_until_its_market_opens(provider, open_client, clock):
     provider.prices["005930"] = walk()
     client = open_client()
     lifetimes = [
         client.get(f"/v1/forecast?ticker=005930{more}").headers["Cache-Control"]
         for more in ("&model=naive", "&overnight=false")
     ]
-    assert lifetimes == [f"private, max-age={9 * 3600}", "private, max-age=2"]
+    assert lifetimes == [f"private, max-age={2 * 3600}", "private, max-age=2"]
 
 
 def test_csv_and_gzip(client, folder):

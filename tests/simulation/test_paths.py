@@ -13,7 +13,7 @@ from nextclose.bands import LEVELS
 from nextclose.errors import InvalidRequestError, TooLargeError
 from nextclose.models.distribution import Distribution, root_steps
 from nextclose.simulation.joint import JointPaths
-from nextclose.simulation.marginal import Marginal
+from nextclose.simulation.marginal import Marginal, Outlook
 from nextclose.simulation.touch import touches
 from tests.prices import MARKETS, bars_of, moving_together, walk
 
@@ -28,7 +28,7 @@ def engine(tmp_path_factory):
 
 def normal_walk(deviation=0.02, steps=10):
     knots = deviation * root_steps(steps)[:, None] * ndtri(LEVELS)
-    return Distribution(LEVELS, knots, None, np.full(steps, -12.0), np.full(steps, 12.0))
+    return Outlook(Distribution(LEVELS, knots, None, np.full(steps, -12.0), np.full(steps, 12.0)))
 
 
 def marginal(code, returns, market="KRX", end="2025-06-20"):

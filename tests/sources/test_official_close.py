@@ -283,8 +283,9 @@ def test_the_doctor_says_what_works_and_who_disagrees(provider, cli, home):
         for name, code in [(CODE, CODE), ("KOSPI", CODE), ("AAPL",) * 2, ("KRW=X", "USD/KRW")]
     }
     provider.listing += [("069500", "KODEX 200", "ETF", 1), ("AAPL", "Apple", "US", 0)]
+    provider.quotes = {code: {"time": f"{today}T10:00:00+09:00", "price": 100} for code in (CODE, "AAPL")}
     well = cli("doctor")
-    assert (well.code, "Every route works" in well.out, len(well.out.splitlines()) < 26) == (0, True, True), well.out
+    assert (well.code, "Every route works" in well.out, len(well.out.splitlines()) < 30) == (0, True, True), well.out
     provider.faults = {"naver": "503", "yahoo": "after-market"}
     ill = cli("doctor")
     assert (ill.code, "disagree" in ill.out, ill.out.count("FAILS  HTTP 503")) == (1, True, 2), ill.out

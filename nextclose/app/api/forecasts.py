@@ -58,7 +58,7 @@ async def create_forecast(asked: inputs.ForecastRequest, request: Request, conte
     refuse_a_query(request, asked)
     if asked.bars:
         read = partial(_own_bars, asked, context.workspace.markets)
-        reply = await context.forecaster.own(asked.ticker, read, "request", asked.options)
+        reply = await context.forecaster.own(asked.ticker, read, "request", asked.options, context.permit(request))
     elif asked.market:
         raise InvalidRequestError("market describes your own bars: leave it out, or send bars.")
     else:
@@ -92,6 +92,8 @@ async def create_forecasts(asked: inputs.ForecastsRequest, request: Request, con
             most=inputs.MAX_TICKERS,
             unit="tickers",
         )
+    if options.given:
+        options.given.refuse_others([*tickers, *asked.tickers])
     if options.touch and len(tickers) > _MOST_TOUCHED:
         raise TooLargeError(f"With touch, a batch takes {_MOST_TOUCHED} tickers. This one has {len(tickers):,}.")
     # Named tickers come first, and so are never those left to the background.
@@ -154,6 +156,7 @@ async def create_file_forecast(
         lambda columns: read_file(asked.file.file.read(), name, markets, market, columns),
         "file",
         asked.options._replace(history_days=asked.history),
+        context.permit(request),
         asked.saved_at,
     )
     return Response(reply.body, media_type=JSON)

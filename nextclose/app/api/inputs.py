@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import UploadFile
@@ -12,9 +13,11 @@ from nextclose.evaluation.history import HistoryOptions
 from nextclose.forecasting.options import (
     HIGHEST_LEVEL,
     LOWEST_LEVEL,
+    MOST_ANNOUNCEMENTS,
     MOST_LEVELS,
     MOST_TOUCHES,
     ForecastOptions,
+    Given,
     checked_levels,
 )
 from nextclose.market.bars import LOOKBACK
@@ -82,6 +85,29 @@ class Request(BaseModel):
         return name
 
 
+Price = Annotated[FiniteFloat, Field(gt=0), BeforeValidator(not_a_flag)]
+Earnings = Annotated[
+    list[Annotated[str, Field(max_length=40, examples=["2026-01-29", "2026-01-29T16:30:00-05:00"])]],
+    Field(
+        max_length=MOST_ANNOUNCEMENTS,
+        description="Days on which results are announced. A time with its offset says which close they move.",
+    ),
+    BeforeValidator(lambda value: as_a_list([value] if isinstance(value, str) else value)),
+]
+
+
+class Quote(Request):
+    """The last trade, and the day up to it. Its day must be the first trading day after `as_of`."""
+
+    time: str = Field(max_length=40, json_schema_extra={"format": "date-time"}, description="With its offset.")
+    price: Annotated[float, BeforeValidator(not_a_flag)]
+    open: float | None = None
+    high: float | None = None
+    low: float | None = None
+    volume: float | None = None
+    change: float | None = Field(None, description="Ignored, so that a reply's `live` can be sent back.")
+
+
 class ModelOptions(Request):
     horizon: Horizon = DEFAULT_HORIZON
     as_of: Day | None = Field(None, description="Answer as if today were the evening of this day.")
@@ -91,22 +117,44 @@ class ModelOptions(Request):
         description="For KRX: as of the next morning, after New York's close. "
         "Default: false with `as_of`, and otherwise true once that close is final.",
     )
+    live: bool | None = Field(None, description="Start from the source's newest quote, where the request gives none.")
+
+    @property
+    def given(self) -> Given | None:
+        return None
+
+    @property
+    def forecast_options(self) -> ForecastOptions:
+        return ForecastOptions(
+            self.horizon, self.as_of, self.model, overnight=self.overnight, live=bool(self.live), given=self.given
+        )
+
+
+class GivenByTicker(ModelOptions):
+    quotes: dict[str, Quote] | None = Field(None, max_length=MAX_TICKERS, description="Your own, by ticker.")
+    earnings: dict[str, Earnings] | None = Field(None, max_length=MAX_TICKERS, description="By ticker.")
+
+    @property
+    def given(self) -> Given | None:
+        return Given.of({text: vars(quote) for text, quote in (self.quotes or {}).items()}, self.earnings)
 
 
 class _Options(ModelOptions):
     quantiles: Levels
     touch: Annotated[
-        list[Annotated[FiniteFloat, Field(gt=0), BeforeValidator(not_a_flag)]],
+        list[Price],
         Field(
             default_factory=list, max_length=MOST_TOUCHES, description="Prices whose chance of being reached is wanted."
         ),
         BeforeValidator(as_a_list),
     ]
 
-    @property
+    explain: bool | None = Field(None, description="Also say why the next day's band is as wide as it is.")
+
+    @cached_property
     def options(self) -> ForecastOptions:
         levels = checked_levels(self.quantiles) if self.quantiles else ()
-        return ForecastOptions(self.horizon, self.as_of, self.model, levels, 0, self.overnight, tuple(self.touch))
+        return self.forecast_options._replace(quantiles=levels, touch=tuple(self.touch), explain=bool(self.explain))
 
 
 class Bar(Request):
@@ -114,9 +162,7 @@ class Bar(Request):
     open: Amount | None = None
     high: Amount | None = None
     low: Amount | None = None
-    close: Annotated[FiniteFloat, Field(gt=0), BeforeValidator(not_a_flag)] | None = Field(
-        None, description="Needed, except on a day ahead that only gives `columns`."
-    )
+    close: Price | None = Field(None, description="Needed, except on a day ahead that only gives `columns`.")
     volume: Amount | None = None
     adj_close: Amount | None = Field(None, description="With `change`, evidence of whether a jump was a split.")
     change: FiniteFloat | None = Field(None, description="From the day before, net of splits, in any unit.")
@@ -136,22 +182,33 @@ class Bar(Request):
         return name.lower().replace(" ", "_")
 
 
-class ForecastQuery(_Options):
+class _OneTicker(_Options):
     ticker: TickerText
+    earnings: Earnings | None = None
+
+    @property
+    def given(self) -> Given | None:
+        quote = getattr(self, "quote", None)
+        return Given.of(
+            quote and {self.ticker: vars(quote)}, None if self.earnings is None else {self.ticker: self.earnings}
+        )
+
+
+class ForecastQuery(_OneTicker):
     format: Format = "json"
 
 
-class ForecastRequest(_Options):
+class ForecastRequest(_OneTicker):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"ticker": "SAMPLE:SP500"}, {"ticker": "030200", "touch": [42000]}]}
     )
 
-    ticker: TickerText
+    quote: Quote | None = None
     bars: list[Bar] | None = Field(None, min_length=1, max_length=MAX_BARS, description="Your own daily prices.")
     market: MarketName = None
 
 
-class ForecastsRequest(_Options):
+class ForecastsRequest(GivenByTicker, _Options):
     model_config = ConfigDict(json_schema_extra={"examples": [{"tickers": ["SAMPLE:SP500", "030200", "AAPL"]}]})
 
     tickers: list[str] = Field(min_length=1, max_length=MAX_TICKERS, description="Tickers, or universes as KOSPI:50.")

@@ -12,7 +12,6 @@ from nextclose.forecasting.options import (
     HIGHEST_LEVEL,
     LOWEST_CONFIDENCE,
     MOST_CONFIDENCES,
-    ForecastOptions,
     RiskOptions,
 )
 from nextclose.market import holdings
@@ -51,11 +50,12 @@ class _RiskOptions(inputs.ModelOptions):
 
     @property
     def options(self) -> RiskOptions:
-        asked = ForecastOptions(self.horizon, self.as_of, self.model, overnight=self.overnight)
-        return RiskOptions.of(asked, self.confidence or DEFAULT_CONFIDENCE, self.currency, self.skip_errors)
+        return RiskOptions.of(
+            self.forecast_options, self.confidence or DEFAULT_CONFIDENCE, self.currency, self.skip_errors
+        )
 
 
-class RiskRequest(_RiskOptions):
+class RiskRequest(inputs.GivenByTicker, _RiskOptions):
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [
@@ -103,6 +103,14 @@ class Holding(BaseModel):
     last_close: float
     currency: str | None = Field(description="Of `last_close`.")
     as_of: dt.date
+    live: schemas.Live | None = Field(None, description="Its quote. Present if any was used.")
+    gain: float | None = Field(None, description="From the last closes to the quotes. Present if any was used.")
+
+
+class DaySoFar(BaseModel):
+    time: dt.datetime = Field(description="Of the oldest quote.")
+    gain: float = Field(description="From the last closes to the quotes, in the portfolio's currency.")
+    change: float = Field(description="That gain, as a share of the longs and shorts at the last closes.")
 
 
 class Risk(BaseModel):
@@ -110,6 +118,7 @@ class Risk(BaseModel):
     currency: str | None
     value: float = Field(description="Longs less shorts.")
     gross: float = Field(description="Longs and shorts.")
+    live: DaySoFar | None = Field(description="Null if no quote was used.")
     risk: list[Loss]
     bands: list[schemas.Bands] = Field(description="Of the portfolio's value.")
     positions: list[Holding]

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from nextclose.errors import NextcloseError
+from nextclose.forecasting.explanation import ReasonCode
 from nextclose.market.bars import NoticeCode
 from nextclose.models.card import Card
 
@@ -84,15 +85,40 @@ class Touch(BaseModel):
     price: float
     prob_close: float = Field(description="The chance that some close within the horizon is at or past it.")
     prob_intraday: float = Field(description="The chance that some day's low or high is.")
+    reached_today: bool | None = Field(
+        description="Whether the day has got there from the last close. Null with no quote."
+    )
+
+
+class Live(BaseModel):
+    time: dt.datetime
+    price: float
+    open: float | None
+    high: float | None
+    low: float | None
+    volume: float | None
+    change: float = Field(description="From `last_close`. 0.01 is a rise of 1%.")
+
+
+class Reason(BaseModel):
+    code: ReasonCode
+    factor: float
+
+
+class Width(BaseModel):
+    vs_usual: float = Field(description="The next day's `volatility` over `usual_volatility`.")
+    reasons: list[Reason] = Field(description="The weightiest first. Their factors multiply to `vs_usual`.")
 
 
 class Forecast(_Series):
     as_of: dt.date = Field(description="The last finished trading day that was used.")
     overnight: Overnight | None = Field(description="Null for an evening forecast.")
+    live: Live | None = Field(description="The quote that was used.")
     last_close: float
     usual_volatility: float = Field(description="The standard deviation of its last 250 daily log returns.")
     forecast: list[Step]
     model: ModelUsed
+    width: Width | None = Field(None, description="Present if `explain` asked for it.")
     touch: list[Touch] = Field(default_factory=list, description="Present if any were asked for.")
 
 

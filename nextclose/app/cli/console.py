@@ -45,6 +45,7 @@ Overnight = Annotated[
         show_default=False,
     ),
 ]
+Live = Annotated[bool, typer.Option("--live", help="Start from the newest quote, while the market is open.")]
 
 
 def _picture(path: Path | None) -> Path | None:

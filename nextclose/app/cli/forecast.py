@@ -26,17 +26,25 @@ def forecast(
         list[float] | None, typer.Option(metavar="PRICE", help="Give the chance of reaching it. Repeat for more.")
     ] = None,
     overnight: console.Overnight = None,
+    live: console.Live = False,
+    earnings: Annotated[
+        list[str] | None, typer.Option(metavar="DATE", help="A day on which the stock's results come. Repeat for more.")
+    ] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Say why the next day's band is as wide as it is.")
+    ] = False,
     output: Annotated[Format, typer.Option("--format")] = Format.table,
     plot: console.Plot = None,
 ) -> int:
     """Forecast tickers or price files."""
     from nextclose.app import csv_replies, replies
     from nextclose.forecasting import forecast as engine
-    from nextclose.forecasting.options import ForecastOptions, checked_levels, checked_prices
+    from nextclose.forecasting.options import ONLY, ForecastOptions, Given, checked_levels, checked_prices
     from nextclose.forecasting.results import PLOTTED_DAYS
 
     levels, kept = checked_levels(quantiles or ()), PLOTTED_DAYS * bool(plot)
     options = ForecastOptions(horizon, console.day(as_of), model, levels, kept, overnight, checked_prices(touch or ()))
+    options = options._replace(live=live, explain=explain, given=Given.of(None, {ONLY: earnings} if earnings else None))
     with console.working("Loading the model and the prices"), console.open_workspace() as workspace:
         made = engine.forecast(workspace, wanted, options, market)
     if plot and made:
@@ -78,4 +86,8 @@ def _print(made: "Forecast", options: "ForecastOptions") -> None:
         print(
             f"Chance of reaching {made.shown(touch.price)} by {made.dates[-1]}: "
             f"{touch.prob_close:.1%} at a close, {touch.prob_intraday:.1%} during a day."
+            + " It has been there today already."
+            * bool(touch.reached_today)
         )
+    if made.width:
+        print(made.width)

@@ -21,6 +21,7 @@ def risk(
     prices: Annotated[list[str] | None, typer.Option(metavar="FILE", help="Your own prices. Repeat for more.")] = None,
     market: console.MarketName = None,
     overnight: console.Overnight = None,
+    live: console.Live = False,
     skip_errors: Annotated[
         bool, typer.Option("--skip-errors", help="Go on without halted or unknown holdings.")
     ] = False,
@@ -32,7 +33,7 @@ def risk(
     from nextclose.forecasting.options import DEFAULT_CONFIDENCE, ForecastOptions, RiskOptions
     from nextclose.portfolios import risk as engine
 
-    asked = ForecastOptions(horizon, console.day(as_of), model, overnight=overnight)
+    asked = ForecastOptions(horizon, console.day(as_of), model, overnight=overnight, live=live)
     options = RiskOptions.of(asked, confidence or DEFAULT_CONFIDENCE, currency, skip_errors)
     with console.working("Forecasting the holdings"), console.open_workspace() as workspace:
         measured = engine.risk(workspace, file, prices or None, options, market)

@@ -17,9 +17,9 @@ from cachetools import LRUCache
 from nextclose.app import csv_replies, replies
 from nextclose.app.serving.batcher import Batcher
 from nextclose.errors import BusyError, NextcloseError, unless_refused
+from nextclose.forecasting.asking import Asked, Asking
 from nextclose.forecasting.forecast import forecast_asked, versions_for
 from nextclose.forecasting.options import ForecastOptions, RiskOptions
-from nextclose.forecasting.overnight import Asked
 from nextclose.forecasting.results import Forecast
 from nextclose.forecasting.selection import own_prices
 from nextclose.forecasting.workspace import Workspace
@@ -110,11 +110,16 @@ class Forecaster:
             self._on_lookup(False, len(wanted))
             with self.heavy(len(wanted) > _HEAVY_FROM):
                 made = await self._compute(
-                    self._steps(wanted, versions, options, permit), versions, options, self._replying[form]
+                    self._steps(wanted, versions, options, permit), versions, options, self._replying[form], permit
                 )
             outcomes |= made
+            # One that follows the caller's own quote would never be asked for again.
             self._replies.update(
-                {(ticker, options, form): each for ticker, each in made.items() if isinstance(each, Reply)}
+                {
+                    (ticker, options, form): each
+                    for ticker, each in made.items()
+                    if isinstance(each, Reply) and not options.given
+                }
             )
         return [outcomes[ticker] for ticker in tickers]
 
@@ -124,14 +129,16 @@ class Forecaster:
         read: Callable[[tuple[str, ...]], Bars],
         source: str,
         options: ForecastOptions,
+        permit: Permit,
         saved_at: datetime | None = None,
     ) -> Reply:
         """A forecast from the caller's own prices, which are not kept. `read` is told the model's columns."""
         versions = versions_for(self._workspace.registry, options)
         with self.heavy():
             bars = await asyncio.to_thread(read, versions.columns)
-            (prices,) = own_prices([bars], self._workspace.clock(), source, saved_at)
-            made = await self._compute({requested: lambda: prices}, versions, options, self._replying["json"])
+            own = own_prices([bars], self._workspace.clock(), source, saved_at)
+            (prices,) = await asyncio.to_thread(self._workspace.source.with_earnings, own)
+            made = await self._compute({requested: lambda: prices}, versions, options, self._replying["json"], permit)
         return unless_refused(made[requested])
 
     async def risk(self, holdings: Holdings, options: RiskOptions, permit: Permit = always) -> Risk:
@@ -175,7 +182,7 @@ class Forecaster:
         """Sorted and apart from other requests' jobs, so that no last digit depends on those or on the order."""
         versions = versions_for(self._workspace.registry, options)
         steps = self._steps(sorted(tickers), versions, options, permit)
-        made = await self._compute(steps, versions, options, lambda jobs, asked, made: made)
+        made = await self._compute(steps, versions, options, lambda jobs, asked, made: made, permit)
         return {ticker: made[ticker] for ticker in tickers}
 
     def _replies_of(
@@ -183,7 +190,7 @@ class Forecaster:
     ) -> Iterator[Reply]:
         bodies, version = write([job.requested for job in jobs], made, jobs[0].options), jobs[0].versions.first.version
         for body, each in zip(bodies, asked, strict=True):
-            yield Reply(body, version, self._workspace.overnight.is_current(each), each.fresh_until)
+            yield Reply(body, version, each.watch(self._workspace.clock), each.fresh_until)
 
     def _steps(
         self, tickers: Sequence[str], versions: Versions, options: ForecastOptions, permit: Permit
@@ -192,21 +199,26 @@ class Forecaster:
         return {ticker: partial(get, ticker, options.as_of, permit=permit) for ticker in tickers}
 
     async def _compute(
-        self, steps: Mapping[str, Step[Prices]], versions: Versions, options: ForecastOptions, finish: Finish[Outcome]
+        self,
+        steps: Mapping[str, Step[Prices]],
+        versions: Versions,
+        options: ForecastOptions,
+        finish: Finish[Outcome],
+        permit: Permit,
     ) -> dict[str, Outcome | NextcloseError]:
-        def with_the_night(step: Step[Prices]) -> Asked | Pending[Asked]:
-            return then(step(), ask)
+        def asked_for(text: str, step: Step[Prices]) -> Asked | Pending[Asked]:
+            return then(step(), partial(ask, text))
 
         async def take(steps: dict[str, Step[Asked]]) -> list[Outcome | NextcloseError | Pending[Asked]]:
             return await batcher.run([_Job(ticker, step, versions, options, finish) for ticker, step in steps.items()])
 
         workspace, card = self._workspace, versions.first
         ask, batcher = (
-            workspace.overnight.asking(options, card),
+            Asking(workspace, options, card, permit),
             self._baselines if card.kind == "baseline" else self._networks,
         )
         waiting: Waiting[Asked] = Waiting(
-            {key: partial(with_the_night, step) for key, step in steps.items()}, workspace.settings.wait_seconds
+            {key: partial(asked_for, key, step) for key, step in steps.items()}, workspace.settings.wait_seconds
         )
         if not workspace.registry.cache.at_hand(card):
             await asyncio.to_thread(versions.load, card)
@@ -221,7 +233,7 @@ def _work(jobs: Sequence[_Job]) -> list[Any]:
     """
     results: list[Any] = [attempt(job.step) for job in jobs]
     groups: dict[tuple[str, ForecastOptions, Finish[Any]], dict[int, Asked]] = {}
-    without_a_day = cache(lambda options: options._replace(as_of=None))
+    without_a_day = cache(lambda options: options._replace(as_of=None, given=None))
     for place, (job, found) in enumerate(zip(jobs, results, strict=True)):
         if isinstance(found, Asked):
             # Each risk request has a `finish` of its own, which keeps its jobs apart.

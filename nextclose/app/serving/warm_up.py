@@ -8,9 +8,10 @@ import numpy as np
 from nextclose.app.serving.allocator import hand_back_memory
 from nextclose.errors import NextcloseError
 from nextclose.evaluation.history import HistoryOptions, scored_history
+from nextclose.forecasting.asking import Asked
 from nextclose.forecasting.forecast import forecast_asked
 from nextclose.forecasting.options import ForecastOptions
-from nextclose.forecasting.overnight import Asked, Night
+from nextclose.forecasting.overnight import Night
 from nextclose.forecasting.workspace import Workspace
 from nextclose.market.bars import COLUMNS, Bars
 from nextclose.market.overnight import FUNDS, OvernightMoves

@@ -53,13 +53,13 @@ class Catalogue:
 
     def find(self, wanted: str) -> list[Card]:
         """A version, or a name's versions, newest first."""
-        if wanted in BASELINES:
-            return [BASELINES[wanted].card]
         if _VERSION.fullmatch(wanted):
             found = [self._card(folder) for folder in self._version_folders(None) if folder.endswith(wanted)]
         else:
             found = self.stored(wanted) if _NAME.fullmatch(wanted) else []
-        found = found or [card for card in self.starters if wanted in (card.name, card.version)]
+        # A stored model keeps its name, whatever a later release ships.
+        shipped = [*self.starters, *(baseline.card for baseline in BASELINES.values())]
+        found = found or [card for card in shipped if wanted in (card.name, card.version)]
         if not found:
             for folder in self._version_folders(wanted) if _NAME.fullmatch(wanted) else []:
                 self._card(folder)  # says why it cannot be read

@@ -13,6 +13,7 @@ from nextclose.errors import NextcloseError, UnreadableFileError
 from nextclose.market import lateness
 from nextclose.market.bars import LOOKBACK, Bars, Notice
 from nextclose.market.calendars import Market, Markets
+from nextclose.market.earnings import Announcement
 from nextclose.market.prices import Prices
 from nextclose.market.stack import AT_ONCE
 from nextclose.market.tickers import normalise
@@ -40,10 +41,13 @@ class Catalogue:
         self._about: dict[str, dict[str, str]] = {}
         self._prices: dict[str, Prices | NextcloseError] = {}
         self._traded_values: dict[str, float] = {}
+        self._earnings_files: list[File] = []
         self.unreadable: list[UnreadableFileError] = []
         # Of two files that end on one day, the one saved last wins.
         for file in sorted(files, key=lambda file: (file.seen.modified_ns, file.path.name)):
-            if not file.is_listing:
+            if file.is_of_earnings:
+                self._earnings_files.append(file)
+            elif not file.is_listing:
                 self._add(file, file.rows if str(file.path) in given or file.may_hold_others else None)
             elif isinstance(file.listing, NextcloseError):
                 self.unreadable.append(file.listing)
@@ -68,6 +72,17 @@ class Catalogue:
 
     def __contains__(self, key: str) -> bool:
         return key in self._tables.codes or key in self._lone or key in self._stems
+
+    def with_earnings(self, prices: Prices) -> Prices:
+        """A calendar that cannot be read is said of every series, since it may have been meant for any."""
+        ticker, announced = prices.bars.ticker, list[Announcement]()
+        for file in self._earnings_files:
+            if isinstance(file.earnings, NextcloseError):
+                notice = Notice("file_left_out", f"A file of earnings was left out. {file.earnings}")
+                prices = prices._replace(notices=(*prices.notices, notice))
+            else:
+                announced += file.earnings.get(ticker.code, ())
+        return prices.announcing(announced)
 
     def names_with(self, code: str) -> list[str]:
         """Of the files that hold the code among other words."""
@@ -174,7 +189,7 @@ class Catalogue:
         if key in self._lone and key != newest.ticker.code and key == newest.key:
             bars = bars.described(code=key)
         prices = Prices.own(bars.described(**self._about.get(bars.ticker.code, {})), newest.closed_by(market), "file")
-        return prices._replace(fetched_at=newest.seen.saved_at, notices=(*prices.notices, *notices))
+        return self.with_earnings(prices._replace(fetched_at=newest.seen.saved_at, notices=(*prices.notices, *notices)))
 
     def _finished(self, piece: Piece, market: Market) -> Piece:
         closed_by = self._file_of[piece.rows].closed_by(market)

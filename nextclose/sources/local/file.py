@@ -12,8 +12,10 @@ import pyarrow.parquet as pq
 
 from nextclose.errors import UnreadableFileError
 from nextclose.market.calendars import Market, Markets
+from nextclose.market.earnings import Announcement
 from nextclose.market.tickers import Ticker, normalise
 from nextclose.sources.files import headers
+from nextclose.sources.files.earnings import read_earnings
 from nextclose.sources.files.grids import decode, split_lines
 from nextclose.sources.files.identity import is_among_words, named
 from nextclose.sources.files.layout import HEADER_WITHIN
@@ -60,6 +62,18 @@ class File:
     @property
     def is_listing(self) -> bool:
         return stem(self.path.name).lower().endswith("listing")
+
+    @property
+    def is_of_earnings(self) -> bool:
+        return stem(self.path.name).lower().endswith("earnings")
+
+    @cached_property
+    def earnings(self) -> dict[str, list[Announcement]] | UnreadableFileError:
+        try:
+            with naming(self.path.name):
+                return read_earnings(content_of(self.path), self.markets)
+        except (UnreadableFileError, csv.Error) as error:
+            return UnreadableFileError(str(error))
 
     @cached_property
     def may_hold_others(self) -> bool:

@@ -7,10 +7,12 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from nextclose.errors import InvalidRequestError, NextcloseError, UnknownTickerError
+from nextclose.market.bars import Notice
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.clock import Clock, is_recent
 from nextclose.market.lateness import stale_notice
 from nextclose.market.prices import Prices
+from nextclose.market.quotes import no_quote
 from nextclose.market.tickers import Ticker, parse, split_market
 from nextclose.sources.local.catalogue import Catalogue
 from nextclose.sources.local.file import File
@@ -50,6 +52,19 @@ class LocalSource:
         return _as_of_now(
             prices, now, as_of, lambda: self._watch.files(suspect) is seen and is_recent(now, self._clock(), lifetime)
         )
+
+    def quote(self, ticker: Ticker, permit: Permit = always) -> Notice:
+        return no_quote("no_source", "A source of files has none: send your own.")
+
+    def with_earnings(self, series: list[Prices]) -> list[Prices]:
+        # Its tables need not be read for a caller who brings their own.
+        files = [File(Path(path), seen, self.markets, ()) for path, seen in self._watch.files().items()]
+        return list(
+            map(Catalogue([each for each in files if each.is_of_earnings], (), self.markets).with_earnings, series)
+        )
+
+    def with_new_earnings(self, prices: Prices) -> Prices:
+        return prices
 
     def with_columns(self, columns: tuple[str, ...]) -> "LocalSource":
         return self._wider(columns) if columns else self

@@ -57,17 +57,27 @@ def check_up(markets: Markets, now: datetime, limits: Limits | None = None) -> C
         "Yahoo, KS11": ("yahoo", partial(yahoo, ticker("KS11", symbol="^KS11"), now)),
         **{f"Yahoo, {code}": ("yahoo", partial(yahoo, ticker(code), now)) for code in ("AAPL", "USD/KRW")},
     }
+    others: dict[str, tuple[str, dict[str, Any], Callable[[Any], tuple[bool, str]]]] = {
+        f"Naver's quote, {STOCK}": ("naver-quotes", {"symbols": [STOCK]}, _of_a_quote),
+        "Yahoo's quote, AAPL": ("yahoo-quotes", {"symbol": "AAPL"}, _of_a_quote),
+        "Nasdaq's earnings": ("nasdaq", {"day": str(markets["US"].last_final_day(now))}, _of_a_calendar),
+    }
     lists = {f"Listing of {name}": {"route": "listing", "name": name} for name in listings.ALL}
     lists["Listing of KRX, earlier days"] = {"route": "earlier listing", "today": str(due)}
-    names = {"listings", *(provider for provider, _ in prices.values())}
+    names = {"listings", *(each[0] for each in prices.values()), *(each[0] for each in others.values())}
     # All of a provider's routes start at once, so that its pause after a failure hides none.
     limits = replace(limits or Limits(), in_flight=len(lists))
     pools = {name: DownloadPool(name, limits, lambda: now, lambda *_: None) for name in names}
     try:
         asked = {name: pools[provider].call(route) for name, (provider, route) in prices.items()}
-        listed = {name: pools["listings"].call(partial(_rows, request)) for name, request in lists.items()}
+        listed = {name: pools["listings"].call(partial(_answer, request)) for name, request in lists.items()}
+        answers = {
+            name: pools[route].call(partial(_answer, {"route": route, **request}))
+            for name, (route, request, _) in others.items()
+        }
         routes = [_tried(name, future, partial(_of_prices, now)) for name, future in asked.items()]
         routes += [_tried(name, future, _of_a_listing) for name, future in listed.items()]
+        routes += [_tried(name, future, others[name][2]) for name, future in answers.items()]
     finally:
         close(pools.values())
 
@@ -82,9 +92,8 @@ def check_up(markets: Markets, now: datetime, limits: Limits | None = None) -> C
     return Checkup(routes, by_day, closes_of(_DAILY))
 
 
-def _rows(request: dict[str, str], ask: Ask) -> list[list[Any]]:
-    rows: list[list[Any]] = ask(request)["rows"]
-    return rows
+def _answer(request: dict[str, Any], ask: Ask) -> dict[str, Any]:
+    return ask(request)
 
 
 def _tried(name: str, future: Future[Any], judge: Callable[[Any], tuple[bool, str]]) -> Route:
@@ -103,5 +112,14 @@ def _of_prices(now: datetime, reply: Reply) -> tuple[bool, str]:
     return behind <= 1, found + (", with dividends" if reply.dividends else "")
 
 
-def _of_a_listing(rows: list[list[Any]]) -> tuple[bool, str]:
-    return bool(rows), f"names: {len(rows):,}"
+def _of_a_listing(answer: dict[str, Any]) -> tuple[bool, str]:
+    return bool(answer["rows"]), f"names: {len(answer['rows']):,}"
+
+
+def _of_a_quote(answer: dict[str, Any]) -> tuple[bool, str]:
+    said = [f"{each['values'][0]} at {each['time'][:16].replace('T', ' ')}" for each in answer["quotes"].values()]
+    return bool(said), "".join(said) or "no quote"
+
+
+def _of_a_calendar(answer: dict[str, Any]) -> tuple[bool, str]:
+    return True, f"companies: {len(answer['announced']):,}"

@@ -2,6 +2,8 @@
 
 from datetime import date, datetime
 from typing import Any
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
 
 import requests
 
@@ -49,3 +51,68 @@ def naver_bars(symbol: str, first: str, last: str) -> Answer:
         "days": [datetime.strptime(row["localDateTime"], "%Y%m%d%H%M%S").isoformat() for row in rows],
         "values": [[float(row[field]) for row in rows] for field in fields],
     }
+
+
+def naver_quotes(symbols: list[str]) -> Answer:
+    """Unknown codes are dropped without a word."""
+    reply = requests.get(
+        f"https://polling.finance.naver.com/api/realtime/domestic/stock/{','.join(symbols)}", headers=_BROWSER
+    )
+    reply.raise_for_status()
+    quotes = {}
+    for row in reply.json()["datas"]:
+        fields = (
+            "closePrice",
+            "openPrice",
+            "highPrice",
+            "lowPrice",
+            "accumulatedTradingVolume",
+            "compareToPreviousClosePrice",
+        )
+        *values, change = (_number(row.get(f"{field}Raw")) for field in fields)
+        quotes[row["itemCode"]] = {
+            "time": row["localTradedAt"],
+            "values": values,
+            "previous": values[0] and change is not None and values[0] - change,
+            "is_halted": row["tradeStopType"]["name"] != "TRADING",
+            "is_after_market": row.get("marketSessionType") == "afterMarket",
+        }
+    return {"quotes": quotes}
+
+
+def yahoo_quote(symbol: str) -> Answer:
+    """Its route for many symbols needs a login."""
+    address = f"https://query1.finance.yahoo.com/v8/finance/chart/{quote(symbol, safe='^=')}"
+    if (reply := requests.get(address, {"range": "5d", "interval": "1d"}, headers=_BROWSER)).status_code == 404:
+        return {"quotes": {}}
+    reply.raise_for_status()
+    meta = (chart := reply.json()["chart"]["result"][0])["meta"]
+    if not meta.get("regularMarketTime"):
+        return {"quotes": {}}
+    zone, bars = ZoneInfo(meta["exchangeTimezoneName"]), chart["indicators"]["quote"][0]
+    moment = datetime.fromtimestamp(meta["regularMarketTime"], zone)
+    days = [datetime.fromtimestamp(each, zone).date() for each in chart.get("timestamp", ())]
+    opens = [price for day, price in zip(days, bars.get("open", ()), strict=True) if day == moment.date() and price]
+    closes = [price for day, price in zip(days, bars.get("close", ()), strict=True) if day < moment.date()]
+    price, *so_far = (_number(meta.get(f"regularMarket{field}")) for field in ("Price", "DayHigh", "DayLow", "Volume"))
+    found = {
+        "time": moment.isoformat(),
+        "values": [price, opens[0] if opens else None, *so_far],
+        "previous": closes and closes[-1],
+    }
+    return {"quotes": {symbol: found}}
+
+
+def nasdaq_earnings(day: str) -> Answer:
+    """Each symbol that announces on that day, and its word for when."""
+    headers = _BROWSER | {"Accept": "application/json"}
+    (
+        reply := requests.get("https://api.nasdaq.com/api/calendar/earnings", {"date": day}, headers=headers)
+    ).raise_for_status()
+    if (body := reply.json())["status"]["rCode"] != 200:
+        raise BadReplyError("a refusal")
+    return {"announced": {row["symbol"]: row["time"] for row in (body["data"] or {}).get("rows") or ()}}
+
+
+def _number(cell: Any) -> float | None:
+    return None if cell in (None, "", "-") else float(cell)

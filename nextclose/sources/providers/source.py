@@ -20,12 +20,15 @@ from nextclose.market.calendars import Market, Markets
 from nextclose.market.clock import Clock, is_ahead, is_recent
 from nextclose.market.lateness import stale_notice
 from nextclose.market.prices import Prices
+from nextclose.market.quotes import Offer
 from nextclose.market.tickers import KRX_INDICES, Ticker, parse, split_market
 from nextclose.sources.providers import listings
 from nextclose.sources.providers.cache import RECHECK_LATE_PROVIDER, Cached, PriceCache
 from nextclose.sources.providers.download import Downloader
+from nextclose.sources.providers.earnings import EarningsCalendar
 from nextclose.sources.providers.krx import PROVIDERS, KrxDownloader
 from nextclose.sources.providers.pool import RETRY_SECONDS, Ask, DownloadPool, Limits, Observer, close
+from nextclose.sources.providers.quotes import Quotes
 from nextclose.sources.samples import LISTED_SAMPLES, sample
 from nextclose.sources.source import Listed, Permit, always, same_name
 from nextclose.sources.waiting import Pending
@@ -33,6 +36,7 @@ from nextclose.storage import signature
 
 MAX_STALE_DAYS = 10
 _RECENT = 60
+_OPTIONAL = "naver-quotes", "yahoo-quotes", "nasdaq"
 _UNKNOWN_SECONDS = 300  # for which an unknown ticker is not asked for again
 _UNLISTED = (
     *(Listed(code, name, "KRX") for code, name in KRX_INDICES.items()),
@@ -57,11 +61,21 @@ class ProviderSource:
     ) -> None:
         self.markets, self._clock, self._limits = markets, clock, limits or Limits()
         self._cache = PriceCache(home / "prices")
-        names = (*PROVIDERS, "listings", "krx")  # a job of the last asks several of the others
-        self._pools = {name: DownloadPool(name, self._limits, clock, observer) for name in names}
+        names = (*PROVIDERS, "listings", *_OPTIONAL, "krx")  # a job of the last asks several of the others
+        # A forecast can do without a quote or a calendar, so it waits less for those.
+        brief = replace(
+            self._limits,
+            seconds=min(self._limits.seconds, self._limits.patience),
+            idle_seconds=10 * self._limits.idle_seconds,
+        )
+        self._pools = {
+            name: DownloadPool(name, brief if name in _OPTIONAL else self._limits, clock, observer) for name in names
+        }
         self._yahoo = Downloader(self._pools["yahoo"], markets)
         self._krx = KrxDownloader(self._pools, markets, self._limits.patience)
         self._listings = listings.Listings(home / "listings", markets, self._pools["listings"], clock)
+        self._quotes = Quotes(self._pools, self._listings.board, clock)
+        self._earnings = EarningsCalendar(home / "earnings", markets["US"], self._pools["nasdaq"], clock)
         self._refused: LRUCache[str, tuple[NextcloseError, datetime]] = LRUCache(10_000)
         self._lock = threading.Lock()
 
@@ -88,7 +102,7 @@ class ProviderSource:
         def settle(cached: Cached | None, refusal: BaseException | None) -> Prices:
             if cached is None:
                 raise refusal or pool.overdue(wanted.code)
-            return self._prices(cached, as_of, may_be_a_name, refusal)
+            return self._earnings.attached(self._prices(cached, as_of, may_be_a_name, refusal))
 
         def resume(cached: Cached | None, refusal: BaseException | None) -> Prices | Pending[Prices]:
             is_unknown = may_be_a_name and isinstance(refusal, UnknownTickerError)
@@ -113,6 +127,15 @@ class ProviderSource:
         return Pending(
             future, lambda: resume(read(), future.exception()), lambda: settle(read(), pool.overdue(wanted.code))
         )
+
+    def quote(self, ticker: Ticker, permit: Permit = always) -> Offer | Notice | Pending[Offer | Notice]:
+        return self._quotes.get(ticker, permit)
+
+    def with_earnings(self, series: list[Prices]) -> list[Prices]:
+        return list(map(self._earnings.attached, series))
+
+    def with_new_earnings(self, prices: Prices) -> Prices | Pending[Prices]:
+        return self._earnings.refreshed(prices)
 
     def with_columns(self, columns: tuple[str, ...]) -> ProviderSource:
         return self  # providers send prices alone

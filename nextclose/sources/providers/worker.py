@@ -35,7 +35,13 @@ def _answer(routes: Mapping[str, Callable[..., direct.Answer]], request: dict[st
 
 
 def main(provider: str) -> None:
-    routes: dict[str, Callable[..., direct.Answer]] = {"daum": direct.daum, "naver-bars": direct.naver_bars}
+    routes: dict[str, Callable[..., direct.Answer]] = {
+        "daum": direct.daum,
+        "naver-bars": direct.naver_bars,
+        "naver-quotes": direct.naver_quotes,
+        "yahoo-quotes": direct.yahoo_quote,
+        "nasdaq": direct.nasdaq_earnings,
+    }
     if provider not in routes:  # the direct routes are spared its second and its 100 MB
         from nextclose.sources.providers import through_fdr
 
