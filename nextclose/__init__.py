@@ -16,24 +16,32 @@ if TYPE_CHECKING:
     from nextclose.app.library import (
         Engine,
         backtest,
+        covariance,
         forecast,
         history,
         model_inputs,
         prices,
         risk,
+        risk_history,
+        score,
         simulate,
+        size,
         train,
     )
+    from nextclose.evaluation.breaches import RiskHistory
     from nextclose.forecasting.results import Forecast, Forecasts
     from nextclose.portfolios.paths import Paths
     from nextclose.portfolios.results import Risk
+    from nextclose.portfolios.sizes import Size
 
 _MODULES = {
     **dict.fromkeys(["Engine", "backtest", "forecast", "history", "model_inputs", "prices"], "app.library"),
-    **dict.fromkeys(["risk", "simulate", "train"], "app.library"),
+    **dict.fromkeys(["covariance", "risk", "risk_history", "score", "simulate", "size", "train"], "app.library"),
     **dict.fromkeys(["Forecast", "Forecasts"], "forecasting.results"),
     "Paths": "portfolios.paths",
     "Risk": "portfolios.results",
+    "RiskHistory": "evaluation.breaches",
+    "Size": "portfolios.sizes",
 }
 __all__ = [
     "Engine",
@@ -43,14 +51,20 @@ __all__ = [
     "NextcloseWarning",
     "Paths",
     "Risk",
+    "RiskHistory",
+    "Size",
     "backtest",
+    "covariance",
     "errors",
     "forecast",
     "history",
     "model_inputs",
     "prices",
     "risk",
+    "risk_history",
+    "score",
     "simulate",
+    "size",
     "train",
 ]
 

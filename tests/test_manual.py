@@ -87,6 +87,14 @@ def test_the_guide_for_a_notebook(follow):
     )
 
 
+@pytest.mark.filterwarnings("ignore::nextclose.NextcloseWarning")
+def test_the_pages_on_decisions_and_scoring(follow):
+    _, made = follow("docs/decisions.md")
+    assert made["index"].stop(0.1) < made["index"].last_close
+    follow("docs/scoring.md")
+    assert "a day late" in Path("mine/index.html").read_text("utf-8")
+
+
 def test_the_guide_to_deploying(follow):
     printed, _ = follow("docs/guides/deploying.md")
     for part in (

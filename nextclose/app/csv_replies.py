@@ -11,7 +11,7 @@ import pandas as pd
 
 from nextclose.bands import FIGURES
 from nextclose.errors import NextcloseError
-from nextclose.forecasting.options import ForecastOptions
+from nextclose.forecasting.options import ForecastOptions, Target
 from nextclose.forecasting.results import Forecast, table_of
 from nextclose.forecasting.table import quantile_field
 
@@ -20,8 +20,9 @@ def forecast_fields(options: ForecastOptions) -> list[str]:
     """What is asked for comes last, so that no earlier column moves with it."""
     fields = ["ticker", "as_of", "step", "date", *FIGURES, "last_close", "model", "notices", "volatility", "overnight"]
     touches = dict.fromkeys(field for price in options.touch for field in _touch_fields(price))
+    stops = [field for chance in options.stop_chance for field in _stop_fields(chance)]
     live = ["live_time", "live_price"] * options.may_be_live
-    return [*fields, *map(quantile_field, options.quantiles), *touches, *live, *["vs_usual"] * options.explain]
+    return [*fields, *map(quantile_field, options.quantiles), *touches, *live, *["vs_usual"] * options.explain, *stops]
 
 
 def forecast_lines(requested: Sequence[str], forecasts: Sequence[Forecast], options: ForecastOptions) -> list[bytes]:
@@ -38,8 +39,10 @@ def forecast_lines(requested: Sequence[str], forecasts: Sequence[Forecast], opti
             "live_price": each.live and each.live.price,
             "vs_usual": each.width and each.width.vs_usual,
         }
-        for touch in each.touch(options.touch) if options.touch else ():
-            cells |= zip(_touch_fields(touch.price), (touch.prob_close, touch.prob_intraday), strict=True)
+        for target, touch in zip(options.touch, each.touch(options.touch) if options.touch else (), strict=True):
+            cells |= zip(_touch_fields(target), (touch.prob_close, touch.prob_intraday), strict=True)
+        for stop in each.stops(options.stop_chance) if options.stop_chance else ():
+            cells |= zip(_stop_fields(stop.chance), (stop.below, stop.above), strict=True)
         for name, cell in cells.items():
             added[name].append(cell)
     rows = table_of(forecasts, options.quantiles).with_columns(**added).only(forecast_fields(options)).cells()
@@ -62,8 +65,13 @@ def batch_csv(outcomes: Iterable[tuple[str, bytes | NextcloseError]], options: F
     return b"".join([_lines([[*fields, "error"]]), *parts])
 
 
-def _touch_fields(price: float) -> tuple[str, str]:
-    return f"touch{price:.12g}", f"touch{price:.12g}_intraday"
+def _touch_fields(target: Target) -> tuple[str, str]:
+    field = f"touch{target}" if isinstance(target, str) else f"touch{target:.12g}"
+    return field, f"{field}_intraday"
+
+
+def _stop_fields(chance: float) -> tuple[str, str]:
+    return f"stop{chance}_below", f"stop{chance}_above"
 
 
 def _lines(rows: Iterable[Iterable[Any]]) -> bytes:

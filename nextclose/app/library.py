@@ -7,15 +7,20 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, wraps
+from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import pandas as pd
 
 from nextclose.errors import InvalidRequestError, NextcloseError, NextcloseWarning
 from nextclose.evaluation.backtest import walk as backtests
+from nextclose.evaluation.backtest.functions import Function
+from nextclose.evaluation.backtest.judging import score as score_of
 from nextclose.evaluation.backtest.result import BacktestResult
+from nextclose.evaluation.breaches import RiskHistory
 from nextclose.evaluation.history import HistoryOptions
 from nextclose.evaluation.history import history as history_of
+from nextclose.evaluation.risk_history import risk_history as risk_history_of
 from nextclose.forecasting.forecast import forecast as forecast_data
 from nextclose.forecasting.model_inputs import ModelInputs
 from nextclose.forecasting.model_inputs import model_inputs as inputs_of
@@ -24,8 +29,8 @@ from nextclose.forecasting.options import (
     ONLY,
     Day,
     ForecastOptions,
-    Given,
     RiskOptions,
+    Supplied,
     checked_day,
     checked_flag,
     checked_horizon,
@@ -33,16 +38,19 @@ from nextclose.forecasting.options import (
 )
 from nextclose.forecasting.prices import prices as prices_of
 from nextclose.forecasting.results import PLOTTED_DAYS, Forecasts
-from nextclose.forecasting.selection import Data, plain
+from nextclose.forecasting.selection import ArrowFrame, Data, plain
 from nextclose.forecasting.settings import Settings
 from nextclose.forecasting.workspace import Workspace
 from nextclose.market.quotes import Quote
 from nextclose.models.config import DEFAULT_HORIZON, configure
+from nextclose.portfolios.covariance import covariance as covariance_of
 from nextclose.portfolios.paths import Paths
 from nextclose.portfolios.paths import simulate as simulate_data
 from nextclose.portfolios.results import Risk
 from nextclose.portfolios.risk import Positions
 from nextclose.portfolios.risk import risk as risk_of
+from nextclose.portfolios.sizes import Size, Sizing
+from nextclose.portfolios.sizes import size as size_of
 from nextclose.progress import Progress, silent
 from nextclose.training.isolation import isolated
 from nextclose.training.run import TrainingResult, refitted
@@ -109,7 +117,7 @@ class Engine:
         With `live`, it starts from the source's newest quote. Your own `quote` has a `price`, and a `time` with its
         offset. `earnings` are the days on which results come. For several series, give `quotes` and these by ticker.
         """
-        options = _options(horizon, as_of, model, overnight, live, _given(quote, quotes, earnings))
+        options = _options(horizon, as_of, model, overnight, live, _supplied(quote, quotes, earnings))
         made = forecast_data(
             self._workspace, data, options._replace(explain=bool(checked_flag(explain, "explain"))), market
         )
@@ -132,7 +140,7 @@ class Engine:
         earnings: "Mapping[str, Day | Iterable[Day]] | None" = None,
     ) -> Paths:
         """Paths of closes, drawn together. At every step, a series' paths have its forecast's distribution."""
-        options = _options(horizon, as_of, model, overnight, live, Given.of(quotes, earnings))
+        options = _options(horizon, as_of, model, overnight, live, Supplied.of(quotes, earnings))
         drawn = simulate_data(self._workspace, data, options, paths, seed, market)
         _report(drawn.errors, succeeded=bool(drawn))
         return drawn
@@ -153,6 +161,7 @@ class Engine:
         live: bool = False,
         quotes: Mapping[str, QuoteLike] | None = None,
         earnings: "Mapping[str, Day | Iterable[Day]] | None" = None,
+        given: Mapping[str, float | str] | None = None,
     ) -> Risk:
         """A portfolio's value at risk and expected shortfall on each of the next `horizon` trading days.
 
@@ -161,12 +170,105 @@ class Engine:
 
         A holding that cannot be forecast is refused by name. With `skip_errors` it warns, and is in `errors`.
         With `live` or `quotes`, the holdings are valued at their quotes, and losses count from there.
+        With `given`, such as `{"KS11": -0.05}`, `scenario` is the portfolio's change if that series moves so.
         """
-        asked = _options(horizon, as_of, model, overnight, live, Given.of(quotes, earnings))
-        options = RiskOptions.of(asked, confidence, currency, skip_errors)
+        asked = _options(horizon, as_of, model, overnight, live, Supplied.of(quotes, earnings))
+        options = RiskOptions.of(asked, confidence, currency, skip_errors, given)
         measured = risk_of(self._workspace, positions, prices, options, market)
         _report(measured.errors, succeeded=True)
         return measured
+
+    def size(
+        self,
+        ticker: str,
+        loss: float,
+        confidence: float = 0.95,
+        horizon: int = DEFAULT_HORIZON,
+        positions: "Positions | None" = None,
+        *,
+        short: bool = False,
+        prices: "Data | None" = None,
+        currency: str | None = None,
+        as_of: Day | None = None,
+        model: str | None = None,
+        market: str | None = None,
+        overnight: bool | None = None,
+        skip_errors: bool = False,
+        live: bool = False,
+        quotes: Mapping[str, QuoteLike] | None = None,
+        earnings: "Mapping[str, Day | Iterable[Day]] | None" = None,
+    ) -> Size:
+        """The most whole shares that keep the value at risk within `loss`, with any `positions` that are held.
+
+        `loss` is in the currency of the positions, or else of the stock. The other arguments are those of `risk`.
+        """
+        asked = _options(horizon, as_of, model, overnight, live, Supplied.of(quotes, earnings))
+        options, sizing = (
+            RiskOptions.of(asked, confidence, currency, skip_errors),
+            Sizing(ticker, loss, bool(checked_flag(short, "short"))),
+        )
+        found = size_of(self._workspace, sizing, positions, prices, options, market)
+        _report(found.errors, succeeded=True)
+        return found
+
+    def covariance(
+        self,
+        data: Data,
+        horizon: int = 1,
+        as_of: Day | None = None,
+        model: str | None = None,
+        *,
+        market: str | None = None,
+        overnight: bool | None = None,
+        live: bool = False,
+        quotes: Mapping[str, QuoteLike] | None = None,
+        earnings: "Mapping[str, Day | Iterable[Day]] | None" = None,
+    ) -> pd.DataFrame:
+        """Of the log returns over the next `horizon` trading days, by ticker. Its diagonal is `volatility` squared."""
+        options = _options(horizon, as_of, model, overnight, live, Supplied.of(quotes, earnings))
+        table, errors = covariance_of(self._workspace, data, options, market)
+        _report(errors, succeeded=bool(len(table)))
+        return table
+
+    def risk_history(
+        self,
+        positions: Positions,
+        start: Day | None = None,
+        end: Day | None = None,
+        *,
+        confidence: float = 0.99,
+        horizon: int = 1,
+        prices: "Data | None" = None,
+        currency: str | None = None,
+        model: str | None = None,
+        market: str | None = None,
+        skip_errors: bool = False,
+    ) -> RiskHistory:
+        """What `risk` gives as of each day from `start` to `end`, beside the loss that followed.
+
+        The period is by default the last year. A position's value, or its number of shares, is the same on every day.
+        """
+        period = HistoryOptions(checked_day(start, "start"), checked_day(end, "end"), model, checked_horizon(horizon))
+        options = RiskOptions.of(period.forecast_options, confidence, currency, skip_errors)
+        found = risk_history_of(self._workspace, positions, prices, period, options, market)
+        _report(found.errors, succeeded=True)
+        return found
+
+    def score(
+        self,
+        forecasts: "Place | pd.DataFrame | ArrowFrame",
+        prices: "Data | None" = None,
+        *,
+        market: str | None = None,
+        report: Place | None = None,
+        progress: Progress = silent,
+    ) -> BacktestResult:
+        """Anyone's forecasts beside starter, har, garch and naive, on the same rows.
+
+        They have `ticker`, `as_of`, `step` or `date`, and `close`, bands or quantiles. A `cross_validation` frame of
+        statsforecast or neuralforecast will do. `report` is a folder for an HTML page.
+        """
+        return _reported(score_of(self._workspace, forecasts, prices, market, progress), report)
 
     def history(
         self,
@@ -239,7 +341,7 @@ class Engine:
         self,
         /,
         data: "Data | None" = None,
-        models: str | Sequence[str] = (),
+        models: str | Function | Sequence[str | Function] = (),
         start: Day | None = None,
         end: Day | None = None,
         *,
@@ -249,16 +351,25 @@ class Engine:
         refit_every: int = 250,
         seeds: int | None = None,
         market: str | None = None,
+        report: Place | None = None,
         progress: Progress = silent,
         **settings: Any,
     ) -> BacktestResult:
         """Scores stored `models` on days that they have not seen, beside garch and naive.
 
         With `arch`, `window` or other training `settings`, networks are trained as the test walks.
+        A model may be your own function `f(prices, horizon)`, which gets the prices up to each day, and returns rows
+        as `score` takes them. `report` is a folder for an HTML page.
         """
+        listed = [models] if isinstance(models, str) or not isinstance(models, Iterable) else list(models)
+        if odd := [each for each in listed if not isinstance(each, str) and not callable(each)]:
+            raise InvalidRequestError(
+                f"models holds a {type(odd[0]).__name__}: give a name, or a function f(prices, horizon). "
+                "For forecasts that are made already, use nextclose.score."
+            )
         archs, windows = [arch] if isinstance(arch, str) else arch, [window] if isinstance(window, int) else window
         options = backtests.BacktestOptions(
-            [models] if isinstance(models, str) else list(models),
+            [each for each in listed if isinstance(each, str)],
             backtests.sweep(archs, windows, None, **settings),
             checked_day(start, "start"),
             checked_day(end, "end"),
@@ -267,12 +378,14 @@ class Engine:
             seeds,
             trainer=refitted,
         )
+        data = plain(data)
+        if functions := [each for each in listed if callable(each)]:
+            options = backtests.with_functions(self._workspace, data, options, functions, market, progress)
         if options.refitted:
-            result = isolated(self._workspace, backtests.backtest, plain(data), options, market, progress=progress)
+            result = isolated(self._workspace, backtests.backtest, data, options, market, progress=progress)
         else:
             result = backtests.backtest(self._workspace, data, options, market, progress)
-        _report(result.left_out, succeeded=True)
-        return result
+        return _reported(result, report)
 
     def close(self) -> None:
         """Ends downloads and closes the database."""
@@ -286,7 +399,7 @@ class Engine:
 
 
 def _options(
-    horizon: int, as_of: Day | None, model: str | None, overnight: bool | None, live: bool, given: Given | None
+    horizon: int, as_of: Day | None, model: str | None, overnight: bool | None, live: bool, supplied: Supplied | None
 ) -> ForecastOptions:
     day, is_morning = checked_day(as_of, "as_of"), checked_flag(overnight, "overnight")
     return ForecastOptions(
@@ -296,16 +409,27 @@ def _options(
         history_days=PLOTTED_DAYS,
         overnight=is_morning,
         live=bool(checked_flag(live, "live")),
-        given=given,
+        supplied=supplied,
     )
 
 
-def _given(quote: QuoteLike | None, quotes: Mapping[str, QuoteLike] | None, earnings: Any) -> Given | None:
+def _supplied(quote: QuoteLike | None, quotes: Mapping[str, QuoteLike] | None, earnings: Any) -> Supplied | None:
     """What is not given by ticker is of the only series."""
     if quote is not None and quotes is not None:
         raise InvalidRequestError("Give quote or quotes, and not both.")
     by_ticker = earnings is None or isinstance(earnings, Mapping)
-    return Given.of(quotes if quote is None else {ONLY: quote}, earnings if by_ticker else {ONLY: earnings})
+    return Supplied.of(quotes if quote is None else {ONLY: quote}, earnings if by_ticker else {ONLY: earnings})
+
+
+def _reported(result: BacktestResult, folder: Place | None) -> BacktestResult:
+    _report(result.left_out, succeeded=True)
+    for notice in result.notices:
+        warnings.warn(notice.message, NextcloseWarning, stacklevel=_callers_level())
+    if folder is not None:
+        from nextclose.app.report.page import write_report
+
+        write_report(result, Path(folder).expanduser())
+    return result
 
 
 def _report(errors: Mapping[str, NextcloseError], succeeded: bool) -> None:
@@ -319,7 +443,7 @@ def _report(errors: Mapping[str, NextcloseError], succeeded: bool) -> None:
 
 
 def _callers_level() -> int:
-    """Counted from `_report`: the first frame outside this file."""
+    """Counted from the function that warns: the first frame outside this file."""
     level, frame = 1, sys._getframe(1)
     while frame.f_back and frame.f_code.co_filename == __file__:
         level, frame = level + 1, frame.f_back
@@ -354,6 +478,10 @@ def _on_the_default(method: Callable[Concatenate[Engine, Arguments], Result]) ->
 forecast = _on_the_default(Engine.forecast)
 simulate = _on_the_default(Engine.simulate)
 risk = _on_the_default(Engine.risk)
+size = _on_the_default(Engine.size)
+covariance = _on_the_default(Engine.covariance)
+risk_history = _on_the_default(Engine.risk_history)
+score = _on_the_default(Engine.score)
 history = _on_the_default(Engine.history)
 prices = _on_the_default(Engine.prices)
 model_inputs = _on_the_default(Engine.model_inputs)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, is_dataclass
+from itertools import starmap
 from math import isnan
 from typing import Any
 
 import orjson
 
 from nextclose.errors import NextcloseError
+from nextclose.evaluation.breaches import RiskHistory
 from nextclose.forecasting.options import ForecastOptions
 from nextclose.forecasting.prices import PRICE_FIELDS
 from nextclose.forecasting.results import Forecast, rows_of_steps
@@ -17,6 +19,7 @@ from nextclose.market.rounding import tidy
 from nextclose.market.tickers import Ticker
 from nextclose.models.card import Card
 from nextclose.portfolios.results import Risk
+from nextclose.portfolios.sizes import Size
 
 
 def encode(content: object) -> bytes:
@@ -70,6 +73,8 @@ def forecast_bodies(requested: Sequence[str], forecasts: Sequence[Forecast], opt
             body["width"] = forecast.width
         if options.touch:
             body["touch"] = forecast.touch(options.touch)
+        if options.stop_chance:
+            body["stops"] = forecast.stops(options.stop_chance)
         if options.history_days:
             body["prices"] = price_rows(forecast.recent(options.history_days))
         # A copy, because orjson's own buffer is several times the size of what it holds.
@@ -93,6 +98,17 @@ def risk_body(risk: Risk) -> bytes:
             "notices": risk.notices,
             "errors": [failure(text, refusal) for text, refusal in risk.errors.items()],
         }
+        | ({"scenario": risk.scenario} if risk.scenario else {})
+    )
+
+
+def size_body(size: Size) -> bytes:
+    return encode(vars(size) | {"model": _model(size.model), "errors": list(starmap(failure, size.errors.items()))})
+
+
+def risk_history_body(history: RiskHistory) -> bytes:
+    return encode(
+        {"summary": history.summary} | vars(history) | {"errors": list(starmap(failure, history.errors.items()))}
     )
 
 

@@ -14,6 +14,7 @@ from nextclose.evaluation.outcomes import beside_outcomes
 from nextclose.evaluation.scores import Summary
 from nextclose.forecasting.batch import in_batches
 from nextclose.forecasting.forecast import in_lots
+from nextclose.forecasting.options import ForecastOptions
 from nextclose.forecasting.selection import Data, select
 from nextclose.forecasting.table import ForecastTable
 from nextclose.forecasting.workspace import Workspace
@@ -43,6 +44,10 @@ class HistoryOptions:
     def __post_init__(self) -> None:
         if self.start and self.end and self.start > self.end:
             raise InvalidRequestError(f"The period starts on {self.start}, after its end on {self.end}.")
+
+    @property
+    def forecast_options(self) -> ForecastOptions:
+        return ForecastOptions(self.horizon, self.end, self.model, overnight=False)
 
     @property
     def steps(self) -> int:

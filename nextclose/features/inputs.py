@@ -14,9 +14,15 @@ from nextclose.market.bars import COLUMNS, Floats, Ints
 from nextclose.market.origins import Origins
 from nextclose.market.panel import Panel
 
-# The classic recipe reads the prices and the volume as they are, with no scale.
+# The classic recipe reads the prices, the volume and any columns as they are, with no scale.
 LEVEL_INPUTS = tuple(f"level.{column.lower()}" for column in COLUMNS)
 _ROWS_A_PASS = 160_000  # few enough for a pass to stay in the processor's cache
+
+
+def levels_of(panel: Panel, columns: tuple[str, ...]) -> Floats:
+    """The prices, the volume and the user's columns, (inputs, rows)."""
+    series = panel.each_row(np.arange(len(panel)))
+    return np.vstack([panel.values, *(panel.covariate(column, series, panel.dates) for column in columns)])
 
 
 @dataclass(frozen=True)
@@ -46,12 +52,9 @@ class InputSpec:
 
     def features(self, context: Context) -> tuple[Group, Group, Floats]:
         """The inputs of every day of the windows, those of the origins alone, and the origins' scales."""
-        if self.names == LEVEL_INPUTS:
-            return (
-                dict(zip(LEVEL_INPUTS, context.past.values[:, context.rows], strict=True)),
-                {},
-                np.ones(len(context.ends)),
-            )
+        if self.names[:1] == LEVEL_INPUTS[:1]:
+            values = levels_of(context.past, self.covariates.past)[:, context.rows]
+            return dict(zip(self.names, values, strict=True)), {}, np.ones(len(context.ends))
         daily, last, scales = price_inputs(context, self.scale_rule)
         last |= self.covariates.inputs(context.last_days, self.steps) | coming_dividends(context.last_days, scales)
         return daily, last, scales

@@ -56,7 +56,7 @@ class Asking:
         self._changes: dict[str, datetime | None] = {}
 
     def __call__(self, text: str, prices: Prices) -> Asked | Pending[Asked]:
-        market, given = prices.bars.ticker.market, self._options.given
+        market, given = prices.bars.ticker.market, self._options.supplied
         if market.name not in self._changes:
             soon = self._clock + _QUOTE_HOLDS if self._options.live else None
             self._changes[market.name] = soon or (self._now and self._source.timetable(market).next_event(self._now))
@@ -69,7 +69,7 @@ class Asking:
 
     def _with_the_night(self, text: str, prices: Prices) -> Asked | Pending[Asked]:
         options, changes_at = self._options, self._changes[prices.bars.ticker.market.name]
-        night, offer = self._night_of(prices), self._offer(text, prices) if options.live or options.given else None
+        night, offer = self._night_of(prices), self._offer(text, prices) if options.live or options.supplied else None
         if not isinstance(night, Pending) and not isinstance(offer, Pending):
             return Asked(prices, options.as_of, night, offer, self._now, changes_at)
         return then(
@@ -79,7 +79,7 @@ class Asking:
 
     def _offer(self, text: str, prices: Prices) -> Offered | Pending[Offered]:
         options, ticker = self._options, prices.bars.ticker
-        if options.given and (quote := options.given.quotes.get(key_of(text))):
+        if options.supplied and (quote := options.supplied.quotes.get(key_of(text))):
             return Offer(quote, is_the_callers=True) if isinstance(quote, Quote) else quote
         if not options.live or not prices.reach:
             return None

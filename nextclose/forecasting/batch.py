@@ -8,7 +8,7 @@ import numpy as np
 
 from nextclose.bands import LEVELS, PRICE_LEVELS
 from nextclose.forecasting.explanation import Width
-from nextclose.forecasting.table import FIELDS, ForecastTable, as_column, quantile_field
+from nextclose.forecasting.table import FIELDS, ForecastTable, quantile_field
 from nextclose.kernels import Part, Result, kernel, side_by_side
 from nextclose.market.bars import Floats, Ints
 from nextclose.market.calendars import Days
@@ -72,21 +72,17 @@ class Batch:
     def last_closes(self) -> list[float]:
         return list(map(tidy, self.origins.closes.tolist()))
 
+    def prices(self, levels: Sequence[float]) -> Floats:
+        """As users get them, (origins, steps, levels)."""
+        return _prices(self.distribution, self.origins.closes, levels)
+
     def table(self, levels: Sequence[float] = (), places: list[int] | slice = slice(None)) -> ForecastTable:
         """Of those origins. Each of `levels` adds a column."""
-        dates, origins = self.dates[places], self.origins
-        series, of_each = np.unique(origins.series[places], return_inverse=True)
-        columns = {
-            "ticker": as_column([origins.panel.tickers[each].id for each in series.tolist()])[of_each],
-            "as_of": origins.days[places],
-            "step": np.broadcast_to(np.arange(1, dates.shape[1] + 1), dates.shape),
-            "date": dates,
-            **dict(zip(FIELDS, self.figures[places].transpose(2, 0, 1), strict=True)),
-        }
+        columns = dict(zip(FIELDS, self.figures[places].transpose(2, 0, 1), strict=True))
         if levels:
-            asked = _prices(self.distribution[places], origins.closes[places], levels).transpose(2, 0, 1)
+            asked = _prices(self.distribution[places], self.origins.closes[places], levels).transpose(2, 0, 1)
             columns |= zip(map(quantile_field, levels), asked, strict=True)
-        return ForecastTable(columns)
+        return ForecastTable.of(self.origins, self.dates, places).with_columns(**columns)
 
 
 def in_batches(model: Model, origins: Origins, steps: int, read: Callable[[Batch], Result]) -> Iterator[Result]:

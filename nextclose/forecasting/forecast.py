@@ -26,6 +26,7 @@ from nextclose.market.overnight import OvernightMoves
 from nextclose.market.prices import Prices
 from nextclose.market.quotes import Offer, Quote, fault_of, no_quote
 from nextclose.market.trading_status import TradingStatus, trading_status
+from nextclose.models.model import Model
 from nextclose.models.network import Network
 from nextclose.models.registry import Registry, Versions
 from nextclose.models.today import Today
@@ -42,9 +43,9 @@ def forecast(workspace: Workspace, data: Data, options: ForecastOptions, market:
     workspace.follow_promotions()
     versions = versions_for(workspace.registry, options)
     selection = select(workspace, data, options.as_of, market, versions.columns)
-    if options.given:
-        (given := options.given.of_only(selection.requested)).refuse_others(selection.requested)
-        options = options._replace(given=given)
+    if options.supplied:
+        (given := options.supplied.of_only(selection.requested)).refuse_others(selection.requested)
+        options = options._replace(supplied=given)
     return Forecasts(forecast_selection(workspace, selection, versions, options))
 
 
@@ -96,10 +97,9 @@ def forecast_asked(versions: Versions, asked: Sequence[Asked], options: Forecast
     """Each has its own evening, so `options.as_of` is not read."""
     prices, evenings = [each.prices for each in asked], [each.as_of for each in asked]
     status, made = trading_status(prices, evenings), dict[int, Answer]()
-    kept = max(options.history_days, SESSION_DAYS if options.touch else 1)
-    for model, origins in admitted(versions, status, evenings, options.horizon):
-        if options.for_a_holder and isinstance(model, Network):
-            model = model.without("dividend.")
+    kept = max(options.history_days, SESSION_DAYS if options.needs_paths else 1)
+    for admitted_model, origins in admitted(versions, status, evenings, options.horizon):
+        model = for_a_holder(admitted_model) if options.for_a_holder else admitted_model
         for (moves, is_live), own in _by_moment(origins, asked, status).items():
             chosen = origins[np.array(own)]
             series_list, quotes = chosen.series.tolist(), _quotes_used(chosen, asked) if is_live else None
@@ -120,6 +120,11 @@ def forecast_asked(versions: Versions, asked: Sequence[Asked], options: Forecast
                     detail = f"{model.card.name} gives no numbers for {ticker.code}: use another."
                     made[series] = InvalidRequestError(detail, reason="unsuitable_model")
     return [made.get(series) or status.refusals[series] for series in range(len(asked))]
+
+
+def for_a_holder(model: Model) -> Model:
+    """Of the price together with its dividends."""
+    return model.without("dividend.") if isinstance(model, Network) else model
 
 
 def _by_moment(

@@ -1,6 +1,8 @@
 """What a forecast is asked for, apart from the series."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime
 from functools import lru_cache, partial
@@ -23,22 +25,27 @@ from nextclose.sources.waiting import attempt
 LOWEST_LEVEL, HIGHEST_LEVEL = 0.005, 0.995  # further out, no tail has been checked against outcomes
 MOST_LEVELS = 200
 DEFAULT_CONFIDENCE, LOWEST_CONFIDENCE, MOST_CONFIDENCES = (0.95, 0.99), 0.5, 20
-MOST_TOUCHES = 50
+MOST_TOUCHES, MOST_STOPS = 50, 10
+LOWEST_CHANCE, HIGHEST_CHANCE = 0.01, 0.9
+MOST_MOVES = 5
 MOST_ANNOUNCEMENTS = 200
 ONLY = ""  # stands for the ticker of a request that has one
 _MARKETS = Markets()
+_PERCENTAGE = re.compile(r"([+-]?(?:[0-9]{1,6}\.?[0-9]{0,8}|\.[0-9]{1,8})) ?%")
+
 Day: TypeAlias = str | date | np.datetime64
+Target: TypeAlias = float | str  # a price, or a percentage such as "-5%"
 
 
 @dataclass(frozen=True, eq=False)
-class Given:
+class Supplied:
     """What the caller knows of its tickers, by `key_of` the words that ask for each."""
 
     quotes: Mapping[str, Quote | NextcloseError]
     earnings: Mapping[str, Sequence[Announcement]]
 
     @classmethod
-    def of(cls, quotes: Mapping[Any, Any] | None, earnings: Mapping[Any, Any] | None) -> "Given | None":
+    def of(cls, quotes: Mapping[Any, Any] | None, earnings: Mapping[Any, Any] | None) -> "Supplied | None":
         for name, given in (("quotes", quotes), ("earnings", earnings)):
             if given is not None and not isinstance(given, Mapping):
                 raise InvalidRequestError(f"{name} are given by ticker, as in {{'AAPL': ...}}.")
@@ -51,12 +58,12 @@ class Given:
             else None
         )
 
-    def of_only(self, asked_for: Sequence[str]) -> "Given":
+    def of_only(self, asked_for: Sequence[str]) -> "Supplied":
         """With what was given of no ticker put under the only one."""
         if len(asked_for) > 1 and ONLY in {*self.quotes, *self.earnings}:
             raise InvalidRequestError("There are several series: give quotes and earnings by ticker.")
         named = {ONLY: key_of(asked_for[0])}
-        return Given(
+        return Supplied(
             {named.get(key, key): each for key, each in self.quotes.items()},
             {named.get(key, key): each for key, each in self.earnings.items()},
         )
@@ -95,15 +102,20 @@ class ForecastOptions(NamedTuple):
     quantiles: tuple[float, ...] = ()
     history_days: int = 0  # of cleaned prices to keep with the forecast
     overnight: bool | None = None
-    touch: tuple[float, ...] = ()
+    touch: tuple[Target, ...] = ()
     for_a_holder: bool = False  # of the price together with its dividends
     live: bool = False  # from the source's quote, where the caller gives none
     explain: bool = False
-    given: Given | None = None
+    supplied: Supplied | None = None
+    stop_chance: tuple[float, ...] = ()
 
     @property
     def may_be_live(self) -> bool:
-        return self.live or bool(self.given and self.given.quotes)
+        return self.live or bool(self.supplied and self.supplied.quotes)
+
+    @property
+    def needs_paths(self) -> bool:
+        return bool(self.touch or self.stop_chance)
 
     @property
     def wants_morning(self) -> bool:
@@ -116,10 +128,16 @@ class RiskOptions:
     confidence: tuple[float, ...]
     currency: str | None
     skip_errors: bool
+    moves: Mapping[str, float]  # of the series that a scenario is given, by ticker: -0.05 is a fall of 5%
 
     @classmethod
     def of(
-        cls, forecast: ForecastOptions, confidence: float | Iterable[float], currency: str | None, skip_errors: bool
+        cls,
+        forecast: ForecastOptions,
+        confidence: float | Iterable[float],
+        currency: str | None,
+        skip_errors: bool,
+        moves: Mapping[str, Target] | None = None,
     ) -> "RiskOptions":
         levels = _numbers(confidence)
         if not 1 <= len(levels) <= MOST_CONFIDENCES:
@@ -129,6 +147,7 @@ class RiskOptions:
             _between(levels, LOWEST_CONFIDENCE, "confidence"),
             currency if currency is None else checked_currency(currency),
             bool(checked_flag(skip_errors, "skip_errors")),
+            _checked_moves({} if moves is None else moves),
         )
 
 
@@ -144,23 +163,69 @@ def checked_levels(levels: float | Iterable[float]) -> tuple[float, ...]:
     return _between(listed, LOWEST_LEVEL, "quantile")
 
 
-def checked_prices(prices: float | Iterable[float]) -> tuple[float, ...]:
+def checked_prices(prices: Target | Iterable[Target]) -> tuple[Target, ...]:
+    """A percentage stays one, in one spelling, since each series has its own price for it."""
     if len(listed := _numbers(prices)) > MOST_TOUCHES:
         raise InvalidRequestError(f"Ask for at most {MOST_TOUCHES} prices to touch.")
+    found: list[Target] = []
     for price in listed:
-        if isinstance(price, bool) or not isinstance(price, Real) or not 0 < float(price) < np.inf:
-            raise InvalidRequestError(f"{price!r} is not a price to touch: give a number above zero.")
-    return tuple(map(float, listed))
+        if is_a_number(price) and price > 0:
+            found.append(float(price))
+        elif (move := _percentage(price)) is not None:
+            found.append(f"{100 * move:+.10g}%")
+        else:
+            raise InvalidRequestError(
+                f"{price!r:.40} is not a price to touch: give a number above zero, or a percentage such as -5%."
+            )
+    return tuple(found)
 
 
-def _numbers(given: float | Iterable[float]) -> list[Any]:
+def written_price(given: Target) -> Target:
+    """From a query or a command line, where a number is text too."""
+    with suppress(ValueError):
+        given = float(given)
+    return checked_prices(given)[0]
+
+
+def price_of(target: Target, now: float) -> float:
+    return float(f"{now * (1 + float(target[:-1]) / 100):.12g}") if isinstance(target, str) else target
+
+
+def checked_chances(chances: float | Iterable[float]) -> tuple[float, ...]:
+    if len(listed := _numbers(chances)) > MOST_STOPS:
+        raise InvalidRequestError(f"Ask for at most {MOST_STOPS} stops.")
+    return _between(listed, LOWEST_CHANCE, "chance", HIGHEST_CHANCE)
+
+
+def _checked_moves(moves: Any) -> dict[str, float]:
+    if not isinstance(moves, Mapping) or len(moves) > MOST_MOVES or not all(isinstance(each, str) for each in moves):
+        raise InvalidRequestError(f"given has the moves of up to {MOST_MOVES} tickers, as in {{'KS11': -0.05}}.")
+    found = {}
+    for text, given in moves.items():
+        if (move := float(given) if is_a_number(given) and given > -1 else _percentage(given)) is None:
+            raise InvalidRequestError(f"{given!r:.40} is no move of {text[:40]}: write a fall of 5% as -0.05 or -5%.")
+        found[text] = move
+    return found
+
+
+def _percentage(given: Any) -> float | None:
+    """As a share. No price falls by all of itself."""
+    match = _PERCENTAGE.fullmatch(given.strip().replace("\N{MINUS SIGN}", "-")) if isinstance(given, str) else None
+    return float(match[1]) / 100 if match and float(match[1]) > -100 else None
+
+
+def is_a_number(given: Any) -> bool:
+    return isinstance(given, Real) and not isinstance(given, bool) and abs(float(given)) < np.inf
+
+
+def _numbers(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
-def _between(levels: list[Any], lowest: float, name: str) -> tuple[float, ...]:
+def _between(levels: list[Any], lowest: float, name: str, highest: float = HIGHEST_LEVEL) -> tuple[float, ...]:
     for level in levels:
-        if not isinstance(level, Real) or not lowest <= float(level) <= HIGHEST_LEVEL:
-            raise InvalidRequestError(f"The {name} {level!r} is not a level from {lowest} to {HIGHEST_LEVEL}.")
+        if not isinstance(level, Real) or not lowest <= float(level) <= highest:
+            raise InvalidRequestError(f"The {name} {level!r} is not a level from {lowest} to {highest}.")
     return tuple(dict.fromkeys(round(float(level), 12) for level in levels))
 
 

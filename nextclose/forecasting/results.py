@@ -13,19 +13,21 @@ import pandas as pd
 from nextclose.errors import NextcloseError
 from nextclose.forecasting.batch import Batch
 from nextclose.forecasting.explanation import Width
-from nextclose.forecasting.options import checked_levels, checked_prices
+from nextclose.forecasting.options import Target, checked_chances, checked_levels, checked_prices, price_of
 from nextclose.forecasting.table import ROW_FIELDS, ForecastTable, quantile_field
 from nextclose.market.bars import Bars, Floats, Notice
 from nextclose.market.calendars import day_at
 from nextclose.market.overnight import Overnight
 from nextclose.market.prices import Provenance
 from nextclose.market.quotes import Quote
+from nextclose.market.rounding import tidy
 from nextclose.market.tickers import Ticker, normalise
+from nextclose.market.ticks import on_a_tick
 from nextclose.models.card import Card
 from nextclose.models.distribution import Distribution
 from nextclose.simulation.marginal import Outlook
 from nextclose.simulation.sessions import SESSION_DAYS
-from nextclose.simulation.touch import Touch, touches
+from nextclose.simulation.touch import Reach, Stop, Touch
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -109,21 +111,41 @@ class Forecast:
 
     def recent(self, days: int) -> Bars:
         """The last cleaned prices, as far as the options had them kept."""
-        return self.batch.origins.panel.bars(self.batch.origins.series.item(self.place), days)
+        panel, rows = self.batch.origins.panel, self.batch.origins.span(self.place, days)
+        return Bars(self.series, panel.dates[rows], panel.values[:, rows])
 
     def quantile(self, level: float) -> Floats:
         """The price that the close stays at or below with that chance, for each step."""
         levels = checked_levels(level)
         return cast(Floats, table_of([self], levels).columns[quantile_field(levels[0])][0])
 
-    def prob_touch(self, price: float, *, intraday: bool = False) -> float:
-        """The chance that some close within the horizon is at or past `price`. With `intraday`, some low or high."""
+    def prob_touch(self, price: Target, *, intraday: bool = False) -> float:
+        """The chance that some close within the horizon is at or past `price`. With `intraday`, some low or high.
+
+        A percentage such as "-5%" is of the quote, or else of the last close.
+        """
         (touch,) = self.touch([price])
         return touch.prob_intraday if intraday else touch.prob_close
 
-    def touch(self, prices: Iterable[float]) -> list[Touch]:
+    def touch(self, prices: Iterable[Target]) -> list[Touch]:
         """Both chances, for each price."""
-        return touches(self.outlook, self.recent(SESSION_DAYS), checked_prices(prices), self.live)
+        return list(map(self._reach().touch, [price_of(each, self.price) for each in checked_prices(prices)]))
+
+    def stop(self, chance: float, *, short: bool = False) -> float:
+        """The price, on a tick, that a low reaches with that chance within the horizon. With `short`, a high."""
+        (stop,) = self.stops([chance])
+        return stop.above if short else stop.below
+
+    def stops(self, chances: Iterable[float]) -> list[Stop]:
+        """Both prices, for each chance."""
+        reach, day = self._reach(), self.dates[0]
+        return [
+            Stop(each, *(tidy(on_a_tick(self.series, reach.price_with(each, side), day, side)) for side in (-1, 1)))
+            for each in checked_chances(chances)
+        ]
+
+    def _reach(self) -> Reach:
+        return Reach(self.outlook, self.recent(SESSION_DAYS), self.live)
 
     def to_frame(self, quantiles: Iterable[float] = ()) -> pd.DataFrame:
         """A row for each step. Each of `quantiles` adds a column such as `q0.01`."""
@@ -179,6 +201,11 @@ class Forecasts(Mapping[str, Forecast]):
     @cached_property
     def _by_code(self) -> dict[str, Forecast]:
         return {each.series.code: each for each in reversed(self._forecasts.values())}
+
+    @property
+    def ids(self) -> "pd.Index[Any]":
+        """What frames call each."""
+        return pd.Index([each.series.id if key == each.ticker else key for key, each in self._forecasts.items()])
 
     def __getitem__(self, ticker: str) -> Forecast:
         """By its code, or as it was asked for."""

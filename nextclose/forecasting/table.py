@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from nextclose.bands import FIGURES
 from nextclose.market.bars import Ints
+from nextclose.market.calendars import Days
+from nextclose.market.origins import Origins
 
 FIELDS = (*FIGURES, "volatility")
 ROW_FIELDS = ("step", "date", *FIELDS)
@@ -26,6 +28,14 @@ class ForecastTable:
     """A row for each origin and step. A column is (origins, steps), or (origins,) if it is the same on each step."""
 
     columns: dict[str, NDArray[Any]]
+
+    @classmethod
+    def of(cls, origins: Origins, dates: Days, places: list[int] | slice = slice(None)) -> "ForecastTable":
+        """The columns that say whose rows they are, and of which days."""
+        (series, of_each), dates = np.unique(origins.series[places], return_inverse=True), dates[places]
+        tickers = as_column([origins.panel.tickers[each].id for each in series.tolist()])[of_each]
+        steps = np.broadcast_to(np.arange(1, dates.shape[1] + 1), dates.shape)
+        return cls({"ticker": tickers, "as_of": origins.days[places], "step": steps, "date": dates})
 
     @classmethod
     def join(cls, tables: Sequence["ForecastTable"], keys: Sequence[Sequence[int] | Ints]) -> "ForecastTable":

@@ -47,6 +47,12 @@ NoticeCode = Literal[
     "lines_left_out",
     "netted_trades",
     "small_value",
+    "no_room",
+    "large_size",
+    "days_left_out",
+    "too_good",
+    "repeats_last_close",
+    "rows_not_scored",
 ]
 
 

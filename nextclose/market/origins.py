@@ -82,6 +82,11 @@ class Origins:
         limits[((moves > limits[:, None] + ROUNDING) & ~panel.is_shift[rows]).any(axis=1)] = np.nan
         return limits
 
+    def span(self, place: int, last: int) -> slice:
+        """So many rows, up to one origin's own."""
+        stop = self.rows.item(place) + 1
+        return slice(max(self.floors.item(place), stop - last), stop)
+
     def without(self, places: Iterable[int]) -> "Origins":
         return self[np.delete(np.arange(len(self)), list(places))]
 

@@ -57,8 +57,8 @@ class Config(BaseModel):
             raise ValueError("name each column once, as past or as known")
         if prices := [column for column in self.known if roles([column]).keys() - {"Date"}]:
             raise ValueError(f"{prices[0]} is not known ahead of its day")
-        if self.columns and self.is_for_one_ticker:
-            raise ValueError("the classic recipe reads prices and volume alone")
+        if self.known and self.is_for_one_ticker:
+            raise ValueError("the classic recipe reads only the window's own days, so give its columns as past")
         return self
 
     @property

@@ -1,7 +1,6 @@
 """Joint paths of prices."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING
 
@@ -9,21 +8,13 @@ import numpy as np
 import pandas as pd
 
 from nextclose.errors import InvalidRequestError, TooLargeError
-from nextclose.forecasting.forecast import versions_for
 from nextclose.forecasting.options import ForecastOptions
 from nextclose.forecasting.results import Forecasts
-from nextclose.forecasting.selection import Data, select
+from nextclose.forecasting.selection import Data
 from nextclose.forecasting.workspace import Workspace
 from nextclose.market.bars import Floats
-from nextclose.portfolios.shared_days import (
-    answered,
-    correlation_notices,
-    forecast_in_order,
-    from_shared_days,
-    marginal_of,
-)
+from nextclose.portfolios.shared_days import correlation_notices, marginal_of, together
 from nextclose.simulation.joint import JointPaths
-from nextclose.simulation.past import PAST_DAYS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -61,10 +52,9 @@ class Paths(Mapping[str, Floats]):
         prices = self.to_numpy()
         tickers, paths, steps = prices.shape
         dates = np.array([each.dates for each in self.forecasts.values()], "datetime64[ms]")
-        ids = [made.series.id if key == made.ticker else key for key, made in self.forecasts.items()]
         return pd.DataFrame(
             {
-                "ticker": pd.Index(ids).repeat(paths * steps),
+                "ticker": self.forecasts.ids.repeat(paths * steps),
                 "path": np.tile(np.arange(paths).repeat(steps), tickers),
                 "step": np.tile(np.arange(1, steps + 1), tickers * paths),
                 "date": dates.repeat(paths, axis=0).ravel(),
@@ -90,17 +80,14 @@ def simulate(
     for name, number, least in (("paths", paths, 1), ("seed", seed, 0)):
         if isinstance(number, bool) or not isinstance(number, Integral) or number < least:
             raise InvalidRequestError(f"{name} is {number!r}: give a whole number from {least} up.")
-    workspace.follow_promotions()
-    versions = versions_for(workspace.registry, options)
-    selection = select(workspace, data, options.as_of, market, versions.columns)
-    if options.given:
-        options.given.refuse_others(selection.requested)
-    if paths > MOST_PATHS or len(selection.requested) * paths * options.horizon > MOST_PRICES:
-        raise TooLargeError(
-            f"Ask for at most {MOST_PATHS:,} paths, and {MOST_PRICES:,} tickers times paths times steps."
-        )
-    asking = from_shared_days(selection.requested, options._replace(history_days=PAST_DAYS + 1))
-    if not (made := Forecasts(answered(asking, partial(forecast_in_order, workspace, selection)))):
+
+    def refuse_too_many(series: int) -> None:
+        if paths > MOST_PATHS or series * paths * options.horizon > MOST_PRICES:
+            raise TooLargeError(
+                f"Ask for at most {MOST_PATHS:,} paths, and {MOST_PRICES:,} tickers times paths times steps."
+            )
+
+    if not (made := together(workspace, data, options, market, refuse_too_many)):
         return Paths(made, {})
     # A few paths on their own would take only the middle quantiles, so they are the first of many.
     joint = JointPaths([marginal_of(*each) for each in made.items()], max(int(paths), _FEWEST_DRAWN), int(seed))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from nextclose.forecasting.plots import BLUE, INK, MOST_PLOTTED, Chart, draw_fan, fans, fonts, label_of
@@ -31,4 +32,18 @@ def portfolio(risk: Risk) -> Figure:
     bars.xaxis.set_major_formatter("{x:.0%}")
     bars.set_title(f"Share of the {min(risk.confidence):.0%} ES on {risk.dates[-1]}", loc="left")
     bars.grid(axis="x", alpha=0.25)
+    return figure
+
+
+def breaches(rows: pd.DataFrame, confidence: float, currency: str | None) -> Figure:
+    figure = Chart(figsize=(10, 4.4), layout="constrained")
+    axes, passed = figure.subplots(), rows[rows["breach"].fillna(False)]
+    axes.vlines(rows["date"], 0, -rows["loss"].fillna(0), color=INK, lw=1, alpha=0.6, label="gain or loss")
+    axes.plot(rows["date"], -rows["var"], color=BLUE, label=f"{100 * confidence:g}% VaR, as it was said before")
+    axes.plot(passed["date"], -passed["loss"], "o", color="#c62828", label=f"breaches: {len(passed)}")
+    axes.set_title("The portfolio's value at risk, and what followed", loc="left")
+    axes.yaxis.set_major_formatter("{x:,.10g}")
+    axes.set_ylabel(currency or "")
+    axes.grid(alpha=0.25)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
     return figure

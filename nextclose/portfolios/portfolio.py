@@ -1,16 +1,19 @@
 """A portfolio's positions matched to their forecasts and valued in one currency."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cached_property
+from itertools import starmap
 from math import fsum
+from typing import cast
 
 from nextclose.errors import InvalidRequestError, NextcloseError
 from nextclose.forecasting.options import ForecastOptions, RiskOptions
 from nextclose.forecasting.results import Forecast
 from nextclose.market.holdings import Holdings, Position, rough_rate, whole_currency
-from nextclose.portfolios.shared_days import Answers, in_step
-from nextclose.simulation.losses import Exposure, Rate
+from nextclose.portfolios.shared_days import Answers, in_step, marginal_of
+from nextclose.simulation.losses import Exposure, Rate, Simulation
 
 _QUOTED_FIRST = ("EUR", "GBP", "AUD", "NZD", "USD")  # as the market writes pairs
 _NAMED = 10
@@ -55,6 +58,8 @@ class Portfolio:
     options: RiskOptions
     errors: dict[str, NextcloseError]  # of what is left out at the caller's wish
     given: Holdings
+    rates: dict[str, Forecast] = field(default_factory=dict)  # by code, once they have been asked for
+    movers: dict[str, Forecast] = field(default_factory=dict)  # of a scenario, by the words that asked for each
 
     @classmethod
     def of(cls, given: Holdings, answers: Answers, options: RiskOptions) -> "Portfolio":
@@ -68,11 +73,11 @@ class Portfolio:
         portfolio = cls(holdings, options.currency or _usual_currency(holdings), options, {}, given)
         return portfolio._without(errors | portfolio._faults())
 
-    @property
+    @cached_property
     def as_of(self) -> date:
         return max(each.forecast.as_of for each in self.holdings)
 
-    @property
+    @cached_property
     def dates(self) -> list[date]:
         """The next days on which any holding trades."""
         horizon, markets = self.options.forecast.horizon, {each.forecast.series.market for each in self.holdings}
@@ -96,8 +101,22 @@ class Portfolio:
             as_of=self.as_of, model=card.version if suits else "garch", overnight=False, for_a_holder=False
         )
 
-    def with_rates(self, rates: Answers) -> tuple["Portfolio", dict[str, Forecast]]:
-        """The portfolio of the holdings whose exchange rate is at hand, and those rates."""
+    @cached_property
+    def exposures(self) -> list[Exposure]:
+        return [self.valued(each)[0] for each in self.holdings]
+
+    @property
+    def moving(self) -> dict[str, Forecast]:
+        """By code, the holdings and the rates that their worth follows."""
+        held = {each.forecast.ticker: each.forecast for each in self.holdings}
+        return {each.rate.code: self.rates[each.rate.code] for each in self.exposures if each.rate} | held
+
+    def simulation(self, others: Iterable[Forecast] = ()) -> Simulation:
+        moving = {each.ticker: each for each in others} | self.moving
+        return Simulation(list(starmap(marginal_of, moving.items())), self.as_of, self.dates)
+
+    def with_rates(self, rates: Answers) -> "Portfolio":
+        """The portfolio of the holdings whose exchange rate is at hand."""
         rates, errors = in_step(rates, self.as_of), dict[str, NextcloseError]()
         for holding in self.holdings:
             for currency, rate in self._rates(holding).items():
@@ -106,11 +125,11 @@ class Portfolio:
                     error = type(refusal)(detail, refusal.retry_after, reason="no_rate", rate=rate.code)
                     errors |= dict.fromkeys((each.ticker for each in holding.positions), error)
         portfolio = self._without(errors)
-        return portfolio, {code: made for code in portfolio.rate_codes if isinstance(made := rates[code], Forecast)}
+        return replace(portfolio, rates={code: cast(Forecast, rates[code]) for code in portfolio.rate_codes})
 
-    def valued(self, holding: Holding, rates: Mapping[str, Forecast]) -> tuple[Exposure, float]:
+    def valued(self, holding: Holding) -> tuple[Exposure, float]:
         """What it is worth in the portfolio's currency, and so many shares."""
-        needed = self._rates(holding)
+        needed, rates = self._rates(holding), self.rates
 
         def worth(quoted_in: str | None) -> float:
             currency, unit = whole_currency(quoted_in)
@@ -123,9 +142,9 @@ class Portfolio:
         )
         return Exposure(holding.forecast.ticker, value, needed.get(holding.currency)), value / price
 
-    def at_the_close(self, holding: Holding, rates: Mapping[str, Forecast]) -> float:
+    def at_the_close(self, holding: Holding) -> float:
         """What it was worth at the last closes, over what it is worth now."""
-        rate, own = self._rates(holding).get(holding.currency), holding.forecast
+        rate, own, rates = self._rates(holding).get(holding.currency), holding.forecast, self.rates
         return (
             own.last_close
             / own.price
@@ -172,7 +191,12 @@ class Portfolio:
 
 
 def _usual_currency(holdings: Sequence[Holding]) -> str | None:
-    """That which every position is stated in, else won if anything is in won, else dollars."""
+    """That which every position is stated in, else won if anything is in won, else dollars.
+
+    A position of nothing has no say, so a stock that is only being sized does not change what the others' values mean.
+    """
+    held = [Holding(own.forecast, [each for each in own.positions if each.value or each.shares]) for own in holdings]
+    holdings = [each for each in held if each.positions] or holdings
     stated = {whole_currency(each.currency)[0] for holding in holdings for each in holding.positions}
     if len(stated) == 1 and None not in stated:
         return stated.pop()

@@ -39,6 +39,24 @@ class DaySoFar:
     change: float  # as a share of the longs and shorts at the last closes
 
 
+@dataclass(frozen=True)
+class Part:
+    ticker: str
+    median: float  # its part of the scenario's
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """The change of the portfolio's value by `date`, in its currency, if the `given` series move so."""
+
+    given: dict[str, float]
+    date: date
+    median: float
+    lo_80: float
+    hi_80: float
+    positions: list[Part]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Risk:
     """Value at risk and expected shortfall, as losses in `currency`. They are positive when money is lost."""
@@ -54,6 +72,7 @@ class Risk:
     notices: tuple[Notice, ...]
     errors: dict[str, NextcloseError]  # of the holdings that `skip_errors` left out
     quoted_at: datetime | None
+    scenario: Scenario | None = None
 
     @property
     def live(self) -> DaySoFar | None:
@@ -141,7 +160,19 @@ class Risk:
         return f"{count} worth {worth} {when}. Model: {self.model.name}."
 
     def shown(self, amount: float) -> str:
-        return f"{amount:,.{0 if self.gross >= 100_000 else 2 if self.gross >= 100 else 4}f}"
+        return shown(amount, self.gross)
+
+    @property
+    def what_if(self) -> list[str]:
+        """The scenario in a sentence, if there is one."""
+        if not (found := self.scenario):
+            return []
+        moves = " and ".join(f"{code} moves {move:+.1%}" for code, move in found.given.items())
+        low, high = self.shown(found.lo_80), self.shown(found.hi_80)
+        return [
+            f"If {moves} by {found.date}, the median change is {self.shown(found.median)}, "
+            f"and 80% lie from {low} to {high}."
+        ]
 
     def tables(self, most: int = _SHOWN) -> tuple[pd.DataFrame, pd.DataFrame]:
         """For reading: the holdings that carry the most risk, and the losses by step."""
@@ -160,15 +191,24 @@ class Risk:
             )
             for each in largest
         ]
-        return pd.DataFrame(holdings, columns=["ticker", "name", "shares", "value", "share of ES"]), steps
+        table = pd.DataFrame(holdings, columns=["ticker", "name", "shares", "value", "share of ES"])
+        if self.scenario:
+            table["if so"] = table["ticker"].map(
+                {each.ticker: self.shown(each.median) for each in self.scenario.positions}
+            )
+        return table, steps
 
     def __repr__(self) -> str:
         holdings, steps = (table.to_string(index=False) for table in self.tables())
-        return "\n".join([self.heading, holdings, *(notice.message for notice in self.notices), "", steps])
+        return "\n".join(
+            [self.heading, holdings, *(notice.message for notice in self.notices), "", steps, *self.what_if]
+        )
 
     def _repr_html_(self) -> str:
         holdings, steps = self.tables()
-        return html_of(self.heading, holdings, [notice.message for notice in self.notices]) + html_of("", steps, [])
+        return html_of(self.heading, holdings, [notice.message for notice in self.notices]) + html_of(
+            "", steps, self.what_if
+        )
 
     def _place(self, confidence: float) -> int:
         if confidence not in self.confidence:
@@ -176,6 +216,11 @@ class Risk:
                 f"The risk was measured at {self.confidence}: ask for {confidence} as confidence."
             )
         return self.confidence.index(confidence)
+
+
+def shown(amount: float, scale: float) -> str:
+    """With as many decimals as amounts of that scale need."""
+    return f"{amount:,.{0 if scale >= 100_000 else 2 if scale >= 100 else 4}f}"
 
 
 def _money(amount: float) -> float:

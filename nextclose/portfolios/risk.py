@@ -1,37 +1,32 @@
 """The risk of a portfolio."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import pandas as pd
 
-from nextclose.errors import InvalidRequestError, NextcloseError, UnknownTickerError
+from nextclose.errors import InvalidRequestError
 from nextclose.forecasting.forecast import versions_for
-from nextclose.forecasting.options import ForecastOptions, RiskOptions
+from nextclose.forecasting.lookup import Lookup
+from nextclose.forecasting.options import RiskOptions
 from nextclose.forecasting.results import Forecast
-from nextclose.forecasting.selection import ArrowFrame, Data, Selection, select
+from nextclose.forecasting.selection import ArrowFrame, Data
 from nextclose.forecasting.workspace import Workspace
 from nextclose.market.bars import Notice
 from nextclose.market.holdings import Holdings, Position, refuse_too_many
-from nextclose.market.prices import Prices
-from nextclose.market.tickers import normalise, split_market
 from nextclose.portfolios.portfolio import Portfolio
 from nextclose.portfolios.results import Risk, Share
+from nextclose.portfolios.scenario import movers_of, scenario_of
 from nextclose.portfolios.shared_days import (
-    Answers,
     Questions,
     answered,
     correlation_notices,
-    forecast_in_order,
     from_shared_days,
-    marginal_of,
 )
-from nextclose.simulation.losses import losses
 from nextclose.sources.files.frames import in_pandas
-from nextclose.sources.files.identity import named
 from nextclose.sources.files.reader import content_of, naming
 from nextclose.sources.holdings import MAX_HOLDINGS_BYTES, holdings_in, read_holdings
 from nextclose.sources.holdings.names import as_listed
@@ -46,70 +41,59 @@ _FIELDS = {"ticker", "value", "shares", "currency", "name", "price"}
 def risk(
     workspace: Workspace, positions: Positions, prices: "Data | None", options: RiskOptions, market: str | None = None
 ) -> Risk:
-    """With `prices`, the holdings must be among them. An exchange rate that is not comes from the source."""
-    holdings = holdings_of(positions, options.currency)
+    holdings, lookup = looked_up(workspace, holdings_of(positions, options.currency), prices, options, market)
+    return measure(answered(portfolio_of(holdings, options), lookup.forecasts))
+
+
+def looked_up(
+    workspace: Workspace, holdings: Holdings, prices: "Data | None", options: RiskOptions, market: str | None
+) -> tuple[Holdings, Lookup]:
     if prices is None:
         if market:
             raise InvalidRequestError("market describes your own prices: a ticker has its own market.")
         holdings = as_listed(holdings, workspace.source, workspace.settings.wait_seconds)
     workspace.follow_promotions()
     columns = versions_for(workspace.registry, options.forecast).columns
-    source = workspace.source.with_columns(columns)
-    own = {} if prices is None else select(workspace, prices, options.forecast.as_of, market, columns).load(None)
-    by_spelling = _by_spelling(dict(own))
-
-    def forecasts(tickers: Sequence[str], asked: ForecastOptions) -> Answers:
-        found: dict[str, Prices | NextcloseError] = {}
-        for text in tickers:
-            spellings = normalise(text), named(split_market(text)[1], workspace.markets).code
-            if (key := next(filter(by_spelling.__contains__, spellings), None)) is not None:
-                found[text] = by_spelling[key]
-            elif prices is not None and asked.for_a_holder:  # and not for a rate
-                found[text] = UnknownTickerError(f"{text[:40]} is not among the prices that were given.")
-        return forecast_in_order(workspace, Selection(source, list(tickers), set(tickers), found), tickers, asked)
-
-    return measure(*answered(portfolio_of(holdings, options), forecasts))
+    return holdings, Lookup(workspace, prices, options.forecast.as_of, market, columns)
 
 
-def portfolio_of(holdings: Holdings, options: RiskOptions) -> Questions[tuple[Portfolio, dict[str, Forecast]]]:
-    """The holdings with their forecasts, and those of their exchange rates."""
-    if given := options.forecast.given:
-        given.refuse_others([*holdings.tickers, *(key for key in given.quotes if "/" in key)])
+def portfolio_of(holdings: Holdings, options: RiskOptions) -> Questions[Portfolio]:
+    """The holdings with their forecasts, and those of their exchange rates and of a scenario's series."""
+    if supplied := options.forecast.supplied:
+        supplied.refuse_others([*holdings.tickers, *options.moves, *(key for key in supplied.quotes if "/" in key)])
     portfolio = Portfolio.of(holdings, (yield from from_shared_days(holdings.tickers, options.forecast)), options)
-    return portfolio.with_rates((yield portfolio.rate_codes, portfolio.rate_options) if portfolio.rate_codes else {})
+    portfolio = portfolio.with_rates(
+        (yield portfolio.rate_codes, portfolio.rate_options) if portfolio.rate_codes else {}
+    )
+    return replace(portfolio, movers=(yield from movers_of(portfolio))) if options.moves else portfolio
 
 
-def measure(portfolio: Portfolio, rates: dict[str, Forecast]) -> Risk:
-    held = {each.forecast.ticker: each.forecast for each in portfolio.holdings}
-    valued = [portfolio.valued(each, rates) for each in portfolio.holdings]
-    moving = {each.rate.code: rates[each.rate.code] for each, _ in valued if each.rate} | held
-    marginals = [marginal_of(code, made) for code, made in moving.items()]
-    dates = portfolio.dates
-    lost = losses(marginals, [exposure for exposure, _ in valued], portfolio.options.confidence, portfolio.as_of, dates)
+def measure(portfolio: Portfolio) -> Risk:
+    lost = portfolio.simulation().losses(portfolio.exposures, portfolio.options.confidence)
     shares = [
         Share(
             holding.forecast,
             each.value,
-            count,
+            portfolio.valued(holding)[1],
             lost.shares[each.code],
             holding.quoted_in,
-            each.value * (1 - portfolio.at_the_close(holding, rates)),
+            each.value * (1 - portfolio.at_the_close(holding)),
         )
-        for holding, (each, count) in zip(portfolio.holdings, valued, strict=True)
+        for holding, each in zip(portfolio.holdings, portfolio.exposures, strict=True)
     ]
-    notices = [*_portfolio_notices(portfolio, shares), *correlation_notices(moving), *_gathered(rates | held)]
     return Risk(
         as_of=portfolio.as_of,
         currency=portfolio.currency,
-        dates=dates,
+        dates=portfolio.dates,
         confidence=portfolio.options.confidence,
         losses=lost,
         shares=shares,
-        rates={code: made.price for code, made in rates.items()},
+        rates={code: made.price for code, made in portfolio.rates.items()},
         model=portfolio.newest.model,
-        notices=tuple(notices),
+        notices=tuple(notices_of(portfolio)),
         errors=portfolio.errors,
-        quoted_at=min((made.live.time for made in moving.values() if made.live), default=None),
+        quoted_at=min((made.live.time for made in portfolio.moving.values() if made.live), default=None),
+        scenario=scenario_of(portfolio) if portfolio.movers else None,
     )
 
 
@@ -137,17 +121,13 @@ def holdings_of(positions: Positions, currency: str | None) -> Holdings:
     return Holdings(tuple(Position(**fields) for fields in listed))
 
 
-def _by_spelling(own: Mapping[str, Prices | NextcloseError]) -> dict[str, Prices | NextcloseError]:
-    """By name, by code, and by the words that each was given under."""
-    tickers = [(each.bars.ticker, each) for each in own.values() if isinstance(each, Prices)]
-    found: dict[str, Prices | NextcloseError] = {
-        normalise(ticker.name): each for ticker, each in tickers if ticker.name
-    }
-    found |= {ticker.code: each for ticker, each in tickers}
-    return found | {normalise(text): each for text, each in own.items()}
+def notices_of(portfolio: Portfolio) -> list[Notice]:
+    every = {each.ticker: each for each in portfolio.movers.values()} | portfolio.rates | portfolio.moving
+    return [*own_notices(portfolio), *correlation_notices(portfolio.moving), *_gathered(every)]
 
 
-def _portfolio_notices(portfolio: Portfolio, shares: Sequence[Share]) -> list[Notice]:
+def own_notices(portfolio: Portfolio) -> list[Notice]:
+    """Of how the positions were read."""
     notices = []
     if left_out := [text[:40] for text in portfolio.errors]:
         message = f"The figures leave out {', '.join(left_out[:10])}{' and others' * (len(left_out) > 10)}: see errors."
@@ -161,10 +141,10 @@ def _portfolio_notices(portfolio: Portfolio, shares: Sequence[Share]) -> list[No
         notices.append(Notice("netted_trades", message))
     tiny = [
         holding.forecast.ticker
-        for holding, share in zip(portfolio.holdings, shares, strict=True)
+        for holding in portfolio.holdings
         if holding.currency != portfolio.currency
         and any(each.value and not each.currency for each in holding.positions)
-        and abs(share.shares) < 0.1
+        and abs(portfolio.valued(holding)[1]) < 0.1
     ]
     if tiny:
         message = f"Values are in {portfolio.currency}, which makes {', '.join(tiny[:10])} under a tenth of a share."

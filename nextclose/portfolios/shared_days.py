@@ -3,44 +3,57 @@
 from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import TypeVar, cast
 
 import numpy as np
 
 from nextclose.errors import NotTradingError
-from nextclose.forecasting.forecast import Answer, forecast_selection, versions_for
+from nextclose.forecasting.forecast import Answer, versions_for
+from nextclose.forecasting.lookup import forecast_in_order
 from nextclose.forecasting.options import ForecastOptions
-from nextclose.forecasting.results import Forecast
-from nextclose.forecasting.selection import Selection
+from nextclose.forecasting.results import Forecast, Forecasts
+from nextclose.forecasting.selection import Data, select
 from nextclose.forecasting.workspace import Workspace
-from nextclose.market.bars import Notice
+from nextclose.market.bars import Floats, Notice
+from nextclose.market.calendars import Days
 from nextclose.simulation.marginal import Marginal
-from nextclose.simulation.past import FEW_DAYS
+from nextclose.simulation.past import FEW_DAYS, PAST_DAYS
 
 Answers = Mapping[str, Answer]
 Result = TypeVar("Result")
 # A procedure that yields the forecasts that it needs, so that the library can block for them and the server await them.
 Questions = Generator[tuple[Sequence[str], ForecastOptions], Answers, Result]
+Answering = Callable[[Sequence[str], ForecastOptions], Answers]
+
 _MOST_DAYS_BEHIND = 5
 
 
-def forecast_in_order(
-    workspace: Workspace, selection: Selection, tickers: Sequence[str], options: ForecastOptions
-) -> Answers:
-    """A forecast's last digit depends on its place in a batch, and ranks make more of it. So the places are fixed."""
-    own = {text: selection.own[text] for text in sorted(tickers) if text in selection.own}
-    fixed = replace(selection, requested=sorted(tickers), own=own)
-    answers = forecast_selection(workspace, fixed, versions_for(workspace.registry, options), options)
-    return {text: answers[text] for text in tickers}
+def together(
+    workspace: Workspace, data: Data, options: ForecastOptions, market: str | None, check_count: Callable[[int], None]
+) -> Forecasts:
+    """Forecasts that can be simulated together."""
+    workspace.follow_promotions()
+    selection = select(workspace, data, options.as_of, market, versions_for(workspace.registry, options).columns)
+    check_count(len(selection.requested))
+    if options.supplied:
+        options.supplied.refuse_others(selection.requested)
+    asking = from_shared_days(selection.requested, options._replace(history_days=PAST_DAYS + 1))
+    return Forecasts(answered(asking, partial(forecast_in_order, workspace, selection)))
 
 
 def marginal_of(code: str, made: Forecast) -> Marginal:
-    panel, series = made.batch.origins.panel, made.batch.origins.series[made.place]
-    days, returns = panel.dates[rows := panel.span(series)], panel.returns[rows]
-    # A dividend is no loss. Naver has taken them out of a fund's past already, and a Korean stock's are few.
-    if panel.dividends[series] and made.market != "KRX":
-        returns = returns + np.nan_to_num(panel.covariate(None, series, days))
+    panel, rows = made.batch.origins.panel, made.batch.origins.span(made.place, PAST_DAYS + 1)
+    returns = panel.returns[rows] + dividends_on(made, days := panel.dates[rows])
     return Marginal(code, made.series.market, days, returns, made.as_of, made.outlook)
+
+
+def dividends_on(made: Forecast, days: Days) -> Floats:
+    """They are no loss. Naver has taken them out of a fund's past already, and a Korean stock's are few."""
+    panel, series = made.batch.origins.panel, made.batch.origins.series[made.place]
+    if not panel.dividends[series] or made.market == "KRX":
+        return np.zeros(len(days))
+    return np.nan_to_num(panel.covariate(None, series, days))
 
 
 def from_shared_days(tickers: Sequence[str], options: ForecastOptions) -> Questions[Answers]:
@@ -64,7 +77,7 @@ def from_shared_days(tickers: Sequence[str], options: ForecastOptions) -> Questi
     return answers
 
 
-def answered(asking: Questions[Result], forecasts: Callable[[Sequence[str], ForecastOptions], Answers]) -> Result:
+def answered(asking: Questions[Result], forecasts: Answering) -> Result:
     try:
         question = next(asking)
         while True:

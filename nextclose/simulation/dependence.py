@@ -5,12 +5,13 @@ The constants were fitted on 2009 to 2022. docs/risk.md has the method.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
 from nextclose.market.bars import Floats
 from nextclose.market.calendars import Market
-from nextclose.simulation.marginal import Marginal, Outlook, daily_deviations
+from nextclose.simulation.marginal import Marginal, Outlook
 from nextclose.simulation.past import FEW_DAYS, PAST_DAYS, Past
 
 # The log of the common move's variance, beside its usual, is a sum of these terms.
@@ -62,9 +63,8 @@ class Dependence:
 
 def _ordinary_variance(outlook: Outlook) -> float:
     """Of a whole day with no results."""
-    variances = daily_deviations(outlook.distribution) ** 2
-    variances *= [1 - outlook.jumps_on(step) for step in range(len(variances))]
-    return float(variances[outlook.start is not None and len(variances) > 1 :].mean())
+    variances = [each**2 * (1 - outlook.jumps_on(step)) for step, each in enumerate(outlook.daily_deviations.tolist())]
+    return fmean(variances[outlook.start is not None and len(variances) > 1 :])
 
 
 def common_move(moves: Floats) -> Floats:

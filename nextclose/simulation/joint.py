@@ -8,12 +8,11 @@ from math import sqrt
 
 import numpy as np
 
-from nextclose.market.bars import Floats
 from nextclose.market.calendars import Market
 from nextclose.simulation.dependence import Dependence
 from nextclose.simulation.marginal import Marginal
 from nextclose.simulation.ranking import Singles, ranked_paths
-from nextclose.simulation.shocks import Shocks, daily_shocks
+from nextclose.simulation.shocks import Shocks, shocks_of
 
 _VALUES_A_STEP = 65_536  # of the series that are worked on together: few enough for the processor's cache
 
@@ -37,9 +36,11 @@ class JointPaths:
             sessions[market.name] |= {origin, *dates}
         # The first steps come first, so that a lone series has the same paths from any origin.
         days = sorted(set().union(*self._dates.values()))
-        shocks = daily_shocks(dependence.mixing, len(marginals), dependence.residuals.shape[1], paths, seed)
-        self._shocks = dict(zip(days, shocks, strict=False))
-        self._factors = _market_moves(self._shocks, list(sessions.values()), dependence.lead)
+        shocks = shocks_of(
+            len(days), len(dependence.markets), len(marginals), dependence.residuals.shape[1], paths, seed
+        )
+        self._shocks = dict(zip(days, shocks, strict=True))
+        self._factors = _market_moves(self._shocks, list(sessions.values()), dependence)
 
     def of(self, codes: Sequence[str]) -> Iterator[tuple[str, Singles]]:
         """Each one's cumulative log returns, (steps, paths). They come in an order of their own, a few at a time."""
@@ -74,12 +75,12 @@ def _timetable(marginal: Marginal) -> tuple[Market, date]:
     return marginal.market, marginal.origin
 
 
-def _market_moves(shocks: dict[date, Shocks], sessions: list[set[date]], lead: Floats) -> dict[date, Singles]:
+def _market_moves(shocks: dict[date, Shocks], sessions: list[set[date]], dependence: Dependence) -> dict[date, Singles]:
     """By date, (markets, paths): each market's shock, and its answer to what the others did since it last closed."""
     unseen = np.zeros_like(next(iter(shocks.values())).markets)
     moves = {}
     for day, today in shocks.items():
         is_open = np.array([[day in own] for own in sessions])
-        moves[day] = (today.markets + unseen).astype(np.float32)
-        unseen = np.where(is_open, 0, unseen) + lead @ (is_open * moves[day])
+        moves[day] = (dependence.mixing @ today.markets + unseen).astype(np.float32)
+        unseen = np.where(is_open, 0, unseen) + dependence.lead @ (is_open * moves[day])
     return moves

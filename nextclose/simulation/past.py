@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from nextclose.kernels import kernel
 from nextclose.market.bars import Flags, Floats
 from nextclose.market.calendars import Days
 from nextclose.simulation.marginal import Marginal
@@ -28,10 +29,9 @@ class Past:
     @classmethod
     def of(cls, marginals: Sequence[Marginal]) -> "Past":
         days = shared_days(marginals)
-        returns = np.full((len(marginals), max(len(days), FEW_DAYS)), np.nan)
-        for row, marginal in zip(returns, marginals, strict=True):
-            row[1 - len(days) :] = np.diff(marginal.levels_on(days))
-        returns = returns[:, 1:]
+        levels = np.full((len(marginals), max(len(days), FEW_DAYS)), np.nan)
+        levels[:, -len(days) :] = [marginal.levels_on(days) for marginal in marginals]
+        returns = np.diff(levels)
         is_known = np.isfinite(returns)
         returns[~is_known] = 0
         variances = np.square(returns).sum(axis=1) / np.maximum(is_known.sum(axis=1), 1) + 1e-18
@@ -41,21 +41,24 @@ class Past:
 
 
 def shared_days(marginals: Sequence[Marginal]) -> Days:
-    first = min(marginal.days[0] for marginal in marginals)
-    has_a_row = np.zeros((max(marginal.days[-1] for marginal in marginals) - first).astype(int) + 1, dtype=bool)
-    for marginal in marginals:
-        has_a_row[(marginal.days - first).astype(int)] = True
-    days: Days = first + np.flatnonzero(has_a_row)
+    distinct = {marginal.days.tobytes(): marginal.days for marginal in marginals}
+    days: Days = np.unique(np.concatenate(list(distinct.values())).view(np.int64)).view("datetime64[D]")
     if any(marginal.market.weekmask == "1111100" for marginal in marginals):
         days = days[np.is_busday(days)]
     return days[-PAST_DAYS - 1 :]
 
 
+@kernel
 def _recent_variances(returns: Floats, is_known: Flags, long_run: Floats) -> Floats:
     """An exponential average that includes the day itself, so that no single day outweighs the rest."""
-    kept = (1 - _FORGETTING) ** -np.arange(returns.shape[1], dtype=float)  # each day's weight, beside the first's
-    recent: Floats = np.cumsum(returns**2 * kept, axis=1) / np.maximum(np.cumsum(is_known * kept, axis=1), 1)
-    return 0.9 * recent + 0.1 * long_run[:, None]
+    found = np.empty_like(returns)
+    for series in range(len(returns)):
+        squares, weight = 0.0, 0.0
+        for day in range(returns.shape[1]):
+            squares = (1 - _FORGETTING) * squares + returns[series, day] ** 2
+            weight = (1 - _FORGETTING) * weight + is_known[series, day]
+            found[series, day] = 0.9 * squares / max(weight, 1e-12) + 0.1 * long_run[series]
+    return found
 
 
 def _standardised(moves: Floats, is_known: Flags) -> Floats:

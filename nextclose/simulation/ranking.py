@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from nextclose.simulation.marginal import Outlook, daily_deviations
+from nextclose.simulation.marginal import Outlook
 
 Singles = NDArray[np.float32]
 _INSIDE_THE_LIMIT = 1 - 1e-5  # single precision must not round a move past it
@@ -15,7 +15,7 @@ def ranked_paths(outlooks: Sequence[Outlook], moves_at: Callable[[int], Singles]
     """Cumulative log returns, (steps, series, paths). `moves_at` gives one step's moves, in deviations."""
     forecasts = [each.distribution for each in outlooks]
     quantiles = np.stack([each.evenly(paths) for each in forecasts], axis=1)
-    deviations = np.array([daily_deviations(each) for each in forecasts], np.float32).T[..., None]
+    deviations = np.array([each.daily_deviations for each in outlooks], np.float32).T[..., None]
     limits = np.array([(each.lowest[0], each.highest[0]) for each in forecasts], np.float32) * _INSIDE_THE_LIMIT
     fall, rise = limits.T[..., None]
     # A day's limits are set from the close before it, wherever its quote stands.

@@ -5,6 +5,8 @@ The constants were chosen on the years before 2023. A day's numbers do not depen
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,15 +23,26 @@ _OWN_SHARE = 0.5  # of the market's change in log volatility, that a stock's own
 class Shocks:
     """Of one day, in each path."""
 
-    markets: Floats  # (markets, paths), with a variance of one
+    markets: Floats  # (markets, paths), each with a variance of one, and not yet mixed
     volatility: Floats  # with a mean square of one
     past_days: NDArray[np.intp]  # (2, paths)
     weights: Floats  # (2, paths), of those two days' residuals
 
 
-def daily_shocks(mixing: Floats, series: int, past_days: int, paths: int, seed: int) -> Iterator[Shocks]:
+def shocks_of(days: int, markets: int, series: int, past_days: int, paths: int, seed: int) -> list[Shocks]:
+    drawn = markets, series, past_days, paths, seed
+    return [_first_day(*drawn)] if days == 1 else list(islice(_daily_shocks(*drawn), days))
+
+
+@lru_cache(maxsize=2)
+def _first_day(*drawn: int) -> Shocks:
+    """A history of risks asks for the same on each of its days."""
+    return next(_daily_shocks(*drawn))
+
+
+def _daily_shocks(markets: int, series: int, past_days: int, paths: int, seed: int) -> Iterator[Shocks]:
     """Without end. The first market's falls stir them all."""
-    shared, own, *of_markets = (np.random.default_rng([seed, stream]) for stream in range(len(mixing) + 2))
+    shared, own, *of_markets = (np.random.default_rng([seed, stream]) for stream in range(markets + 2))
     # Markets fall faster than they rise. The common move of a few stocks is partly their own, which does not.
     skew, after_a_fall = (each * series / (series + _HALF_A_MARKET) for each in (_SKEW, _AFTER_A_FALL))
     stir = _UNSURE * shared.standard_normal(paths)
@@ -42,7 +55,7 @@ def daily_shocks(mixing: Floats, series: int, past_days: int, paths: int, seed: 
         angle = own.uniform(0, 2 * np.pi, paths)
         weights = np.array([np.cos(angle), np.sin(angle)]) * _of_unit_size(np.exp(_OWN_SHARE * log_volatility))
         days = (own.random((2, paths)) * past_days).astype(np.intp)
-        yield Shocks(mixing @ skewed * volatility, volatility, days, weights)
+        yield Shocks(skewed * volatility, volatility, days, weights)
         stir = _KEPT * stir - after_a_fall * normal[0] + _WANDERING * shared.standard_normal(paths)
 
 

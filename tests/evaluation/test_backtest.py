@@ -16,6 +16,7 @@ from distributed import Client
 import nextclose
 from benchmarks import harness
 from nextclose import Engine
+from nextclose.evaluation.backtest.sheet import Sheet
 from nextclose.evaluation.backtest.tasks import Packed, Task, code_digest
 from nextclose.evaluation.backtest.walk import BacktestOptions, backtest
 from nextclose.evaluation.significance import LEVEL, compare
@@ -178,7 +179,7 @@ def test_kept_pieces_are_of_this_code_alone(tmp_path):
     script = [sys.executable, "-c", "from nextclose.evaluation.backtest.tasks import code_digest; print(code_digest())"]
     (copy / "features/prices.py").write_text((copy / "features/prices.py").read_text("utf-8") + "# changed\n", "utf-8")
     changed = subprocess.check_output(script, cwd=tmp_path, text=True).strip()
-    task = Task("naive", Packed("naive"), np.arange(3), 10)
+    task = Task("naive", Packed("naive"), Sheet(np.arange(3), np.ones((3, 1), bool), (1,)))
     assert task.key("prices", changed) != task.key("prices", code_digest())
 
 

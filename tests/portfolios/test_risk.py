@@ -298,7 +298,7 @@ def test_the_routes_and_the_command_give_what_the_library_does(engine, source, o
         json.loads(cli("risk", file, "--confidence", 0.975, "--horizon", 5, "--format", "json", source=source).out),
     ]
     for reply in replies:
-        assert portfolio_schemas.Risk.model_validate(reply).model_dump().keys() == reply.keys()
+        assert portfolio_schemas.Risk.model_validate(reply).model_dump().keys() == {*reply, "scenario"}
         assert [row["es"] for row in reply["risk"]] == pytest.approx(expected.es(0.975), rel=1e-4)
         assert (reply["as_of"], reply["currency"], reply["value"]) == ("2025-06-30", "KRW", 1e7)
     shown = cli("risk", file, "--plot", tmp_path / "risk.png")

@@ -14,7 +14,7 @@ from nextclose.errors import InvalidRequestError, TooLargeError
 from nextclose.models.distribution import Distribution, root_steps
 from nextclose.simulation.joint import JointPaths
 from nextclose.simulation.marginal import Marginal, Outlook
-from nextclose.simulation.touch import touches
+from nextclose.simulation.touch import Reach
 from tests.prices import MARKETS, bars_of, moving_together, walk
 
 PRICES = ["Open", "High", "Low", "Close"]
@@ -34,6 +34,10 @@ def normal_walk(deviation=0.02, steps=10):
 def marginal(code, returns, market="KRX", end="2025-06-20"):
     days = np.busday_offset(end, np.arange(1 - len(returns), 1), busdaycal=MARKETS[market].calendar)
     return Marginal(code, MARKETS[market], days, returns, date.fromisoformat(end), normal_walk())
+
+
+def touches(outlook, recent, prices):
+    return list(map(Reach(outlook, recent).touch, prices))
 
 
 def drawn(*marginals):
@@ -158,7 +162,7 @@ def test_frozen_quotes_give_numbers():
 
 
 def test_touch_chances_are_those_of_a_random_walk():
-    recent = bars_of(walk()[["Close"]])
+    recent = bars_of(walk("AAPL")[["Close"]], "AAPL")
     moves = np.array([-0.1, -0.05, 0.05, 0.1])
     found = touches(normal_walk(), recent, recent.close[-1] * np.exp(moves))
     distance = np.abs(moves) / 0.02

@@ -121,6 +121,7 @@ def test_lanes_carry_their_state_only_along_one_series():
         ({"arch": "wavenet", "truncate": 8}, "wavenet carries no state"),
         ({"truncate": 8, "strategy": "direct"}, "not direct"),
         ({"recipe": "classic", "strategy": "seq2seq"}, "classic"),
+        ({"recipe": "classic", "known": "payday"}, "give its columns as past"),
         ({"arch": "oracle"}, "use one of linear"),
         ({"window": 0}, "window"),
         ({"widht": 3}, "widht"),
@@ -194,6 +195,30 @@ def test_the_classic_recipe_cuts_kt_as_the_tutorial_does():
         (600, 590),
     ]
     assert recipe.standardised[0] == pytest.approx([4.16397712, 4.23101124, 4.19440169, 4.17112507, -0.49828924])
+
+
+def test_a_long_window_of_the_classic_recipe_is_judged_on_the_same_days():
+    usual, long = (
+        ClassicRecipe(walked(days=900), configure(recipe="classic", window=each), silent) for each in (10, 120)
+    )
+    assert [long.periods[part] == usual.periods[part] for part in usual.periods] == [False, True, True]
+
+
+def test_the_classic_recipe_learns_from_a_column(cli, tmp_path):
+    frame = walk(days=700)
+    frame.assign(hint=frame["Close"].shift(-1).fillna(frame["Close"])).to_csv(file := tmp_path / "005930.csv")
+    (settings := tmp_path / "fast.toml").write_text("learning_rate = 0.01\nwidth = 8")
+    options = "--recipe", "classic", "--epochs", 8, "--window", 2, "--past", "hint", "--config", settings
+    assert cli("train", file, *options).code == 0
+
+    def median(hint):
+        frame.assign(hint=hint * frame["Close"]).to_csv(file)
+        made = json.loads(cli("forecast", file, "--model", "classic", "--format", "json").out)
+        return made["forecasts"][0]["forecast"][0]["close"]
+
+    assert median(1.1) > 1.03 * median(0.9)
+    frame.to_csv(file)
+    assert "reads the column hint" in cli("forecast", file, "--model", "classic").err
 
 
 def test_a_classic_model_is_served_for_its_own_ticker_alone(cli, tmp_path):

@@ -92,10 +92,12 @@ async def create_forecasts(asked: inputs.ForecastsRequest, request: Request, con
             most=inputs.MAX_TICKERS,
             unit="tickers",
         )
-    if options.given:
-        options.given.refuse_others([*tickers, *asked.tickers])
-    if options.touch and len(tickers) > _MOST_TOUCHED:
-        raise TooLargeError(f"With touch, a batch takes {_MOST_TOUCHED} tickers. This one has {len(tickers):,}.")
+    if options.supplied:
+        options.supplied.refuse_others([*tickers, *asked.tickers])
+    if options.needs_paths and len(tickers) > _MOST_TOUCHED:
+        raise TooLargeError(
+            f"With touch or stop_chance, a batch takes {_MOST_TOUCHED} tickers. This one has {len(tickers):,}."
+        )
     # Named tickers come first, and so are never those left to the background.
     in_order, named = (
         sorted(tickers, key=set(asked.tickers).__contains__, reverse=True),

@@ -6,19 +6,35 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import UploadFile
-from pydantic import AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat, model_validator
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    model_validator,
+)
 
 from nextclose.bands import MAX_HORIZON
+from nextclose.errors import InvalidRequestError
 from nextclose.evaluation.history import HistoryOptions
 from nextclose.forecasting.options import (
+    HIGHEST_CHANCE,
     HIGHEST_LEVEL,
+    LOWEST_CHANCE,
     LOWEST_LEVEL,
     MOST_ANNOUNCEMENTS,
     MOST_LEVELS,
+    MOST_STOPS,
     MOST_TOUCHES,
     ForecastOptions,
-    Given,
+    Supplied,
+    Target,
+    checked_chances,
     checked_levels,
+    written_price,
 )
 from nextclose.market.bars import LOOKBACK
 from nextclose.models.config import DEFAULT_HORIZON, MOST_COLUMNS
@@ -42,8 +58,15 @@ def not_a_flag(value: object) -> object:
 
 def as_a_list(value: object) -> object:
     if not isinstance(value, list):
-        return [value] if isinstance(value, int | float) else value
+        return [value] if isinstance(value, int | float | str) else value
     return [part for each in value for part in (filter(None, each.split(",")) if isinstance(each, str) else [each])]
+
+
+def _target(given: Target) -> Target:
+    try:
+        return written_price(given)
+    except InvalidRequestError as refusal:
+        raise ValueError(refusal.detail) from None
 
 
 Day = Annotated[dt.date, BeforeValidator(_written_as_a_day)]
@@ -92,7 +115,7 @@ Earnings = Annotated[
         max_length=MOST_ANNOUNCEMENTS,
         description="Days on which results are announced. A time with its offset says which close they move.",
     ),
-    BeforeValidator(lambda value: as_a_list([value] if isinstance(value, str) else value)),
+    BeforeValidator(as_a_list),
 ]
 
 
@@ -120,41 +143,50 @@ class ModelOptions(Request):
     live: bool | None = Field(None, description="Start from the source's newest quote, where the request gives none.")
 
     @property
-    def given(self) -> Given | None:
+    def supplied(self) -> Supplied | None:
         return None
 
     @property
     def forecast_options(self) -> ForecastOptions:
         return ForecastOptions(
-            self.horizon, self.as_of, self.model, overnight=self.overnight, live=bool(self.live), given=self.given
+            self.horizon, self.as_of, self.model, overnight=self.overnight, live=bool(self.live), supplied=self.supplied
         )
 
 
-class GivenByTicker(ModelOptions):
+class SuppliedByTicker(ModelOptions):
     quotes: dict[str, Quote] | None = Field(None, max_length=MAX_TICKERS, description="Your own, by ticker.")
     earnings: dict[str, Earnings] | None = Field(None, max_length=MAX_TICKERS, description="By ticker.")
 
     @property
-    def given(self) -> Given | None:
-        return Given.of({text: vars(quote) for text, quote in (self.quotes or {}).items()}, self.earnings)
+    def supplied(self) -> Supplied | None:
+        return Supplied.of({text: vars(quote) for text, quote in (self.quotes or {}).items()}, self.earnings)
 
 
 class _Options(ModelOptions):
     quantiles: Levels
     touch: Annotated[
-        list[Price],
-        Field(
-            default_factory=list, max_length=MOST_TOUCHES, description="Prices whose chance of being reached is wanted."
-        ),
+        list[Annotated[float | str, BeforeValidator(not_a_flag), AfterValidator(_target)]],
+        Field(default_factory=list, max_length=MOST_TOUCHES),
+        Field(description="Prices, or percentages such as -5%, whose chance of being reached is wanted."),
         BeforeValidator(as_a_list),
     ]
-
+    stop_chance: Annotated[
+        list[Annotated[float, Field(ge=LOWEST_CHANCE, le=HIGHEST_CHANCE)]],
+        Field(default_factory=list, max_length=MOST_STOPS),
+        Field(description="Chances, for which the prices that a low or a high reaches are wanted."),
+        BeforeValidator(as_a_list),
+    ]
     explain: bool | None = Field(None, description="Also say why the next day's band is as wide as it is.")
 
     @cached_property
     def options(self) -> ForecastOptions:
         levels = checked_levels(self.quantiles) if self.quantiles else ()
-        return self.forecast_options._replace(quantiles=levels, touch=tuple(self.touch), explain=bool(self.explain))
+        return self.forecast_options._replace(
+            quantiles=levels,
+            touch=tuple(self.touch),
+            stop_chance=checked_chances(self.stop_chance) if self.stop_chance else (),
+            explain=bool(self.explain),
+        )
 
 
 class Bar(Request):
@@ -187,9 +219,9 @@ class _OneTicker(_Options):
     earnings: Earnings | None = None
 
     @property
-    def given(self) -> Given | None:
+    def supplied(self) -> Supplied | None:
         quote = getattr(self, "quote", None)
-        return Given.of(
+        return Supplied.of(
             quote and {self.ticker: vars(quote)}, None if self.earnings is None else {self.ticker: self.earnings}
         )
 
@@ -208,7 +240,7 @@ class ForecastRequest(_OneTicker):
     market: MarketName = None
 
 
-class ForecastsRequest(GivenByTicker, _Options):
+class ForecastsRequest(SuppliedByTicker, _Options):
     model_config = ConfigDict(json_schema_extra={"examples": [{"tickers": ["SAMPLE:SP500", "030200", "AAPL"]}]})
 
     tickers: list[str] = Field(min_length=1, max_length=MAX_TICKERS, description="Tickers, or universes as KOSPI:50.")

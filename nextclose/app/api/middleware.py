@@ -146,7 +146,7 @@ class Shortcut:
 @lru_cache(maxsize=8192)
 def _parsed(query_string: bytes) -> ForecastQuery | None:
     fields = dict(parse_qsl(query_string.decode("latin-1"), keep_blank_values=True))
-    if fields.keys() & {"quantiles", "touch", "earnings"}:
+    if fields.keys() & {"quantiles", "touch", "stop_chance", "earnings"}:
         return None  # each may be repeated, and makes replies worth compressing
     try:
         return ForecastQuery.model_validate(fields)

@@ -90,6 +90,12 @@ class Touch(BaseModel):
     )
 
 
+class Stop(BaseModel):
+    chance: float
+    below: float = Field(description="The price, on a tick, that some day's low reaches with that chance.")
+    above: float = Field(description="The price that some day's high does.")
+
+
 class Live(BaseModel):
     time: dt.datetime
     price: float
@@ -120,6 +126,7 @@ class Forecast(_Series):
     model: ModelUsed
     width: Width | None = Field(None, description="Present if `explain` asked for it.")
     touch: list[Touch] = Field(default_factory=list, description="Present if any were asked for.")
+    stops: list[Stop] = Field(default_factory=list, description="Present if `stop_chance` asked for any.")
 
 
 class FileForecast(Forecast):

@@ -1,4 +1,4 @@
-"""`nextclose backtest`"""
+"""`nextclose backtest` and `nextclose score`"""
 
 import shlex
 from datetime import datetime
@@ -12,6 +12,7 @@ from nextclose.errors import LookAheadError
 from nextclose.models.config import DEFAULT_HORIZON
 
 if TYPE_CHECKING:
+    from nextclose.evaluation.backtest.result import BacktestResult
     from nextclose.evaluation.backtest.walk import BacktestOptions, SeenDaysError
 
 
@@ -23,7 +24,7 @@ def backtest(
         console.day_option("--from", help="Default: the first day that no model has seen, or a year back."),
     ] = None,
     last: Annotated[datetime | None, console.day_option("--to", help="The last day to forecast from.")] = None,
-    report: Annotated[Path | None, typer.Option(metavar="DIR", help="Write an HTML page and CSV tables here.")] = None,
+    report: console.ReportFolder = None,
     arch: Annotated[list[str] | None, typer.Option(help=f"Train as the test walks. {train.ARCH_HELP}")] = None,
     window: Annotated[list[int] | None, typer.Option(help="Repeat, as --arch, for a sweep.")] = None,
     strategy: train.Strategy = None,
@@ -46,7 +47,6 @@ def backtest(
 ) -> None:
     """Score models on past days that they have not seen, beside naive and garch."""
     from nextclose.evaluation.backtest import walk as engine
-    from nextclose.evaluation.backtest.result import SHOWN
     from nextclose.training.run import refitted
 
     settings = {"strategy": strategy, "recipe": recipe, "epochs": epochs, "past": past, "known": known}
@@ -63,6 +63,26 @@ def backtest(
             raise LookAheadError(
                 f"{refusal.cause} This would work: {shlex.join(command + _remedy(refusal, options))}"
             ) from refusal
+    _print(result, report)
+
+
+def score(
+    file: Annotated[Path, typer.Argument(help="Rows of ticker, as_of, step or date, and close, bands or quantiles.")],
+    prices: console.OwnPrices = None,
+    market: console.MarketName = None,
+    report: console.ReportFolder = None,
+) -> None:
+    """Score anyone's forecasts beside starter, har, garch and naive."""
+    from nextclose.evaluation.backtest import judging
+
+    with console.open_workspace() as workspace, console.progress() as progress:
+        result = judging.score(workspace, file, prices or None, market, progress)
+    _print(result, report)
+
+
+def _print(result: "BacktestResult", report: Path | None) -> None:
+    from nextclose.evaluation.backtest.result import SHOWN
+
     console.warn_left_out(result.left_out)
     print(result.heading)
     console.print_table(result.ranking.to_dict("records"), SHOWN)
@@ -70,7 +90,7 @@ def backtest(
     if len(result.screening):
         print("\nRanking each day's stocks by their median return, with standard errors. Costs are ignored.")
         console.print_table(result.screening.to_dict("records"), decimals=3)
-    print("", *result.verdicts(), sep="\n")
+    print("", *result.verdicts(), *result.remarks, sep="\n")
     if report:
         from nextclose.app.report.page import write_report
 

@@ -21,6 +21,7 @@ from nextclose.progress import is_a_milestone
 
 if TYPE_CHECKING:
     from nextclose.forecasting.workspace import Workspace
+    from nextclose.market.bars import Notice
 
 Tickers = Annotated[
     list[str] | None,
@@ -45,6 +46,12 @@ Overnight = Annotated[
         show_default=False,
     ),
 ]
+AsOf = Annotated[
+    datetime | None,
+    typer.Option(formats=["%Y-%m-%d"], metavar="DATE", help="As if today were the evening of this day."),
+]
+OwnPrices = Annotated[list[str] | None, typer.Option(metavar="FILE", help="Your own prices. Repeat for more.")]
+ReportFolder = Annotated[Path | None, typer.Option(metavar="DIR", help="Write an HTML page and CSV tables here.")]
 Live = Annotated[bool, typer.Option("--live", help="Start from the newest quote, while the market is open.")]
 
 
@@ -54,13 +61,16 @@ def _picture(path: Path | None) -> Path | None:
     return path
 
 
-Plot = Annotated[Path | None, typer.Option(help="Draw a fan chart to this .png, .svg or .pdf file.", callback=_picture)]
+Plot = Annotated[Path | None, typer.Option(help="Draw a chart to this .png, .svg or .pdf file.", callback=_picture)]
 
 
 class Format(StrEnum):
     table = "table"
     json = "json"
     csv = "csv"
+
+
+Output = Annotated[Format, typer.Option("--format")]
 
 
 def day_option(*names: str, help: str) -> Any:
@@ -88,6 +98,13 @@ def warn(message: str) -> None:
 
 def warn_refused(text: str, refusal: NextcloseError) -> None:
     warn(f"{refusal.code}: {refusal}" if text in refusal.detail else f"{refusal.code}: {text[:80]}: {refusal}")
+
+
+def warn_of(notices: Iterable["Notice"], errors: Mapping[str, NextcloseError]) -> None:
+    for notice in notices:
+        warn(f"{notice.message} ({notice.code})")
+    for text, refusal in errors.items():
+        warn_refused(text, refusal)
 
 
 def warn_left_out(left_out: Mapping[str, NextcloseError]) -> None:

@@ -1,6 +1,5 @@
 """`nextclose forecast`"""
 
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,13 +16,17 @@ if TYPE_CHECKING:
 
 def forecast(
     wanted: console.Data,
-    as_of: Annotated[datetime | None, console.day_option(help="As if today were the evening of this day.")] = None,
+    as_of: console.AsOf = None,
     model: console.ModelName = None,
     market: console.MarketName = None,
     horizon: console.Horizon = DEFAULT_HORIZON,
     quantiles: console.Quantiles = None,
     touch: Annotated[
-        list[float] | None, typer.Option(metavar="PRICE", help="Give the chance of reaching it. Repeat for more.")
+        list[str] | None, typer.Option(metavar="PRICE", help="Give the chance of reaching it, or -5%. Repeat for more.")
+    ] = None,
+    stop_chance: Annotated[
+        list[float] | None,
+        typer.Option(metavar="CHANCE", help="Give the prices that are reached with it, such as 0.1."),
     ] = None,
     overnight: console.Overnight = None,
     live: console.Live = False,
@@ -33,18 +36,33 @@ def forecast(
     explain: Annotated[
         bool, typer.Option("--explain", help="Say why the next day's band is as wide as it is.")
     ] = False,
-    output: Annotated[Format, typer.Option("--format")] = Format.table,
+    output: console.Output = Format.table,
     plot: console.Plot = None,
 ) -> int:
     """Forecast tickers or price files."""
     from nextclose.app import csv_replies, replies
     from nextclose.forecasting import forecast as engine
-    from nextclose.forecasting.options import ONLY, ForecastOptions, Given, checked_levels, checked_prices
+    from nextclose.forecasting.options import (
+        ONLY,
+        ForecastOptions,
+        Supplied,
+        checked_chances,
+        checked_levels,
+        checked_prices,
+        written_price,
+    )
     from nextclose.forecasting.results import PLOTTED_DAYS
 
     levels, kept = checked_levels(quantiles or ()), PLOTTED_DAYS * bool(plot)
-    options = ForecastOptions(horizon, console.day(as_of), model, levels, kept, overnight, checked_prices(touch or ()))
-    options = options._replace(live=live, explain=explain, given=Given.of(None, {ONLY: earnings} if earnings else None))
+    options = ForecastOptions(
+        horizon, console.day(as_of), model, levels, kept, overnight, checked_prices(map(written_price, touch or ()))
+    )
+    options = options._replace(
+        live=live,
+        stop_chance=checked_chances(stop_chance or ()),
+        explain=explain,
+        supplied=Supplied.of(None, {ONLY: earnings} if earnings else None),
+    )
     with console.working("Loading the model and the prices"), console.open_workspace() as workspace:
         made = engine.forecast(workspace, wanted, options, market)
     if plot and made:
@@ -88,6 +106,11 @@ def _print(made: "Forecast", options: "ForecastOptions") -> None:
             f"{touch.prob_close:.1%} at a close, {touch.prob_intraday:.1%} during a day."
             + " It has been there today already."
             * bool(touch.reached_today)
+        )
+    for stop in made.stops(options.stop_chance) if options.stop_chance else ():
+        print(
+            f"With a chance of {100 * stop.chance:g}% each, by {made.dates[-1]} a low reaches {made.shown(stop.below)} "
+            f"and a high reaches {made.shown(stop.above)}."
         )
     if made.width:
         print(made.width)

@@ -24,7 +24,7 @@ def history(
     horizon: console.Horizon = DEFAULT_HORIZON,
     step: Annotated[int | None, typer.Option(min=1, max=MAX_HORIZON, help="Only this step's rows.")] = None,
     quantiles: console.Quantiles = None,
-    output: Annotated[Format, typer.Option("--format")] = Format.csv,
+    output: console.Output = Format.csv,
 ) -> int:
     """Give what was forecast on each past day, beside what happened."""
     from nextclose.app import csv_replies, replies

@@ -14,8 +14,18 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_WORK = serve.serve, forecast.forecast, history.history, risk.risk, fetch.fetch, train.train, backtest.backtest
-for command in (*_WORK, schedule.schedule, doctor.doctor, backup.backup, backup.restore):
+_ANSWERS = forecast.forecast, history.history, risk.risk, risk.size, risk.risk_history, risk.covariance
+_MODELS = train.train, backtest.backtest, backtest.score
+for command in (
+    serve.serve,
+    *_ANSWERS,
+    fetch.fetch,
+    *_MODELS,
+    schedule.schedule,
+    doctor.doctor,
+    backup.backup,
+    backup.restore,
+):
     app.command()(command)
 app.add_typer(models.app, name="models")
 

@@ -21,10 +21,14 @@ def closes_and_returns(path: pd.DataFrame) -> str:
     fields = ["actual", "close", "lo_80", "hi_80"]
     returns = 100 * (path[fields].div(path["last_close"], axis=0) - 1)
     panels = _panels(2)
-    for axes, values, title in zip(panels, (path, returns), ("Next-day close", "The same as returns, %"), strict=True):
-        axes.fill_between(
-            path["date"], values["lo_80"], values["hi_80"], color=BLUE, alpha=0.18, lw=0, label="80% band"
-        )
+    step = path["step"].iloc[0] if "step" in path else 1
+    titles = "Next-day close" if step == 1 else f"The close {step} days ahead", "The same as returns, %"
+    for axes, values, title in zip(panels, (path, returns), titles, strict=True):
+        if values["lo_80"].notna().any():
+            axes.fill_between(
+                path["date"], values["lo_80"], values["hi_80"], color=BLUE, alpha=0.18, lw=0, label="80% band"
+            )
+        axes.yaxis.set_major_formatter("{x:,.10g}")
         axes.plot(path["date"], values["actual"], color=INK, lw=1, label="real")
         axes.plot(path["date"], values["close"], color=BLUE, lw=1.2, label="predicted")
         axes.set_title(title, loc="left")
@@ -33,12 +37,16 @@ def closes_and_returns(path: pd.DataFrame) -> str:
 
 
 def coverage(result: BacktestResult) -> str:
-    panels = _panels(len(BANDS))
-    for axes, band in zip(panels, BANDS, strict=True):
-        for name, contender in result.contenders.items():
-            axes.plot(contender.scores.metrics(["step"])[f"cover{band}"], **_style(result.contenders, name))  # type: ignore[arg-type]
+    covers = {name: each.scores.metrics(["step"]) for name, each in result.contenders.items() if not each.is_point}
+    bands = [band for band in BANDS if covers["garch"][f"cover{band}"].notna().any()]
+    panels = _panels(len(bands))
+    for axes, band in zip(panels, bands, strict=True):
+        for name, table in covers.items():
+            axes.plot(table[f"cover{band}"], marker=".", **_style(result.contenders, name))  # type: ignore[arg-type]
         axes.axhline(band, color=INK, lw=1.5)
-        axes.set(xlabel="step", xticks=range(1, result.steps + 1, 1 + result.steps // 11))
+        axes.set(
+            xlabel="step", xticks=range(1, result.steps + 1, 1 + result.steps // 11), xlim=(0.5, result.steps + 0.5)
+        )
         axes.set_title(f"Outcomes inside the {band}% band, %", loc="left")
     return _side_by_side(panels)
 
@@ -78,11 +86,17 @@ def heat_map(result: BacktestResult) -> str | None:
     skill = np.array([result.contenders[name].scores.metrics(["step"], garch)["vs_garch"] for *_, name in swept])
     (axes,) = _panels(1, width=11, height=1.2 + 0.4 * len(swept))
     reach = 1.7 * np.abs(skill).max()  # pale enough to read the figures on
-    axes.pcolormesh(np.arange(1, result.steps + 1), np.arange(len(swept)), skill, cmap="RdBu", vmin=-reach, vmax=reach)
+    steps = result.sheet.steps
+    axes.pcolormesh(
+        np.arange(len(steps) + 1) - 0.5, np.arange(len(swept) + 1) - 0.5, skill, cmap="RdBu", vmin=-reach, vmax=reach
+    )
     for (row, column), value in np.ndenumerate(skill):
-        axes.text(column + 1, row, f"{value:+.1f}", ha="center", va="center")
-    axes.set_yticks(range(len(swept)), [f"{arch}, window {window}" for arch, window, _ in swept])
-    axes.set(xlabel="step", xticks=range(1, result.steps + 1))
+        axes.text(column, row, f"{value:+.1f}", ha="center", va="center")
+    labels = [
+        f"{arch}, window {window}{''.join(name.partition('+')[1:]).replace('+', ' + ')}" for arch, window, name in swept
+    ]
+    axes.set_yticks(range(len(swept)), labels, parse_math=False)
+    axes.set(xlabel="step", xticks=range(len(steps)), xticklabels=steps)
     axes.invert_yaxis()
     axes.grid(False)
     axes.set_title("Percent less loss than garch", loc="left")
@@ -116,11 +130,10 @@ def _date_axis(axes: Axes) -> None:
 def _svg(axes: Axes) -> str:
     figure, (handles, labels) = axes.get_figure(root=True), axes.get_legend_handles_labels()
     assert figure
-    if handles:
-        figure.legend(
-            handles, labels, loc="outside lower center", ncols=3 if max(map(len, labels)) < 12 else 2, frameon=False
-        )
     text = io.StringIO()
-    with rc_context({"svg.fonttype": "none"}):
+    with rc_context({"svg.fonttype": "none", "text.parse_math": False}):
+        if handles:
+            columns = int(np.clip(44 // (max(map(len, labels)) + 3), 1, 3))
+            figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)
         figure.savefig(text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return text.getvalue()[text.getvalue().index("<svg") :]

@@ -27,8 +27,8 @@ from nextclose.market.bars import Bars
 from nextclose.market.holdings import Holdings
 from nextclose.market.prices import Prices
 from nextclose.models.registry import Versions
-from nextclose.portfolios.results import Risk
-from nextclose.portfolios.risk import measure, portfolio_of
+from nextclose.portfolios.portfolio import Portfolio
+from nextclose.portfolios.risk import portfolio_of
 from nextclose.portfolios.shared_days import Answers
 from nextclose.sources.source import Permit, always
 from nextclose.sources.waiting import Pending, Step, Waiting, attempt, then
@@ -81,6 +81,7 @@ class Forecaster:
         # GARCH and ARIMA fit each series, which takes a hundred times as long.
         self._baselines = Batcher(_work, 4, most_waiting=64)
         self._simulating = ThreadPoolExecutor(1, "risk")  # one at a time bounds memory, and leaves forecasts a core
+        self._replaying = ThreadPoolExecutor(1, "risk-history")
         self._replying = {form: partial(self._replies_of, write) for form, write in _WRITERS.items()}
         self._heavy = 0
 
@@ -118,7 +119,7 @@ class Forecaster:
                 {
                     (ticker, options, form): each
                     for ticker, each in made.items()
-                    if isinstance(each, Reply) and not options.given
+                    if isinstance(each, Reply) and not options.supplied
                 }
             )
         return [outcomes[ticker] for ticker in tickers]
@@ -141,7 +142,9 @@ class Forecaster:
             made = await self._compute({requested: lambda: prices}, versions, options, self._replying["json"], permit)
         return unless_refused(made[requested])
 
-    async def risk(self, holdings: Holdings, options: RiskOptions, permit: Permit = always) -> Risk:
+    async def of_a_portfolio(
+        self, read: Callable[[Portfolio], Outcome], holdings: Holdings, options: RiskOptions, permit: Permit = always
+    ) -> Outcome:
         """Its forecasts take their turns among all others, and the simulation has a thread of its own."""
         with self.heavy():
             asking = portfolio_of(holdings, options)
@@ -150,17 +153,27 @@ class Forecaster:
                 while True:
                     question = asking.send(await self._forecasts(*question, permit))
             except StopIteration as finished:
-                portfolio, rates = finished.value
-            return await asyncio.get_running_loop().run_in_executor(self._simulating, measure, portfolio, rates)
+                portfolio = finished.value
+            return await asyncio.get_running_loop().run_in_executor(self._simulating, read, portfolio)
+
+    async def replaying(self, work: Callable[[], Outcome]) -> Outcome:
+        """Past risks take seconds, so they queue apart from today's."""
+        return await asyncio.get_running_loop().run_in_executor(self._replaying, work)
 
     async def prices(
         self, ticker: str, as_of: date | None, permit: Permit = always, columns: tuple[str, ...] = ()
     ) -> Prices:
-        async def take(steps: dict[str, Step[Prices]]) -> list[Prices | Pending[Prices]]:
-            return [await asyncio.to_thread(steps[ticker])]
+        return unless_refused((await self.all_prices([ticker], as_of, permit, columns))[ticker])
 
-        first = partial(self._workspace.source.with_columns(columns).get, ticker, as_of, whole=True, permit=permit)
-        return (await Waiting({ticker: first}, self._workspace.settings.wait_seconds).awaited(take))[ticker]
+    async def all_prices(
+        self, tickers: Sequence[str], as_of: date | None, permit: Permit, columns: tuple[str, ...]
+    ) -> dict[str, Prices | NextcloseError]:
+        async def take(steps: dict[str, Step[Prices]]) -> list[Prices | NextcloseError | Pending[Prices]]:
+            return await asyncio.to_thread(list, map(attempt, steps.values()))
+
+        get = self._workspace.source.with_columns(columns).get
+        first = {ticker: partial(get, ticker, as_of, whole=True, permit=permit) for ticker in tickers}
+        return await Waiting(first, self._workspace.settings.wait_seconds).awaited(take)
 
     @contextmanager
     def heavy(self, counted: bool = True) -> Iterator[None]:
@@ -177,6 +190,7 @@ class Forecaster:
         self._networks.close()
         self._baselines.close()
         self._simulating.shutdown()
+        self._replaying.shutdown(wait=False, cancel_futures=True)
 
     async def _forecasts(self, tickers: Sequence[str], options: ForecastOptions, permit: Permit) -> Answers:
         """Sorted and apart from other requests' jobs, so that no last digit depends on those or on the order."""
@@ -233,7 +247,7 @@ def _work(jobs: Sequence[_Job]) -> list[Any]:
     """
     results: list[Any] = [attempt(job.step) for job in jobs]
     groups: dict[tuple[str, ForecastOptions, Finish[Any]], dict[int, Asked]] = {}
-    without_a_day = cache(lambda options: options._replace(as_of=None, given=None))
+    without_a_day = cache(lambda options: options._replace(as_of=None, supplied=None))
     for place, (job, found) in enumerate(zip(jobs, results, strict=True)):
         if isinstance(found, Asked):
             # Each risk request has a `finish` of its own, which keeps its jobs apart.

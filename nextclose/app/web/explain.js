@@ -32,6 +32,7 @@ const CAUSES = {
     "{trained_until}까지의 가격으로 학습했기 때문에 공정한 예측이 될 수 없습니다. GARCH는 어느 날짜든 예측할 수 있습니다.",
   ],
   too_little_history: ["There are {days} up to that day, and a forecast needs {needed}.", "그날까지의 거래일은 {days}일이고, 예측에는 {needed}일이 필요합니다."],
+  too_far: ["That move is too far out to estimate.", "그 정도의 변동은 너무 드물어 추정할 수 없습니다."],
   no_days: ["No day of that period can be forecast.", "그 기간에는 예측할 수 있는 날이 없습니다."],
   missing_input: ["The column is {column}.", "필요한 열: {column}"],
   too_large: [null, "양을 줄여 주세요."],
@@ -117,6 +118,12 @@ const NOTICES = {
     "The holdings were added up from trades. They lack any earlier purchase or split that the file lacks.",
     "거래 내역을 합산해 잔고를 구했습니다. 파일에 없는 이전 매수나 액면분할은 반영되지 않았습니다.",
   ],
+  no_room: [null, "한도 안에서는 더 보유할 수 있는 수량이 없습니다."],
+  large_size: [null, "평소 하루 거래량에 비해 너무 많아, 하루에 거래하면 가격을 움직입니다."],
+  days_left_out: [null, "VaR를 계산할 수 없어 제외한 날이 {count}일 있습니다."],
+  too_good: [null, "예측이 지나치게 정확합니다. 미래의 정보가 섞였을 수 있습니다."],
+  repeats_last_close: [null, "예측이 직전 종가를 하루 늦게 따라갈 뿐입니다."],
+  rows_not_scored: [null, "채점하지 못한 행이 있습니다."],
   small_value: [null, "금액을 {currency} 기준으로 읽었더니 0.1주에 못 미치는 종목이 있습니다: {tickers}"],
 };
 

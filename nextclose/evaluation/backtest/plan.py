@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from nextclose.errors import InvalidRequestError, TooLittleHistoryError
+from nextclose.evaluation.backtest.sheet import Sheet
 from nextclose.evaluation.backtest.tasks import Packed, Task, Trainer
 from nextclose.evaluation.outcomes import with_outcomes
 from nextclose.market.calendars import Days, day_at
@@ -25,7 +26,7 @@ Listed = dict[str, Days]  # the origins that the user wants, by ticker
 @dataclass(frozen=True, eq=False)
 class Plan:
     origins: Origins
-    steps: int
+    sheet: Sheet
 
     @classmethod
     def of(cls, panel: Panel, first: date | None, last: date | None, steps: int, listed: Listed | None) -> "Plan":
@@ -47,7 +48,7 @@ class Plan:
             raise TooLittleHistoryError(
                 f"No day of that period has 20 traded days before it and {steps} after it.{ending}"
             )
-        return cls(known, steps)
+        return cls(known, Sheet.whole(known, steps))
 
     @cached_property
     def days(self) -> Days:
@@ -55,14 +56,14 @@ class Plan:
 
     def scoring(self, name: str, model: Packed, days: Days) -> Iterator[Task]:
         for each in self._on(days).by_series(_TICKERS_A_TASK):
-            yield Task(name, model, each.rows, self.steps)
+            yield Task(name, model, self.sheet.of(each))
 
     def refitting(self, name: str, config: Config, every: int, trainer: Trainer | None) -> Iterator[Task]:
         """A model learns from prices up to a block's first origin, and no outcome of the block is among them."""
         for start in range(0, len(self.days), every):
             block = self._on(self.days[start : start + every])
             for each in block.by_series() if config.is_for_one_ticker else [block]:
-                yield Task(name, config, each.rows, self.steps, day_at(self.days, start), trainer)
+                yield Task(name, config, self.sheet.of(each), day_at(self.days, start), trainer)
 
     def _on(self, days: Days) -> Origins:
         return self.origins[np.isin(self.origins.dates, days)]

@@ -1,7 +1,7 @@
 """A backtest's results as tables, every row beside the baselines."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
 from html import escape
 from itertools import combinations, pairwise
@@ -11,14 +11,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from nextclose.bands import LEVELS
 from nextclose.errors import NextcloseError
+from nextclose.evaluation.backtest.cautions import cautions
+from nextclose.evaluation.backtest.outsiders import Outsiders, why
 from nextclose.evaluation.backtest.plan import Plan
 from nextclose.evaluation.backtest.runner import Kept
 from nextclose.evaluation.backtest.screening import screening
-from nextclose.evaluation.backtest.tasks import Task
+from nextclose.evaluation.backtest.sheet import Sheet
+from nextclose.evaluation.backtest.tasks import Output, Task
 from nextclose.evaluation.scores import COVERS, Scores
 from nextclose.evaluation.significance import FEWEST_DAYS, compare, usual_spread
-from nextclose.market.bars import Floats
+from nextclose.market.bars import Floats, Notice
 from nextclose.market.calendars import Days
 from nextclose.market.tickers import Ticker
 from nextclose.models.config import Config
@@ -30,9 +34,11 @@ SHOWN = ("market", "model", *_ERRORS, "direction", "always_up", *COVERS)
 
 @dataclass(frozen=True)
 class Contender:
-    kept: dict[int, list[Kept]]  # by seed
+    kept: dict[int, list[Kept | Output]]  # by seed
     config: Config | None  # of one that was trained as the test walked
     learned_from: int | None  # how many series, unless it is a baseline
+    is_outside: bool = False  # the user's own, of which nextclose knows only the rows
+    is_point: bool = False  # with no bands
 
     @cached_property
     def runs(self) -> list[Scores]:
@@ -44,13 +50,15 @@ class Contender:
         return Scores.mean(self.runs)
 
     @property
-    def first_seed(self) -> list[Kept]:
+    def first_seed(self) -> list[Kept | Output]:
         return next(iter(self.kept.values()))
 
-    def next_days(self, tickers: list[str]) -> pd.DataFrame:
-        """The first step's rows of a few tickers."""
-        wanted: list[tuple[str, str, Any]] = [("step", "==", 1), ("ticker", "in", tickers)]
-        return pd.concat([part.forecasts(wanted) for part in self.first_seed]).sort_values("date")
+    def first_steps(self, tickers: list[Any]) -> pd.DataFrame:
+        """The nearest step's rows of a few tickers."""
+        parts, step = (part.rows for part in self.first_seed), self.scores.steps[0]
+        return pd.concat(rows[(rows["step"] == step) & rows["ticker"].isin(tickers)] for rows in parts).sort_values(
+            "date"
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,8 +68,10 @@ class BacktestResult:
     contenders: dict[str, Contender]
     tickers: dict[str, Ticker]
     days: Days  # that were forecast from
-    steps: int
+    sheet: Sheet
+    references: tuple[str, ...] = REFERENCES  # that every other is compared with
     left_out: dict[str, NextcloseError] = field(default_factory=dict)
+    unmatched: pd.DataFrame = field(default_factory=pd.DataFrame)  # the user's rows that are not scored, and why
 
     @classmethod
     def of(cls, plan: Plan, tasks: Sequence[Task], kept: Sequence[Kept], stored: Mapping[str, int]) -> "BacktestResult":
@@ -74,20 +84,60 @@ class BacktestResult:
                 task.seed, []
             ).append(part)
         scored = map(plan.origins.panel.tickers.__getitem__, np.unique(plan.origins.series))
-        return cls(contenders, {ticker.code: ticker for ticker in scored}, plan.days, plan.steps)
+        return cls(contenders, {ticker.code: ticker for ticker in scored}, plan.days, plan.sheet)
+
+    def beside(self, outsiders: Outsiders) -> "BacktestResult":
+        """They come first. One that has the name of one of ours is told from it."""
+        theirs = {
+            f"your {name}" if name in self.contenders else name: Contender(
+                {0: [outsiders.output(name)]}, None, None, True, outsiders.is_point(name)
+            )
+            for name in outsiders.prices
+        }
+        return replace(self, contenders=theirs | self.contenders, unmatched=outsiders.unmatched)
+
+    @property
+    def steps(self) -> int:
+        """The furthest."""
+        return self.sheet.horizon
+
+    @cached_property
+    def notices(self) -> list[Notice]:
+        """Of the user's own forecasts."""
+        found, ours = list[Notice](), [name for name, each in self.contenders.items() if not each.is_outside]
+        for name, each in self.contenders.items():
+            if each.is_outside:
+                others = [self._beside(other, name) for other in ours]
+                found += cautions(name, self._beside(name, name), others, each.is_point)
+        if count := len(self.unmatched):
+            found.append(
+                Notice("rows_not_scored", f"{count:,} rows are not scored. {why(self.unmatched)}", {"count": count})
+            )
+        return found
+
+    @property
+    def remarks(self) -> list[str]:
+        points = [name for name, each in self.contenders.items() if each.is_point]
+        said = [f"Scored on absolute error, for want of bands: {', '.join(points)}."] * bool(points)
+        if self.sheet.levels != LEVELS:
+            said.append(f"Pinball loss is of the quantiles {', '.join(map(str, self.sheet.levels))}, for every model.")
+        return [*said, *(each.message for each in self.notices)]
 
     @property
     def heading(self) -> str:
         period = f"Forecasts from {self.days[0]} to {self.days[-1]}"
         tickers = f"{len(self.tickers)} ticker{'s' * (len(self.tickers) > 1)}"
-        return f"{period} of {tickers}, scored over steps 1 to {self.steps}."
+        first = self.sheet.steps[0]
+        steps = f"at step {first}" if first == self.steps else f"over steps {first} to {self.steps}"
+        return f"{period} of {tickers}, scored {steps}."
 
     def __repr__(self) -> str:
-        return "\n".join([self.heading, self.ranking[list(SHOWN)].round(2).to_string(index=False), *self.verdicts()])
+        table = self.ranking[list(SHOWN)].round(2).to_string(index=False, na_rep="-")
+        return "\n".join([self.heading, table, *self.verdicts(), *self.remarks])
 
     def _repr_html_(self) -> str:
         table = self.ranking[list(SHOWN)].round(2).to_html(index=False, na_rep="", border=0)
-        verdicts = "".join(f"<li>{escape(verdict)}</li>" for verdict in self.verdicts())
+        verdicts = "".join(f"<li>{escape(verdict)}</li>" for verdict in [*self.verdicts(), *self.remarks])
         return f"<p>{self.heading}</p>{table}<ul>{verdicts}</ul>"
 
     @property
@@ -99,7 +149,7 @@ class BacktestResult:
         """The same, a few tickers at a time."""
         for name, contender in self.contenders.items():
             for part in contender.first_seed:
-                rows = part.forecasts()
+                rows = part.rows.copy()
                 rows.insert(len(rows.columns) - 1, "model", name)
                 yield rows
 
@@ -112,7 +162,8 @@ class BacktestResult:
     @cached_property
     def ranking(self) -> pd.DataFrame:
         table = self._table(["market"], lambda market, scores: scores.daily_loss(market))
-        return table.sort_values(["market", "pinball"], ignore_index=True)
+        has_points = any(each.is_point for each in self.contenders.values())
+        return table.sort_values(["market", "mae" if has_points else "pinball"], kind="stable", ignore_index=True)
 
     @cached_property
     def by_step(self) -> pd.DataFrame:
@@ -141,45 +192,57 @@ class BacktestResult:
     def over_time(self) -> pd.DataFrame:
         """Percent less loss than GARCH in each month."""
 
-        def monthly(name: str) -> "pd.Series[float]":
-            days = self.contenders[name].scores.by_day.sum(axis=1).groupby("day").sum()
+        def monthly(name: str, beside: str) -> "pd.Series[float]":
+            days = self._beside(name, beside).by_day.sum(axis=1).groupby("day").sum()
             return days.resample("MS").sum(min_count=1)
 
         return pd.DataFrame(
-            {name: 100 * (1 - monthly(name) / monthly("garch")) for name in self.contenders}
+            {name: 100 * (1 - monthly(name, name) / monthly("garch", name)) for name in self.contenders}
         ).rename_axis("month")
 
     def verdicts(self) -> list[str]:
         """In plain words: each model against the baselines, and against the next in the ranking."""
         sentences = []
         for market, ranked in self.ranking.groupby("market")["model"]:
-            names = [name for name in ranked if name not in REFERENCES]
-            wanted = [(name, reference) for name in names for reference in REFERENCES]
+            names = [name for name in ranked if name not in self.references]
+            wanted = [(name, reference) for name in names for reference in self.references]
             for name, other in [*wanted, *pairwise(names)] or [REFERENCES]:
                 found = self._compare(name, other, partial(Scores.daily_loss, market=str(market)))
-                size = f"{abs(found['gain']):.2f}% {'less' if found['gain'] >= 0 else 'more'} loss"
+                loss = "absolute error" if self._has_a_point(name, other) else "loss"
+                size = f"{abs(found['gain']):.2f}% {'less' if found['gain'] >= 0 else 'more'} {loss}"
                 doubt = f"95% interval of the gain {found['low']:+.2f} to {found['high']:+.2f}, {_p(found['p_value'])}"
                 if pd.isna(found["p_value"]):
                     doubt = f"fewer than {FEWEST_DAYS} days"
                 sentences.append(f"{market}, {name} against {other}: {found['verdict']} ({size}; {doubt}).")
         return sentences
 
+    def _has_a_point(self, *names: str) -> bool:
+        return any(self.contenders[name].is_point for name in names)
+
+    def _beside(self, name: str, other: str) -> Scores:
+        """Its scores, on the loss that both can be scored on."""
+        scores = self.contenders[name].scores
+        return scores.of_medians if self._has_a_point(name, other) else scores
+
     def _compare(self, name: str, other: str, daily: Callable[[Scores], Floats], rows: int = 1) -> dict[str, Any]:
         """A stored network against a baseline is a question about those weights. Any other is about a recipe."""
         sides = [self.contenders[name], self.contenders[other]]
         trained = [(each, each.learned_from) for each in sides if each.learned_from]
         lone = [series for each, series in trained if len(each.kept) == 1 and (each.config or len(trained) == 2)]
-        models = len(self.contenders) - len(REFERENCES)
-        among = rows * max(1, models if {name, other} & set(REFERENCES) else comb(models, 2))
-        own, others = ([daily(run) for run in each.runs] for each in sides)
+        models = len(self.contenders) - len(self.references)
+        among = rows * max(1, models if {name, other} & set(self.references) else comb(models, 2))
+        on_medians = self._has_a_point(name, other)
+        own, others = ([daily(run.of_medians if on_medians else run) for run in each.runs] for each in sides)
         return asdict(compare(own, others, list(map(usual_spread, lone)), among))
 
     def _table(self, by: list[str], daily: Callable[[Any, Scores], Floats]) -> pd.DataFrame:
-        references = [(name, self.contenders[name].scores) for name in REFERENCES]
         tables = {}
         for name, contender in self.contenders.items():
-            table = contender.scores.metrics(by, *references)
-            for reference in REFERENCES:
+            table = self._beside(name, name).metrics(
+                by, *((each, self._beside(each, name)) for each in self.references)
+            )
+            table["pinball"] = np.nan if contender.is_point else table["pinball"]
+            for reference in self.references:
                 rows = len(table) if by == ["ticker"] else 1  # the steps tell one story, and each ticker its own
                 tests = [self._compare(name, reference, partial(daily, key), rows) for key in table.index]
                 table = table.join(pd.DataFrame(tests, table.index).drop(columns="gain").add_prefix(f"{reference}_"))

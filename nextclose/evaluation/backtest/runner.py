@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -35,17 +34,18 @@ class Kept:
     def curve(self) -> pd.DataFrame:
         return self._read("curve")
 
-    def forecasts(self, filters: list[tuple[str, str, Any]] | None = None) -> pd.DataFrame:
-        return self._read("forecasts", filters)
+    @property
+    def rows(self) -> pd.DataFrame:
+        return self._read("forecasts")
 
     def write(self, output: Output) -> None:
         with storage.atomically(self.folder) as scratch:
             scratch.mkdir()
-            for name, frame in (vars(output.scores) | {"forecasts": output.forecasts, "curve": output.curve}).items():
+            for name, frame in (vars(output.scores) | {"forecasts": output.rows, "curve": output.curve}).items():
                 frame.to_parquet(scratch / f"{name}.parquet")
 
-    def _read(self, name: str, filters: list[tuple[str, str, Any]] | None = None) -> pd.DataFrame:
-        return pd.read_parquet(self.folder / f"{name}.parquet", filters=filters)
+    def _read(self, name: str) -> pd.DataFrame:
+        return pd.read_parquet(self.folder / f"{name}.parquet")
 
 
 def run(

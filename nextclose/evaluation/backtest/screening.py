@@ -16,9 +16,9 @@ def screening(scores: Scores) -> pd.DataFrame:
     the highest and the lowest fifth, in percent. Days on which all medians are equal rank nothing.
     """
     rows = []
-    for step in sorted({1, scores.steps}):
+    for step in sorted({scores.steps[0], scores.steps[-1]}):
         pairs = scores.by_origin[[f"median_{step}", f"actual_{step}"]].set_axis(["median", "actual"], axis=1)
-        for market, stocks in pairs.groupby("market"):
+        for market, stocks in pairs.dropna().groupby("market"):
             daily = _daily(stocks.droplevel(["market", "ticker"]))
             if len(daily):
                 means = (

@@ -13,10 +13,10 @@ from pathlib import Path
 import pandas as pd
 
 from nextclose.evaluation import corpus
+from nextclose.evaluation.backtest.sheet import Sheet
 from nextclose.evaluation.outcomes import beside_outcomes
 from nextclose.evaluation.scores import Scores
 from nextclose.forecasting.batch import Batch, in_batches
-from nextclose.market.bars import Ints
 from nextclose.market.origins import Origins
 from nextclose.market.panel import Panel
 from nextclose.models import bundle
@@ -66,7 +66,7 @@ def _unpack(packed: Packed) -> Model:
 @dataclass(frozen=True)
 class Output:
     scores: Scores
-    forecasts: pd.DataFrame  # a row for each origin and step
+    rows: pd.DataFrame  # one for each origin and step
     curve: pd.DataFrame
 
 
@@ -84,8 +84,7 @@ def code_digest() -> str:
 class Task:
     contender: str
     model: Packed | Config
-    rows: Ints  # the origins
-    steps: int
+    sheet: Sheet
     trained_until: date | None = None
     trainer: Trainer | None = None
 
@@ -95,13 +94,16 @@ class Task:
 
     def key(self, fingerprint: str, code: str) -> str:
         """The same only for the same work on the same prices, by the same code."""
+        sheet = self.sheet
         model = self.model.model_dump_json() if isinstance(self.model, Config) else self.model.version
-        digest = hashlib.sha256(repr((code, fingerprint, model, self.trained_until, self.steps)).encode())
-        digest.update(self.rows.tobytes())
+        digest = hashlib.sha256(
+            repr((code, fingerprint, model, self.trained_until, sheet.steps, sheet.levels)).encode()
+        )
+        digest.update(sheet.rows.tobytes() + sheet.is_scored.tobytes())
         return digest.hexdigest()[:32]
 
     def run(self, panel: Panel) -> Output:
-        origins = Origins.at(panel, self.rows)
+        origins = Origins.at(panel, self.sheet.rows)
         if isinstance(self.model, Packed):
             return self._score(_unpack(self.model), origins)
         assert self.trained_until
@@ -111,11 +113,12 @@ class Task:
             return self._score(self.trainer(learned, self.model, self.contender), origins)
 
     def _score(self, model: Model, origins: Origins) -> Output:
-        def read(batch: Batch) -> tuple[Scores, pd.DataFrame]:
-            rows = beside_outcomes(batch).to_frame().drop(columns="model")
-            return Scores.of_distribution(batch.origins, batch.distribution), rows
+        sheet = self.sheet
 
-        scores, rows = zip(*in_batches(model, origins, self.steps, read), strict=True)
+        def read(batch: Batch) -> tuple[Scores, pd.DataFrame]:
+            return sheet.marked(batch.origins, batch.prices(sheet.levels), beside_outcomes(batch, sheet.other_levels))
+
+        scores, rows = zip(*in_batches(model, origins, sheet.horizon, read), strict=True)
         curve = [point.model_dump() for point in model.card.training.curve] if model.card.training else []
         curve_frame = pd.DataFrame(curve, columns=list(Checkpoint.model_fields), dtype=float)
-        return Output(Scores.total(scores), pd.concat(rows, ignore_index=True), curve_frame)
+        return Output(Scores.total(scores), pd.concat(rows, ignore_index=True).drop(columns="model"), curve_frame)

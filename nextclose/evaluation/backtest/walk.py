@@ -10,16 +10,19 @@ from typing import Any
 
 from nextclose.errors import InvalidRequestError, LookAheadError, TooLittleHistoryError
 from nextclose.evaluation.backtest import runner
+from nextclose.evaluation.backtest.functions import Function, called
+from nextclose.evaluation.backtest.outsiders import Outsiders
 from nextclose.evaluation.backtest.plan import Listed, Plan, read_origins
 from nextclose.evaluation.backtest.result import REFERENCES, BacktestResult
 from nextclose.evaluation.backtest.tasks import Packed, Task, Trainer
-from nextclose.evaluation.corpus import load_corpus
+from nextclose.evaluation.corpus import Corpus, load_corpus
 from nextclose.forecasting.selection import Data
 from nextclose.forecasting.workspace import Workspace
 from nextclose.market.panel import Panel
 from nextclose.models.config import DEFAULT_HORIZON, Config, configure
 from nextclose.models.registry import Versions
 from nextclose.progress import Progress, silent
+from nextclose.sources.files.forecasts import ForecastRows
 
 DEFAULT = "default"  # the contender that stands for the default model
 _DEFAULT_SPAN = timedelta(days=410)  # surely longer than the default days and their outcomes
@@ -39,6 +42,7 @@ class BacktestOptions:
     origins: Path | None = None
     scheduler: str | None = None
     trainer: Trainer | None = None  # of those that are refitted
+    outside: ForecastRows | None = None  # of the user's functions
 
     def __post_init__(self) -> None:
         if self.refit_every < 1 or (self.seeds is not None and self.seeds < 1):
@@ -74,22 +78,41 @@ def backtest(
     market: str | None = None,
     progress: Progress = silent,
 ) -> BacktestResult:
+    contenders, corpus, plan = prepared(workspace, data, options, market, progress)
+    if options.outside is None:
+        return replace(run(workspace, plan, contenders, options, progress), left_out=corpus.left_out)
+    series_of = {ticker.code: series for series, ticker in enumerate(corpus.panel.tickers)}
+    outsiders = Outsiders.of(options.outside, corpus.panel, series_of, date.min, options.horizon)
+    result = run(workspace, outsiders.plan, contenders, options, progress).beside(outsiders)
+    return replace(result, left_out=corpus.left_out)
+
+
+def prepared(
+    workspace: Workspace, data: "Data | None", options: BacktestOptions, market: str | None, progress: Progress
+) -> tuple[dict[str, Versions], Corpus, Plan]:
+    """The stored contenders, the prices, and the origins that none of them has seen."""
     workspace.follow_promotions()
-    registry, configs = workspace.registry, _checked_configs(options)
-    names: list[str | None] = [*options.models, *REFERENCES] if options.models or configs else [None, *REFERENCES]
-    contenders = {name or DEFAULT: registry.versions(name) for name in names}
+    configs = _checked_configs(options)
+    has_any = options.models or configs or options.outside is not None
+    names: list[str | None] = [*options.models, *REFERENCES] if has_any else [None, *REFERENCES]
+    contenders = {name or DEFAULT: workspace.registry.versions(name) for name in names}
     listed = read_origins(options.origins) if options.origins else None
     wanted = [versions.columns for versions in contenders.values()] + [config.columns for _, config in configs]
     columns = tuple(dict.fromkeys(chain(*wanted)))
     # Today's largest stocks are those that went on to grow.
     chosen_on = _earliest_start(workspace, contenders, options, listed)
     corpus = load_corpus(workspace, data, None, chosen_on, market, progress, columns)
-    plan, tasks = _plan(corpus.panel, contenders, options, listed), list[Task]()
-    days = plan.days
+    return contenders, corpus, _plan(corpus.panel, contenders, options, listed)
+
+
+def run(
+    workspace: Workspace, plan: Plan, contenders: dict[str, Versions], options: BacktestOptions, progress: Progress
+) -> BacktestResult:
+    configs, days, tasks = _checked_configs(options), plan.days, list[Task]()
     for name, versions in contenders.items():
         for card, own in versions.answering(days):
-            card.refuse_beyond(options.horizon)
-            tasks += plan.scoring(name, Packed.of(card.version, registry.catalogue.folder(card)), days[own])
+            card.refuse_beyond(plan.sheet.horizon)
+            tasks += plan.scoring(name, Packed.of(card.version, workspace.registry.catalogue.folder(card)), days[own])
     stored = {name: versions.first.training.tickers for name, versions in contenders.items() if versions.first.training}
     seeds = options.seeds or (_SEEDS_TO_COMPARE if len(configs) + len(stored) > 1 else 1)
     for (name, config), seed in product(configs, range(seeds)):
@@ -97,8 +120,21 @@ def backtest(
         tasks += plan.refitting(
             f"{name} refitted" if name in contenders else name, seeded, options.refit_every, options.trainer
         )
-    kept = runner.run(tasks, corpus.panel, workspace.settings.home / "backtests", options.scheduler, progress)
-    return replace(BacktestResult.of(plan, tasks, kept, stored), left_out=corpus.left_out)
+    kept = runner.run(tasks, plan.origins.panel, workspace.settings.home / "backtests", options.scheduler, progress)
+    return BacktestResult.of(plan, tasks, kept, stored)
+
+
+def with_functions(
+    workspace: Workspace,
+    data: "Data | None",
+    options: BacktestOptions,
+    functions: Sequence[Function],
+    market: str | None,
+    progress: Progress,
+) -> BacktestOptions:
+    """With their rows. They are called in the caller's process, since a function may not travel to another."""
+    plan = prepared(workspace, data, replace(options, models=[*options.models, *REFERENCES]), market, progress)[2]
+    return replace(options, outside=called(functions, plan, progress))
 
 
 def _checked_configs(options: BacktestOptions) -> list[tuple[str, Config]]:
