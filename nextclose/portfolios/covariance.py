@@ -18,7 +18,7 @@ from nextclose.simulation.past import PAST_DAYS
 
 _PATHS = 8192
 _WILDEST = 5  # deviations. A few paths must not set a correlation.
-_DOUBT = 1.0
+_MAIN_SHARE = 0.95  # of the main move, so that even twins keep a little of their own
 
 
 def covariance(
@@ -48,7 +48,7 @@ def _shrunk(correlations: Floats) -> Floats:
     """Towards what the main common move explains. With more series to the past's days, more of the rest is noise."""
     count = len(correlations)
     (size,), main = eigh(correlations, subset_by_index=[count - 1, count - 1])
-    doubt = _DOUBT * count / (_DOUBT * count + PAST_DAYS)
-    shrunk: Floats = (1 - doubt) * correlations + doubt * 0.95 * size * main @ main.T
+    doubt = count / (count + PAST_DAYS)
+    shrunk: Floats = (1 - doubt) * correlations + doubt * _MAIN_SHARE * size * main @ main.T
     np.fill_diagonal(shrunk, 1)
     return (shrunk + shrunk.T) / 2
