@@ -348,7 +348,8 @@ def test_a_dashboards_first_load_of_200_cold_tickers(provider, open_client):
     assert len(first["forecasts"]) + len(first["errors"]) == 200
     eventually(lambda: all(provider.requests[ticker] for ticker in tickers))  # with nobody asking
     eventually(lambda: len(load()["forecasts"]) == 200)
-    assert {provider.requests[ticker] for ticker in tickers} <= {1, 3}  # Yahoo and Daum too, if Naver's queue is slow
+    assert {provider.requests[ticker] for ticker in tickers[120:]} == {1}
+    assert max(provider.requests[ticker] for ticker in tickers) <= 3  # Yahoo and Daum too, if Naver's queue is slow
 
 
 def test_a_caller_may_cause_only_so_many_downloads(open_client):

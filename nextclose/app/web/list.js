@@ -26,7 +26,8 @@ export function sortable(name, columns, rows, redraw, usual = {}) {
 export const width = (row, made) => (100 * (row.hi_80 - row.lo_80)) / made.last_close;
 
 export function nameCell({ ticker, name, market, notices = [], data }) {
-  const warning = notices.map(noticeText).join("\n");
+  // During a session every row has this one, and it would hide those that matter.
+  const warning = notices.filter(({ code }) => code !== "session_not_included").map(noticeText).join("\n");
   const mark = warning && h("span", { role: "img", title: warning, "aria-label": warning }, " ⚠");
   return [h("a", { href: link({ ticker }) }, name ?? ticker), h("small", {}, name ? ticker : market, mark, data?.stale && ` ${t("stale")}`)];
 }

@@ -196,6 +196,7 @@ def test_a_korean_link_is_korean_throughout_on_the_smallest_phone(visit):
         return set(re.findall("[a-z_]{3,}", settled(page).locator("main").inner_text())) - {
             "starter",
             "garch",
+            "har",
             "naive",
             "wma",
             "arima",

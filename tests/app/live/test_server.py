@@ -107,6 +107,8 @@ def test_operation_ids_are_stable(server):
         *(
             "create_forecast",
             "create_risk",
+            "create_risk_history",
+            "create_size",
             "create_file_risk",
             "read_holdings_file",
             "list_universes",
