@@ -41,7 +41,8 @@ def main():
     )
 
     inputs = trial.inputs(1)
-    standardised = (inputs.windows(slice(None))[:, 0] - dataset.statistics.mean) / dataset.statistics.deviation
+    last_days = inputs.windows(slice(None))[:, 0, : len(trial.spec.learned)]
+    standardised = (last_days - dataset.statistics.mean) / dataset.statistics.deviation
     days = np.clip(np.nan_to_num(standardised), -CLIP, CLIP)
     asked = np.column_stack([days.repeat(harness.STEPS, axis=0), np.tile(np.arange(harness.STEPS), len(days))])
     settings = {
