@@ -132,3 +132,11 @@ def test_nasdaqs_calendar_is_fetched_once_kept_and_never_fails_a_forecast(provid
     clock.advance(hours=13)
     assert days(open_client(), "NKE") == ["2026-10-02"]
     assert days(open_client(home=home / "another"), "NKE") == []
+
+
+def test_own_prices_follow_a_calendar_that_is_edited(home, tmp_path):
+    (calendar := tmp_path / "earnings.csv").write_text("Ticker,Date\n")
+    with nextclose.Engine(home, calendar) as engine:
+        assert day_of(engine.forecast({"AAPL": CALM}, as_of=EVENING)["AAPL"]) is None
+        calendar.write_text(f"Ticker,Date\nAAPL,{COMING}\n")
+        assert day_of(engine.forecast({"AAPL": CALM}, as_of=EVENING)["AAPL"]) == COMING

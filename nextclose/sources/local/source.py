@@ -38,6 +38,7 @@ class LocalSource:
         self._seen: Files = {}
         self._files: dict[str, File] = {}
         self._catalogue = Catalogue([], self._given, markets)
+        self._of_earnings = self._seen, self._catalogue
 
     def get(self, text: str, as_of: date | None = None, *, whole: bool = False, permit: Permit = always) -> Prices:
         wanted = parse(text, self.markets)
@@ -57,11 +58,13 @@ class LocalSource:
         return no_quote("no_source", "A source of files has none: send your own.")
 
     def with_earnings(self, series: list[Prices]) -> list[Prices]:
-        # Its tables need not be read for a caller who brings their own.
-        files = [File(Path(path), seen, self.markets, ()) for path, seen in self._watch.files().items()]
-        return list(
-            map(Catalogue([each for each in files if each.is_of_earnings], (), self.markets).with_earnings, series)
-        )
+        # Its tables need not be read for a caller who brings their own, so these files have a catalogue apart.
+        read_from, catalogue = self._of_earnings
+        if (seen := self._watch.files()) is not read_from:
+            files = (File(Path(path), seen[path], self.markets, ()) for path in seen)
+            catalogue = Catalogue([each for each in files if each.is_of_earnings], (), self.markets)
+            self._of_earnings = seen, catalogue
+        return list(map(catalogue.with_earnings, series))
 
     def with_new_earnings(self, prices: Prices) -> Prices:
         return prices
