@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 from hypothesis import settings
 from sqlalchemy import create_engine, make_url
 
+from nextclose import Engine
 from nextclose.app.api.application import create_app
 from nextclose.app.api.metrics import Metrics
 from nextclose.app.cli.main import main
@@ -15,7 +16,7 @@ from nextclose.forecasting.settings import Settings
 from nextclose.forecasting.workspace import Workspace
 from nextclose.models.config import configure
 from nextclose.models.registry import Registry
-from tests.prices import Clock, walked
+from tests.prices import Clock, long_table, walked
 from tests.standin import StandIn
 from tests.stored import copy_model
 
@@ -75,6 +76,18 @@ def open_workspace(home, clock):
 def open_client(open_workspace):
     with ExitStack() as stack:
         yield lambda **values: stack.enter_context(TestClient(create_app(open_workspace(**values), Metrics())))
+
+
+@pytest.fixture(scope="module")
+def table(request, tmp_path_factory):
+    """The test module's `FRAMES`, as one file."""
+    return long_table(tmp_path_factory.mktemp("table") / "prices.parquet", request.module.FRAMES)
+
+
+@pytest.fixture(scope="module")
+def engine(table):
+    with Engine(table.parent / "home", table) as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import nextclose
 from nextclose.app.api import portfolio_schemas
 from nextclose.errors import LookAheadError, UnknownTickerError
 from nextclose.evaluation.breaches import christoffersen, kupiec
-from tests.prices import PRICES, long_table, moving_together, walk
+from tests.prices import PRICES, moving_together, walk
 
 STOCKS = moving_together(2, days=900)
 FIRST, SECOND = STOCKS
@@ -15,12 +15,6 @@ FRAMES = STOCKS | {
     "USD/KRW": walk("USD/KRW", days=900, seed=21, start_price=1300),
 }
 MIXED = [{"ticker": FIRST, "shares": 100}, {"ticker": SECOND, "value": -1e6}, {"ticker": "AAPL", "shares": 10}]
-
-
-@pytest.fixture
-def engine(home, tmp_path):
-    with nextclose.Engine(home, long_table(tmp_path / "prices.parquet", FRAMES)) as opened:
-        yield opened
 
 
 @pytest.mark.parametrize("horizon", [1, 3])
@@ -86,10 +80,10 @@ def test_the_tests_of_breaches():
     assert christoffersen(at(10, 11, 12, 13)) < 0.001 < 0.5 < christoffersen(at(10, 80, 150, 220))
 
 
-def test_the_api_and_the_command(engine, open_client, clock, cli, tmp_path):
+def test_the_api_and_the_command(engine, open_client, clock, cli, table, tmp_path):
     expected = engine.risk_history(MIXED, "2025-06-16", confidence=0.6)
     clock.set("2100-01-01")
-    client = open_client(source=tmp_path / "prices.parquet")
+    client = open_client(source=table)
     reply = client.post("/v1/risk/history", json={"positions": MIXED, "start": "2025-06-16", "confidence": 0.6})
     found = portfolio_schemas.RiskHistory.model_validate(reply.json())
     assert (vars(found.summary), [each.loss for each in found.rows]) == (
@@ -103,7 +97,5 @@ def test_the_api_and_the_command(engine, open_client, clock, cli, tmp_path):
         == 413
     )
     (book := tmp_path / "book.csv").write_text(f"ticker,shares\n{FIRST},100\n")
-    done = cli(
-        "risk-history", book, "--from", "2025-06-02", "--plot", tmp_path / "var.png", source=tmp_path / "prices.parquet"
-    )
+    done = cli("risk-history", book, "--from", "2025-06-02", "--plot", tmp_path / "var.png", source=table)
     assert ("Kupiec" in done.out, (tmp_path / "var.png").exists()) == (True, True)

@@ -9,22 +9,11 @@ import pytest
 
 import nextclose
 from nextclose.errors import InvalidRequestError
-from tests.prices import long_table, market_of, walk
+from tests.prices import market_of, walk
 
 FRAMES = market_of(3, days=500) | {"AAPL": walk("AAPL", days=500, seed=9, start_price=200)}
 KOREAN, START, END = list(FRAMES)[:3], "2025-02-03", "2025-05-30"
 FIGURES = ["origins", "pinball", "mae", "rmse", "mape", "direction", "cover50", "cover80", "cover95"]
-
-
-@pytest.fixture(scope="module")
-def table(tmp_path_factory):
-    return long_table(tmp_path_factory.mktemp("score") / "prices.parquet", FRAMES)
-
-
-@pytest.fixture(scope="module")
-def engine(table):
-    with nextclose.Engine(table.parent / "home", table) as opened:
-        yield opened
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import nextclose
 from nextclose.app.api import schemas
 from nextclose.errors import InvalidRequestError
 from nextclose.models.baselines import BASELINES
-from tests.prices import PRICES, figures_of, long_table, walk
+from tests.prices import PRICES, figures_of, walk
 
 EVENING, DAY = "2025-06-27", "2025-06-30"
 FRAMES = {
@@ -19,17 +19,6 @@ FRAMES = {
     "AAPL": walk("AAPL", days=700, end="2025-11-28", seed=2, start_price=200),
     "USD/KRW": walk("USD/KRW", days=700, end="2025-11-28", seed=3, start_price=1300),
 }
-
-
-@pytest.fixture(scope="module")
-def table(tmp_path_factory):
-    return long_table(tmp_path_factory.mktemp("live") / "prices.parquet", FRAMES)
-
-
-@pytest.fixture(scope="module")
-def engine(table):
-    with nextclose.Engine(table.parent / "home", table) as opened:
-        yield opened
 
 
 def quote(clock="11:00", move=0.0, code="005930", day=DAY, **others):

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import nextclose
 from nextclose.app.api import portfolio_schemas, schemas
 from nextclose.errors import InvalidRequestError
-from tests.prices import PRICES, long_table, moving_together, walk
+from tests.prices import PRICES, moving_together, walk
 
 DAY = "2025-06-30"
 STOCKS = moving_together(6, days=800)
@@ -23,17 +22,6 @@ FRAMES = STOCKS | {
     "USD/KRW": walk("USD/KRW", days=800, seed=21, start_price=1300),
 }
 BOOK = dict.fromkeys(STOCKS, 1e7)
-
-
-@pytest.fixture(scope="module")
-def table(tmp_path_factory):
-    return long_table(tmp_path_factory.mktemp("decisions") / "prices.parquet", FRAMES)
-
-
-@pytest.fixture(scope="module")
-def engine(table):
-    with nextclose.Engine(table.parent / "home", table) as opened:
-        yield opened
 
 
 @pytest.fixture
