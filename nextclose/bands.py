@@ -6,3 +6,4 @@ PRICE_LEVELS = {"lo_95": 0.025, "lo_80": 0.1, "lo_50": 0.25, "close": 0.5, "hi_5
 LEVELS = tuple(PRICE_LEVELS.values())
 FIGURES = ("close", "prob_up", *(f"{edge}_{band}" for band in BANDS for edge in ("lo", "hi")))
 MEDIAN = LEVELS.index(0.5)  # its place
+BAND_IN_DEVIATIONS = 2.4  # the 80% band of a sum of a few heavy-tailed days

@@ -1,8 +1,7 @@
 """Forecasts and prices as the JSON that leaves nextclose."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
-from itertools import starmap
 from math import isnan
 from typing import Any
 
@@ -96,20 +95,22 @@ def risk_body(risk: Risk) -> bytes:
             "rates": risk.rates,
             "model": _model(risk.model),
             "notices": risk.notices,
-            "errors": [failure(text, refusal) for text, refusal in risk.errors.items()],
+            "errors": _failures(risk.errors),
         }
         | ({"scenario": risk.scenario} if risk.scenario else {})
     )
 
 
 def size_body(size: Size) -> bytes:
-    return encode(vars(size) | {"model": _model(size.model), "errors": list(starmap(failure, size.errors.items()))})
+    return encode(vars(size) | {"model": _model(size.model), "errors": _failures(size.errors)})
 
 
 def risk_history_body(history: RiskHistory) -> bytes:
-    return encode(
-        {"summary": history.summary} | vars(history) | {"errors": list(starmap(failure, history.errors.items()))}
-    )
+    return encode({"summary": history.summary} | vars(history) | {"errors": _failures(history.errors)})
+
+
+def _failures(errors: Mapping[str, NextcloseError]) -> list[dict[str, Any]]:
+    return [failure(text, refusal) for text, refusal in errors.items()]
 
 
 def _model(card: Card) -> dict[str, Any]:

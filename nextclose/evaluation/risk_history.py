@@ -24,12 +24,11 @@ from nextclose.kernels import side_by_side
 from nextclose.market.bars import Notice
 from nextclose.market.holdings import Holdings
 from nextclose.market.prices import Prices
-from nextclose.market.rounding import significant
+from nextclose.market.rounding import significant, without_dust
 from nextclose.models.registry import Registry
 from nextclose.portfolios.portfolio import Portfolio
 from nextclose.portfolios.risk import Positions, holdings_of, looked_up, own_notices, portfolio_of
 from nextclose.portfolios.shared_days import Answers, answered, dividends_on
-from nextclose.portfolios.sizes import one_confidence
 
 Load = Callable[[Sequence[str], bool], Mapping[str, Prices | NextcloseError]]  # of tickers, and whether they are held
 
@@ -59,7 +58,7 @@ def replayed(
 ) -> RiskHistory:
     """`most` bounds the holdings times the days times the steps."""
     registry.choose(period.model, period.start).refuse_beyond(period.horizon)
-    confidence, past = one_confidence(options), _Past(registry, load, period)
+    confidence, past = options.one_confidence(), _Past(registry, load, period)
     days = past.days_of(holdings.tickers, most, needs_all=not options.skip_errors)
     portfolios, refusals = list[Portfolio](), dict[date, NextcloseError]()
     for day in reversed(days):
@@ -95,7 +94,7 @@ def _row(portfolio: Portfolio, followed: Callable[[Batch], Outcomes]) -> dict[st
         for each in exposures
     ]
     var, es, loss = significant(np.array([lost.var[-1, 0], lost.es[-1, 0], -fsum(gains)])).tolist()
-    value, is_known = float(f"{fsum(each.value for each in exposures):.12g}"), loss == loss
+    value, is_known = without_dust(fsum(each.value for each in exposures)), not isnan(loss)
     outcome = {"loss": loss + 0.0, "breach": loss > var} if is_known else {"loss": None, "breach": None}
     return {"as_of": portfolio.as_of, "date": day, "value": value, "var": var, "es": es} | outcome
 

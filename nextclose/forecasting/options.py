@@ -17,6 +17,7 @@ from nextclose.market.calendars import Markets
 from nextclose.market.earnings import Announcement
 from nextclose.market.holdings import checked_currency
 from nextclose.market.quotes import Quote, moment_of
+from nextclose.market.rounding import without_dust
 from nextclose.market.tickers import split_market, symbol
 from nextclose.models.config import DEFAULT_HORIZON
 from nextclose.simulation.past import PAST_DAYS
@@ -150,6 +151,11 @@ class RiskOptions:
             _checked_moves({} if moves is None else moves),
         )
 
+    def one_confidence(self) -> float:
+        if len(self.confidence) > 1:
+            raise InvalidRequestError("Give one level of confidence.")
+        return self.confidence[0]
+
 
 def checked_horizon(horizon: int) -> int:
     if isinstance(horizon, bool) or not isinstance(horizon, Integral) or not 1 <= horizon <= MAX_HORIZON:
@@ -188,7 +194,7 @@ def written_price(given: Target) -> Target:
 
 
 def price_of(target: Target, now: float) -> float:
-    return float(f"{now * (1 + float(target[:-1]) / 100):.12g}") if isinstance(target, str) else target
+    return without_dust(now * (1 + float(target[:-1]) / 100)) if isinstance(target, str) else target
 
 
 def checked_chances(chances: float | Iterable[float]) -> tuple[float, ...]:

@@ -22,3 +22,8 @@ def tidy(price: float) -> float:
     if price.is_integer():
         return int(price) if abs(price) < 2**53 else price  # JSON's readers and writers hold no longer integers
     return float(str(np.float32(price))) if float(np.float32(price)) == price else price
+
+
+def without_dust(amount: float) -> float:
+    """Without the last digits that arithmetic leaves."""
+    return float(f"{amount:.12g}")

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from datetime import date
 from math import ceil, floor, log10
 
+from nextclose.market.rounding import without_dust
 from nextclose.market.tickers import Ticker
 
 # By market: the prices from which the tick grows, and the ticks. Funds and Tokyo's largest stocks also take finer ones.
@@ -28,4 +29,4 @@ def tick_at(ticker: Ticker, price: float, day: date) -> float:
 def on_a_tick(ticker: Ticker, price: float, day: date, side: int) -> float:
     """The next below, or with side 1 above. Trades are on ticks too, so the nearest would be reached too often."""
     tick = tick_at(ticker, price, day)
-    return float(f"{max(side * ceil(side * price / tick), 1) * tick:.12g}")
+    return without_dust(max(side * ceil(side * price / tick), 1) * tick)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, ndtri
 
-from nextclose.bands import LEVELS, MAX_HORIZON, MEDIAN
+from nextclose.bands import BAND_IN_DEVIATIONS, LEVELS, MAX_HORIZON, MEDIAN
 from nextclose.features.rolling import averages
 from nextclose.market.bars import Flags, Floats, Ints, Notice
 from nextclose.market.calendars import Days
@@ -116,7 +116,7 @@ def with_jumps(knots: Floats, variances: Floats, is_covered: Flags, constants: C
 
 def ordinary_deviations(knots: Floats) -> Floats:
     """Of a day, read from the fifth, where a network's own guess at an announcement counts for little."""
-    deviations: Floats = np.maximum(knots[:, 4, -2] - knots[:, 4, 1], 1e-6) / 2.4 / sqrt(5)
+    deviations: Floats = np.maximum(knots[:, 4, -2] - knots[:, 4, 1], 1e-6) / BAND_IN_DEVIATIONS / sqrt(5)
     return deviations
 
 

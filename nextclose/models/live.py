@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from nextclose.bands import LEVELS, MEDIAN
+from nextclose.bands import BAND_IN_DEVIATIONS, LEVELS, MEDIAN
 from nextclose.features.rolling import averages
 from nextclose.market.bars import Floats
 from nextclose.market.origins import Origins
@@ -20,7 +20,6 @@ from nextclose.models.today import Today
 OUTPUTS = len(LEVELS) + 3  # the rest of today's quantiles; then later days' widening, near and far, and their drift
 
 _PAST_DAYS = 120
-_BAND_IN_DEVIATIONS = 2.4
 _DRIFT = 0.3  # a median beyond this is a gap that was expected, from a dividend or the night
 _CALMEST_DAY = 0.2  # of the first day's variance, that each later one adds
 _SCORES = ndtri(LEVELS)
@@ -51,7 +50,7 @@ def updated(knots: Floats, origins: Origins, today: Today, has_news: Floats) -> 
 def inputs_of(knots: Floats, origins: Origins, today: Today, has_news: Floats) -> tuple[Floats, Floats, Floats]:
     """The unit, and the inputs as they were at the open and as they would be at the close, each (origins, inputs)."""
     first, panel = knots[:, 0], origins.panel
-    unit = np.maximum((first[:, -2] - first[:, 1]) / _BAND_IN_DEVIATIONS, 1e-6)
+    unit = np.maximum((first[:, -2] - first[:, 1]) / BAND_IN_DEVIATIONS, 1e-6)
     opened, high, low, close, volume = np.log(panel.values)
     bodies, ranges = close - opened, high - low
     gaps = panel.returns - bodies

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from nextclose.market.bars import Flags, Floats, Ints
+from nextclose.market.bars import Floats
 from nextclose.market.calendars import Market
 from nextclose.market.origins import Origins
 from nextclose.market.quotes import Quote
@@ -47,9 +47,6 @@ class Today:
         markets = (origins.panel.tickers[each].market for each in origins.series.tolist())
         clocks = np.array([_clock(market, each.time) for market, each in zip(markets, quotes, strict=True)]).T
         return cls(*np.log(values[:4] / origins.closes), values[4], *clocks)  # type: ignore[call-arg]
-
-    def __getitem__(self, chosen: Flags | Ints) -> "Today":
-        return Today(*(each[chosen] for each in vars(self).values()))
 
     @property
     def gap(self) -> Floats:

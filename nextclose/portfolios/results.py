@@ -12,7 +12,7 @@ from nextclose.bands import PRICE_LEVELS
 from nextclose.errors import InvalidRequestError, NextcloseError
 from nextclose.forecasting.results import Forecast, html_of
 from nextclose.market.bars import Floats, Notice
-from nextclose.market.rounding import significant
+from nextclose.market.rounding import significant, without_dust
 from nextclose.models.card import Card
 from nextclose.simulation.losses import Losses
 
@@ -81,17 +81,17 @@ class Risk:
             fsum(each.gain for each in self.shares),
             fsum(abs(each.value - each.gain) for each in self.shares),
         )
-        return DaySoFar(self.quoted_at, _money(gain), round(gain / (before or 1), 6)) if self.quoted_at else None
+        return DaySoFar(self.quoted_at, without_dust(gain), round(gain / (before or 1), 6)) if self.quoted_at else None
 
     @property
     def value(self) -> float:
         """Longs less shorts."""
-        return _money(fsum(each.value for each in self.shares))
+        return without_dust(fsum(each.value for each in self.shares))
 
     @property
     def gross(self) -> float:
         """Longs and shorts."""
-        return _money(fsum(abs(each.value) for each in self.shares))
+        return without_dust(fsum(abs(each.value) for each in self.shares))
 
     @property
     def positions(self) -> pd.DataFrame:
@@ -133,13 +133,13 @@ class Risk:
             {
                 "ticker": each.forecast.ticker,
                 "name": each.forecast.name,
-                "value": _money(each.value),
-                "shares": _money(each.shares),
+                "value": without_dust(each.value),
+                "shares": without_dust(each.shares),
                 "share_of_es": round(each.share_of_es, 6),
                 "last_close": each.forecast.last_close,
                 "currency": each.currency,
                 "as_of": each.forecast.as_of,
-                **({"live": each.forecast.live, "gain": _money(each.gain)} if self.quoted_at else {}),
+                **({"live": each.forecast.live, "gain": without_dust(each.gain)} if self.quoted_at else {}),
             }
             for each in self.shares
         ]
@@ -221,8 +221,3 @@ class Risk:
 def shown(amount: float, scale: float) -> str:
     """With as many decimals as amounts of that scale need."""
     return f"{amount:,.{0 if scale >= 100_000 else 2 if scale >= 100 else 4}f}"
-
-
-def _money(amount: float) -> float:
-    """Without the dust of arithmetic."""
-    return float(f"{amount:.12g}")

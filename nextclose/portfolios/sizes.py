@@ -95,12 +95,6 @@ def size(
     return size_in(answered(portfolio_of(holdings, options), lookup.forecasts), asked)
 
 
-def one_confidence(options: RiskOptions) -> float:
-    if len(options.confidence) > 1:
-        raise InvalidRequestError("Give one level of confidence.")
-    return options.confidence[0]
-
-
 def size_in(portfolio: Portfolio, asked: Sizing) -> Size:
     """The portfolio is of `asked.beside`."""
     if refusal := portfolio.errors.get(asked.ticker):
@@ -111,7 +105,7 @@ def size_in(portfolio: Portfolio, asked: Sizing) -> Size:
     made, exposures, side = portfolio.holdings[place].forecast, portfolio.exposures, -1 if asked.short else 1
     one_share = Holding(made, [Position(asked.ticker, shares=side, currency=portfolio.holdings[place].quoted_in)])
     price, simulation = portfolio.valued(one_share)[0].value, portfolio.simulation()
-    confidence = one_confidence(portfolio.options)
+    confidence = portfolio.options.one_confidence()
     held, a_share = np.zeros((2, len(portfolio.dates), simulation.paths))
     for each, returns in simulation.held_returns(exposures):
         held += (gains := np.expm1(returns)) * np.float64(each.value)

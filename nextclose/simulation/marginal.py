@@ -7,11 +7,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from nextclose.bands import BAND_IN_DEVIATIONS
 from nextclose.market.bars import Flags, Floats
 from nextclose.market.calendars import Days, Market
 from nextclose.models.distribution import Distribution
 
-_BAND_IN_DEVIATIONS = 2.4  # the 80% band of a sum of a few heavy-tailed days
 _CALMEST_DAY = 0.2  # of the average day's variance
 
 
@@ -30,7 +30,7 @@ class Outlook:
     def daily_deviations(self) -> Floats:
         """Of each day's own move, (steps,). A day with earnings or after a holiday adds more to the bands."""
         low, high = self.distribution.quantiles((0.1, 0.9)).T
-        variances = np.maximum((high - low) / _BAND_IN_DEVIATIONS, 1e-9) ** 2
+        variances = np.maximum((high - low) / BAND_IN_DEVIATIONS, 1e-9) ** 2
         added = variances.copy()
         added[1:] -= variances[:-1]
         deviations: Floats = np.sqrt(np.maximum(added, _CALMEST_DAY * variances / np.arange(1, len(added) + 1)))

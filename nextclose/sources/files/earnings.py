@@ -5,14 +5,13 @@ from datetime import UTC, datetime, time
 from functools import cache
 from itertools import islice, repeat
 
-import numpy as np
 import pandas as pd
 
 from nextclose.errors import UnreadableFileError
 from nextclose.market.calendars import Markets
 from nextclose.market.earnings import Announcement
 from nextclose.market.quotes import moment_of
-from nextclose.sources.files.dates import Moments, parse_dates
+from nextclose.sources.files.dates import parse_dates
 from nextclose.sources.files.grids import decode, split_lines
 from nextclose.sources.files.identity import named
 from nextclose.sources.files.layout import HEADER_WITHIN
@@ -53,11 +52,7 @@ def read_earnings(content: bytes, markets: Markets) -> dict[str, list[Announceme
 
 def _announcements(table: pd.DataFrame, markets: Markets) -> dict[str, list[Announcement]]:
     table, found = table[table["Date"] != ""].rename_axis("row"), dict[str, list[Announcement]]()
-    moments, in_utc = (
-        parse_dates(table["Date"], required=table["Date"] != "")
-        if len(table)
-        else Moments(np.empty(0, "datetime64[m]"))
-    )
+    moments, in_utc = parse_dates(table["Date"], required=table["Date"] != "")
     times = map(cache(time_in), table["Time"]) if "Time" in table else repeat(None)
     for label, moment, clock in zip(table["Ticker"], moments.tolist(), times, strict=False):
         written = moment_of(moment.replace(tzinfo=UTC) if in_utc else moment) or moment.date()

@@ -15,7 +15,7 @@ import pandas as pd
 from nextclose.bands import PRICE_LEVELS
 from nextclose.errors import InvalidRequestError, TooLargeError, UnreadableFileError
 from nextclose.market.calendars import Days
-from nextclose.sources.files.dates import Moments, parse_dates
+from nextclose.sources.files.dates import parse_dates
 from nextclose.sources.files.frames import in_pandas
 from nextclose.sources.files.grids import grids, text_of
 from nextclose.sources.files.layout import HEADER_WITHIN
@@ -149,9 +149,7 @@ def _plain(heading: str) -> str:
 
 
 def _days(cells: "pd.Series[Any]") -> Days:
-    times, in_utc = (
-        parse_dates(cells, required=cells.notna() & (cells != "")) if len(cells) else Moments(np.empty(0, "M8[m]"))
-    )
+    times, in_utc = parse_dates(cells, required=cells.notna() & (cells != ""))
     if in_utc:
         raise InvalidRequestError(
             f"{cells.name} has times of day with a zone: give the exchange's days, as 2024-11-22."
