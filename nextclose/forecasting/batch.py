@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import isnan
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from nextclose.forecasting.explanation import Width
 from nextclose.forecasting.table import FIELDS, ForecastTable, quantile_field
 from nextclose.kernels import Part, Result, kernel, side_by_side
 from nextclose.market.bars import Floats, Ints
-from nextclose.market.calendars import Days
+from nextclose.market.calendars import Days, day_at
 from nextclose.market.origins import Origins
 from nextclose.market.overnight import Overnight, OvernightMoves
 from nextclose.market.rounding import significant, tidy
 from nextclose.market.tickers import Ticker
+from nextclose.market.ticks import EVIDENCE_DAYS, Ticks
 from nextclose.models.card import Card
 from nextclose.models.distribution import Distribution, root_steps
 from nextclose.models.model import Model, Prediction
@@ -38,6 +40,7 @@ class Batch:
     prediction: Prediction
     today: Today | None  # None with no quotes
     widths: list[Width] | None = None  # where they were asked for
+    is_on_ticks: bool = False  # whether the prices that are read from it are rounded to them
 
     @classmethod
     def of(
@@ -72,6 +75,17 @@ class Batch:
     def last_closes(self) -> list[float]:
         return list(map(tidy, self.origins.closes.tolist()))
 
+    @cached_property
+    def last_changes(self) -> list[float | None]:
+        """On each one's last day. None where that day's move is no return, as after a split."""
+        origins = self.origins
+        changes = np.where(origins.dates == origins.days, np.expm1(origins.panel.returns[origins.rows]), 0).round(6)
+        return [None if isnan(each) else each for each in changes.tolist()]
+
+    def ticks(self, place: int) -> Ticks:
+        closes = self.origins.panel.close[self.origins.span(place, EVIDENCE_DAYS)]
+        return Ticks.of(self.tickers[place], day_at(self.dates[place], 0), closes)
+
     def prices(self, levels: Sequence[float]) -> Floats:
         """As users get them, (origins, steps, levels)."""
         return _prices(self.distribution, self.origins.closes, levels)
@@ -82,6 +96,11 @@ class Batch:
         if levels:
             asked = _prices(self.distribution[places], self.origins.closes[places], levels).transpose(2, 0, 1)
             columns |= zip(map(quantile_field, levels), asked, strict=True)
+        if self.is_on_ticks:
+            names, own = [*PRICE_LEVELS, *map(quantile_field, levels)], np.arange(len(self.origins))[places].tolist()
+            prices = np.stack([columns[name] for name in names], axis=1)
+            rounded = [self.ticks(place).nearest(each) for place, each in zip(own, prices, strict=True)]
+            columns |= zip(names, np.stack(rounded, axis=1), strict=True)
         return ForecastTable.of(self.origins, self.dates, places).with_columns(**columns)
 
 

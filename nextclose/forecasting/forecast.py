@@ -25,6 +25,7 @@ from nextclose.market.origins import Origins
 from nextclose.market.overnight import OvernightMoves
 from nextclose.market.prices import Prices
 from nextclose.market.quotes import Offer, Quote, fault_of, no_quote
+from nextclose.market.ticks import EVIDENCE_DAYS
 from nextclose.market.trading_status import TradingStatus, trading_status
 from nextclose.models.model import Model
 from nextclose.models.network import Network
@@ -97,7 +98,7 @@ def forecast_asked(versions: Versions, asked: Sequence[Asked], options: Forecast
     """Each has its own evening, so `options.as_of` is not read."""
     prices, evenings = [each.prices for each in asked], [each.as_of for each in asked]
     status, made = trading_status(prices, evenings), dict[int, Answer]()
-    kept = max(options.history_days, SESSION_DAYS if options.needs_paths else 1)
+    kept = max(options.history_days, SESSION_DAYS if options.needs_paths else EVIDENCE_DAYS)
     for admitted_model, origins in admitted(versions, status, evenings, options.horizon):
         model = for_a_holder(admitted_model) if options.for_a_holder else admitted_model
         for (moves, is_live), own in _by_moment(origins, asked, status).items():
@@ -109,7 +110,7 @@ def forecast_asked(versions: Versions, asked: Sequence[Asked], options: Forecast
                 coming.notices(options.horizon, model.card) if (coming := batch.prediction.coming) else ()
             ):
                 status.notices[series_list[place]].append(notice)
-            batch = replace(batch, origins=chosen.alone(kept), widths=explained)
+            batch = replace(batch, origins=chosen.alone(kept), widths=explained, is_on_ticks=options.ticks)
             is_finite = np.isfinite(batch.figures.sum(axis=(1, 2))).tolist()
             for place, (series, ticker) in enumerate(zip(series_list, batch.tickers, strict=True)):
                 notices = *prices[series].notices, *status.notices.get(series, ())

@@ -109,6 +109,7 @@ class ForecastOptions(NamedTuple):
     explain: bool = False
     supplied: Supplied | None = None
     stop_chance: tuple[float, ...] = ()
+    ticks: bool = False  # round prices to those at which the exchange takes orders
 
     @property
     def may_be_live(self) -> bool:

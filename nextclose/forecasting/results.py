@@ -22,7 +22,6 @@ from nextclose.market.prices import Provenance
 from nextclose.market.quotes import Quote
 from nextclose.market.rounding import tidy
 from nextclose.market.tickers import Ticker, normalise
-from nextclose.market.ticks import on_a_tick
 from nextclose.models.card import Card
 from nextclose.models.distribution import Distribution
 from nextclose.simulation.marginal import Outlook
@@ -78,6 +77,11 @@ class Forecast:
         return self.batch.last_closes[self.place]
 
     @property
+    def last_change(self) -> float | None:
+        """On `as_of`, from the close before: 0.01 is a rise of 1%. None after a split or a gap."""
+        return self.batch.last_changes[self.place]
+
+    @property
     def usual_volatility(self) -> float:
         return self.batch.usual_volatility.item(self.place)
 
@@ -129,7 +133,10 @@ class Forecast:
 
     def touch(self, prices: Iterable[Target]) -> list[Touch]:
         """Both chances, for each price."""
-        return list(map(self._reach().touch, [price_of(each, self.price) for each in checked_prices(prices)]))
+        wanted = [price_of(each, self.price) for each in checked_prices(prices)]
+        if self.batch.is_on_ticks:
+            wanted = [self.batch.ticks(self.place).beyond(each, 1 if each > self.price else -1) for each in wanted]
+        return list(map(self._reach().touch, wanted))
 
     def stop(self, chance: float, *, short: bool = False) -> float:
         """The price, on a tick, that a low reaches with that chance within the horizon. With `short`, a high."""
@@ -138,9 +145,9 @@ class Forecast:
 
     def stops(self, chances: Iterable[float]) -> list[Stop]:
         """Both prices, for each chance."""
-        reach, day = self._reach(), self.dates[0]
+        reach, ticks = self._reach(), self.batch.ticks(self.place)
         return [
-            Stop(each, *(tidy(on_a_tick(self.series, reach.price_with(each, side), day, side)) for side in (-1, 1)))
+            Stop(each, *(tidy(ticks.beyond(reach.price_with(each, side), side)) for side in (-1, 1)))
             for each in checked_chances(chances)
         ]
 

@@ -47,6 +47,11 @@ class Cleaned:
     given: Stack  # the rows as they came
     found: NDArray[np.int8]  # what each of those is
 
+    def days_without_trade(self, series: int) -> Days:
+        rows = self.given.span(series)
+        days, market = self.given.dates[rows], self.panel.tickers[series].market
+        return days[np.isin(self.found[rows], (IDLE, HALTED)) & market.is_open(days)]
+
     def last_known_day(self, series: int) -> date:
         """The last that shows a trade, or that there was none."""
         rows = self.given.span(series)

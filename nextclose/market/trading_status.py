@@ -91,10 +91,9 @@ def _last_day(cleaned: Cleaned, series: int, as_of: date | None, due: date | Non
         raise too_little(panel, series, as_of)
     code, market = panel.tickers[series].code, panel.tickers[series].market
     last_trade, last_given = day_at(panel.dates, panel.stops[series] - 1), day_at(cleaned.given.dates, last_row)
+    facts = {"ticker": code, "name": panel.tickers[series].name, "last_trade": last_trade}
     if cleaned.found[last_row] == HALTED:
-        raise NotTradingError(
-            f"{code} is halted on {last_given}: it last traded on {last_trade}.", ticker=code, last_trade=last_trade
-        )
+        raise NotTradingError(f"{code} is halted on {last_given}: it last traded on {last_trade}.", None, **facts)
     day = cleaned.last_known_day(series)
     # Repeated closes are evidence of days without trade. Absent rows are, if they are usual or many.
     if due and (market.days_between(day, due) >= FROZEN_DAYS or (due > last_given and is_thin(panel, series))):
@@ -104,8 +103,8 @@ def _last_day(cleaned: Cleaned, series: int, as_of: date | None, due: date | Non
         raise NotTradingError(
             f"{code} looks halted or delisted on {day}: its price has stood still since {last_trade} "
             "or before. Give an earlier day as as_of.",
-            ticker=code,
-            last_trade=last_trade,
+            None,
+            **facts,
         )
     if panel.lengths[series] < MIN_DAYS:
         raise too_little(panel, series, as_of)

@@ -31,6 +31,16 @@ class Share:
     currency: str | None  # of its prices
     gain: float  # from the last closes to the quotes
 
+    @property
+    def day_gain(self) -> float | None:
+        """As brokers count it: up to its quote, or on its last day if its market is shut."""
+        made = self.forecast
+        if made.live:
+            return without_dust(self.gain)
+        if made.last_change is None or any(notice.code == "session_not_included" for notice in made.notices):
+            return None
+        return significant(np.array(self.value * made.last_change / (1 + made.last_change))).item()
+
 
 @dataclass(frozen=True)
 class DaySoFar:
@@ -82,6 +92,12 @@ class Risk:
             fsum(abs(each.value - each.gain) for each in self.shares),
         )
         return DaySoFar(self.quoted_at, without_dust(gain), round(gain / (before or 1), 6)) if self.quoted_at else None
+
+    @property
+    def day_gain(self) -> float | None:
+        """Of each holding on its latest trading day. One whose open market gave no quote is not counted."""
+        known = [gain for each in self.shares if (gain := each.day_gain) is not None]
+        return without_dust(fsum(known)) if known else None
 
     @property
     def value(self) -> float:
@@ -139,6 +155,7 @@ class Risk:
                 "last_close": each.forecast.last_close,
                 "currency": each.currency,
                 "as_of": each.forecast.as_of,
+                "day_gain": each.day_gain,
                 **({"live": each.forecast.live, "gain": without_dust(each.gain)} if self.quoted_at else {}),
             }
             for each in self.shares

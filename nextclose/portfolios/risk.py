@@ -153,19 +153,22 @@ def own_notices(portfolio: Portfolio) -> list[Notice]:
 
 
 def _gathered(forecasts: Mapping[str, Forecast]) -> list[Notice]:
-    """One notice of each code that any series has, in the words of the first."""
+    """One notice of each code that any series has, in the words of the first. `by_ticker` has each one's values."""
     by_code: dict[str, dict[str, Notice]] = {}
     for ticker in sorted(forecasts):
-        for notice in forecasts[ticker].notices:
+        for notice in map(_for_a_holder, forecasts[ticker].notices):
             by_code.setdefault(notice.code, {}).setdefault(ticker, notice)
     gathered = []
     for notices in by_code.values():
         (ticker, first), others = next(iter(notices.items())), len(notices) - 1
-        if first.code == "ex_dividend":
-            said = (
-                f"{first.values['day']} is likely an ex-dividend day. The dividend is counted, so the drop is no loss."
-            )
-            first = Notice(first.code, said, {**first.values, "reason": "dividend_counted"})
-        message = f"{ticker}: {first.message}" + f" {others} more have this notice." * bool(others)
-        gathered.append(replace(first, message=message, values={**first.values, "about": list(notices)}))
+        message = f"{ticker}: {first.message}" + f" {others} more have a notice of this kind." * bool(others)
+        each = {"about": list(notices), "by_ticker": {code: notice.values for code, notice in notices.items()}}
+        gathered.append(replace(first, message=message, values={**first.values, **each}))
     return gathered
+
+
+def _for_a_holder(notice: Notice) -> Notice:
+    if notice.code != "ex_dividend":
+        return notice
+    said = f"{notice.values['day']} is likely an ex-dividend day. The dividend is counted, so the drop is no loss."
+    return Notice(notice.code, said, {**notice.values, "reason": "dividend_counted"})

@@ -114,7 +114,7 @@ def test_search_ranks_matches_by_size_and_follows_a_syllable_being_typed(tmp_pat
     (tmp_path / "listing.csv").write_text(f"Code,Name\n{listing}", encoding="utf-8")
 
     def found(typed):
-        return [entry.ticker for entry in search(LocalSource([tmp_path], MARKETS, Clock()), typed, 5)]
+        return [entry.ticker for entry in search(LocalSource([tmp_path], MARKETS, Clock()), typed, 5).tickers]
 
     for typed in ("삼성", "삼서", "삼ㅅ"):
         assert found(typed) == ["005930", "028260", "123450"]

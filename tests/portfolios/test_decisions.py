@@ -54,6 +54,27 @@ def test_a_stop_is_on_a_tick_and_is_touched_with_its_chance(engine, last, tick):
         )
 
 
+def test_ticks_round_every_price_and_a_funds_are_finer(client):
+    def ask(last_closes, **options):
+        frame = walk(days=60)
+        closes = [*(frame["Close"] * last_closes[-1] / frame["Close"].iloc[-1])[:-3], *last_closes]
+        bars = [{"date": f"{day:%F}", "close": close} for day, close in zip(frame.index, closes, strict=True)]
+        asked = {"ticker": "005930", "bars": bars, "touch": ["-5%", 52_030], "quantiles": [0.01]}
+        made = client.post("/v1/forecast", json=asked | options).json()
+        prices = [
+            [row[name] for name in ("lo_80", "close", "hi_80")] + [row["quantiles"]["0.01"]] for row in made["forecast"]
+        ]
+        return np.array(prices), [each["price"] for each in made["touch"]], made["last_change"]
+
+    stock, fund = [49_500, 49_000, 49_950], [49_505, 49_015, 49_950]
+    (exact, *_), (rounded, touched, change) = ask(stock), ask(stock, ticks=True)
+    tick = np.where(exact < 50_000, 50, 100)
+    assert set(tick.ravel()) == {50, 100}
+    assert (rounded == np.rint(exact / tick) * tick).all()
+    assert (touched, change) == ([47_450, 52_100], round(49_950 / 49_000 - 1, 6))
+    assert (ask(fund, ticks=True)[0] == np.rint(ask(fund)[0] / 5) * 5).all()
+
+
 def test_stops_in_cents_at_the_limit_and_with_no_room(engine):
     below = engine.forecast("AAPL", as_of=DAY)["AAPL"].stop(0.1)
     assert below == round(below, 2) != round(below)

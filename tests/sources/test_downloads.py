@@ -309,7 +309,8 @@ def test_names_universes_and_search(provider, open_client):
     assert [each["code"] for each in made["errors"]] == ["unknown_ticker"]
     assert "030200" in made["forecasts"][3]["notices"][0]["message"]
     assert client.get("/v1/tickers?q=삼성").json() == {
-        "tickers": [{"ticker": "005930", "name": "삼성전자", "market": "KRX"}]
+        "tickers": [{"ticker": "005930", "name": "삼성전자", "market": "KRX"}],
+        **{"sure": None, "unlisted": None, "has_listing": True},
     }
     source = client.app.state.context.workspace.source
     assert bulk.expand(source, ["KOSPI:2", "KOSDAQ", "S&P500:1"]) == ["005930", "035420", "247540", "BRK-B"]

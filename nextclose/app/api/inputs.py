@@ -177,6 +177,7 @@ class _Options(ModelOptions):
         BeforeValidator(as_a_list),
     ]
     explain: bool | None = Field(None, description="Also say why the next day's band is as wide as it is.")
+    ticks: bool | None = Field(None, description="Round prices to those at which the exchange takes orders.")
 
     @cached_property
     def options(self) -> ForecastOptions:
@@ -186,6 +187,7 @@ class _Options(ModelOptions):
             touch=tuple(self.touch),
             stop_chance=checked_chances(self.stop_chance) if self.stop_chance else (),
             explain=bool(self.explain),
+            ticks=bool(self.ticks),
         )
 
 
@@ -258,10 +260,15 @@ class FileRequest(_Options):
 
 class HistoryQuery(Request):
     ticker: TickerText
-    start: Day | None = Field(None, alias="from", description="Default: a year back, or the model's first unseen day.")
+    start: Day | None = Field(
+        None,
+        alias="from",
+        description="Default: a year back, or the model's first unseen day.",
+        examples=["2018-12-17"],
+    )
     end: Day | None = Field(None, alias="to")
     horizon: Horizon = DEFAULT_HORIZON
-    step: int | None = Field(None, ge=1, le=MAX_HORIZON, description="Only this step's rows.")
+    step: int | None = Field(None, ge=1, le=MAX_HORIZON, description="Only this step's rows.", examples=[1])
     model: str | None = Field(None, max_length=60)
     quantiles: Levels
     format: Format = "json"
@@ -274,7 +281,9 @@ class HistoryQuery(Request):
 class PricesQuery(Request):
     ticker: TickerText
     as_of: Day | None = None
-    days: int | None = Field(None, ge=1, le=100_000, description="Only this many of the last traded days.")
+    days: int | None = Field(
+        None, ge=1, le=100_000, description="Only this many of the last traded days.", examples=[10]
+    )
     format: Format = "json"
 
 
@@ -284,5 +293,5 @@ class TrackRecordQuery(Request):
     step: int | None = Field(None, ge=1, le=MAX_HORIZON)
     overnight: bool = Field(False, description="The morning forecasts of KRX, in place of the evening's.")
     offset: int = Field(0, ge=0, le=10_000_000)
-    limit: int = Field(500, ge=1, le=5000)
+    limit: int = Field(500, ge=1, le=5000, examples=[10])
     format: Format = "json"

@@ -25,7 +25,7 @@ from nextclose.models.card import Card
 from nextclose.operations.status import market_statuses
 from nextclose.operations.track_record import recorded
 from nextclose.records.track_record import ROW_FIELDS
-from nextclose.sources.search import search
+from nextclose.sources.search import may_be_a_name, search
 from nextclose.sources.waiting import wait_for
 
 router = APIRouter(tags=["lookups"])
@@ -47,7 +47,8 @@ async def get_prices(asked: Annotated[inputs.PricesQuery, Query()], request: Req
         if asked.format == "csv":
             return table(rows, PRICE_FIELDS, *held)
         about = replies.identity(asked.ticker, prices.bars.ticker) | {"data": prices.provenance, "notices": notices}
-        return conditional(replies.encode(about | {"prices": rows}), JSON, *held)
+        halted = [day for day in cleaned.days_without_trade(0).tolist() if not rows or day > rows[0]["date"]]
+        return conditional(replies.encode(about | {"prices": rows, "halted": halted}), JSON, *held)
 
     return await asyncio.to_thread(respond)
 
@@ -60,12 +61,11 @@ async def search_tickers(
     ] = "",
     limit: Annotated[int, Query(ge=1, le=100)] = 20,
 ) -> schemas.Matches:
-    """Search codes and names, best match first."""
+    """Search codes and names as people type them, best match first."""
     source = context.workspace.source
-    if loading := await asyncio.to_thread(source.listing_under_way):
+    if (loading := await asyncio.to_thread(source.listing_under_way)) and may_be_a_name(q, source.markets):
         await wait_for([loading], context.workspace.settings.wait_seconds)
-    found = await asyncio.to_thread(search, source, q, limit)
-    return schemas.Matches(tickers=[schemas.Match.model_validate(entry, from_attributes=True) for entry in found])
+    return schemas.Matches.model_validate(await asyncio.to_thread(search, source, q, limit), from_attributes=True)
 
 
 @router.get("/v1/universes", responses=problems())

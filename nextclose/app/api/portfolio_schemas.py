@@ -102,7 +102,9 @@ class SizeRequest(inputs.SuppliedByTicker, _OfAPortfolio):
 
 class RiskHistoryRequest(_OfAPortfolio):
     model_config = ConfigDict(
-        json_schema_extra={"examples": [{"positions": [{"ticker": "SAMPLE:SP500", "value": 10000}]}]}
+        json_schema_extra={
+            "examples": [{"positions": [{"ticker": "SAMPLE:SP500", "value": 10000}], "start": "2018-12-17"}]
+        }
     )
 
     positions: Positions = Field(min_length=1)
@@ -150,6 +152,7 @@ class Holding(BaseModel):
     last_close: float
     currency: str | None = Field(description="Of `last_close`.")
     as_of: dt.date
+    day_gain: float | None = Field(description="Up to its quote, or on `as_of` if its market is shut. Null if unknown.")
     live: schemas.Live | None = Field(None, description="Its quote. Present if any was used.")
     gain: float | None = Field(None, description="From the last closes to the quotes. Present if any was used.")
 
@@ -182,6 +185,7 @@ class Risk(BaseModel):
     value: float = Field(description="Longs less shorts.")
     gross: float = Field(description="Longs and shorts.")
     live: DaySoFar | None = Field(description="Null if no quote was used.")
+    day_gain: float | None = Field(description="The sum of the positions' own that are known. Null if none is.")
     risk: list[Loss]
     bands: list[schemas.Bands] = Field(description="Of the portfolio's value.")
     positions: list[Holding]

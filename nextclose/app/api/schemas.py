@@ -121,6 +121,7 @@ class Forecast(_Series):
     overnight: Overnight | None = Field(description="Null for an evening forecast.")
     live: Live | None = Field(description="The quote that was used.")
     last_close: float
+    last_change: float | None = Field(description="On `as_of`, from the close before. Null after a split or a gap.")
     usual_volatility: float = Field(description="The standard deviation of its last 250 daily log returns.")
     forecast: list[Step]
     model: ModelUsed
@@ -148,6 +149,7 @@ class Forecasts(BaseModel):
 
 class PriceHistory(_Series):
     prices: list[PriceRow]
+    halted: list[dt.date] = Field(description="The days among and after these on which it was halted, or had no trade.")
 
 
 class Match(BaseModel):
@@ -158,6 +160,9 @@ class Match(BaseModel):
 
 class Matches(BaseModel):
     tickers: list[Match]
+    sure: str | None = Field(description="The ticker that the query leaves no doubt about, if there is one.")
+    unlisted: str | None = Field(description="The code that the query spells, if no listing has it. It may exist.")
+    has_listing: bool = Field(description="False if no list of Korean companies' names is at hand.")
 
 
 class Universes(BaseModel):
