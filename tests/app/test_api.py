@@ -416,5 +416,10 @@ def test_errors_and_notices_carry_their_values_and_the_page_has_words_for_each(c
         *get_args(NoticeCode),
         *(kind.code for kind in NextcloseError.__subclasses__()),
     ]
-    words = (package / "app/web/explain.js").read_text("utf-8")
-    assert [code for code in codes if f"\n  {code}: [" not in words] == []
+    words = client.get("/static/words.json").json()
+    said = {*words["titles"], *words["causes"], *words["notices"], "holdings_refused", "dividend_counted"}
+    assert [code for code in codes if code not in said] == []
+    script = "".join(path.read_text("utf-8") for path in (package / "app/web").rglob("*.js"))
+    assert set(re.findall(r'\bt\("(\w+)"', script)) <= words["words"].keys()
+    for english, korean in words["words"].values():
+        assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", korean)), english

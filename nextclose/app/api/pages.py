@@ -3,10 +3,14 @@
 from importlib.resources import files
 from pathlib import Path
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import Scope
+
+from nextclose.app.api.responses import JSON, conditional
+from nextclose.app.replies import encode
+from nextclose.app.words import catalogue
 
 WEB = Path(__file__).parent.parent / "web"
 # Python asks Windows' registry, where .js is often plain text, which no browser runs as a module.
@@ -25,6 +29,10 @@ def serve_pages(app: FastAPI) -> None:
     @app.get("/docs", include_in_schema=False)
     async def docs() -> FileResponse:
         return _page("docs.html", _POLICY.format(styles=" 'unsafe-inline'"))  # Swagger UI sets styles inline
+
+    @app.get("/static/words.json", include_in_schema=False)
+    async def words(request: Request) -> Response:
+        return conditional(encode(catalogue()), JSON, request.headers.get("if-none-match", ""), 0)
 
     app.mount("/static/swagger", _Static(directory=str(files("fastapi_offline") / "static")))
     app.mount("/static", _Static(directory=WEB))

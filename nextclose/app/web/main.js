@@ -1,67 +1,34 @@
-// Shows the page that the address names, in the chosen language and theme.
+// Shows the page that the address names. The whole page is drawn from the state, and Preact changes only what differs.
 
-import { current, go, link } from "./address.js";
-import { forgetReplies } from "./api.js";
-import { put } from "./dom.js";
-import { setUpFiles } from "./files.js";
-import { myStocksPage } from "./my-stocks.js";
-import { screenerPage } from "./screener.js";
-import { setUpSearch } from "./search.js";
-import { stockPage } from "./stock.js";
-import { store, stored } from "./stored.js";
-import { welcomePage } from "./welcome.js";
-import { t } from "./words.js";
+import { current } from "./core/address.js";
+import { useRedraws } from "./core/drawing.js";
+import { h, render, useErrorBoundary } from "./core/dom.js";
+import { t } from "./core/words.js";
+import { Toast } from "./mine/edits.js";
+import { MyStocksPage } from "./mine/page.js";
+import { Header } from "./parts/header.js";
+import { KeyDialog } from "./parts/key-dialog.js";
+import { ProblemCard } from "./parts/problem.js";
+import { ScreenerPage } from "./screener.js";
+import { StockPage } from "./stock/page.js";
+import { WelcomePage } from "./welcome.js";
 
-const root = document.documentElement;
-let page, subject;
-
-/** A page is {content, update(state)}. It stays while only its options change, so that no control is redrawn under a hand. */
-function show({ anew = false } = {}) {
-  const state = current(), wanted = JSON.stringify([state.ticker, state.file, state.view]);
-  if (state.lang && state.lang !== root.lang) history.replaceState(null, "", link({ ...state, lang: root.lang }));
-  if (wanted !== subject) forgetReplies();
-  if (wanted !== subject || anew) {
-    const make = state.ticker || state.file ? stockPage : { watchlist: myStocksPage, screener: screenerPage }[state.view];
-    document.title = "nextclose";
-    [page, subject] = [(make ?? welcomePage)(state), wanted];
-    put(document.getElementById("view"), page.content);
-  }
-  for (const each of document.querySelectorAll("header a")) each.href = link({ view: new URL(each.href).searchParams.get("view") });
-  page.update?.(state);
+function Page({ state }) {
+  const [error] = useErrorBoundary(console.error);
+  const Shown = state.ticker || state.file ? StockPage : { watchlist: MyStocksPage, screener: ScreenerPage }[state.view];
+  return error ? h(ProblemCard, { problem: {} }) : h(Shown ?? WelcomePage, { state });
 }
 
-function setLanguage(language) {
-  root.lang = language;
-  for (const element of document.querySelectorAll("[data-text]")) element.textContent = t(element.dataset.text);
-  for (const element of document.querySelectorAll("[data-label]")) element.setAttribute("aria-label", t(element.dataset.label));
-  document.getElementById("query").placeholder = t("search");
-  show({ anew: true });
+function App() {
+  useRedraws();
+  const state = current();
+  return [
+    h(Header),
+    h("main", {}, h(Page, { key: JSON.stringify([state.ticker, state.file, state.view]), state })),
+    h("footer", {}, t("disclaimer"), " ", h("a", { href: "docs" }, "API")),
+    h(Toast),
+    h(KeyDialog),
+  ];
 }
 
-document.getElementById("language").addEventListener("click", () => {
-  const lang = root.lang === "ko" ? "en" : "ko";
-  store("language", lang);
-  history.replaceState(null, "", link({ ...current(), lang }));
-  setLanguage(lang);
-});
-document.getElementById("theme").addEventListener("click", () => {
-  store("theme", (root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark"));
-  dispatchEvent(new Event("theme"));
-});
-addEventListener("click", (event) => {
-  const address = event.target.closest?.("a[href^='?']")?.getAttribute("href");
-  if (!address || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  go(Object.fromEntries(new URLSearchParams(address)));
-  scrollTo(0, 0);
-});
-for (const name of ["popstate", "show"]) addEventListener(name, () => show());
-addEventListener("refresh", () => {
-  forgetReplies();
-  show({ anew: true });
-});
-
-setUpFiles();
-setUpSearch();
-root.dataset.theme = stored("theme", matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
-setLanguage([current().lang, stored("language"), navigator.language.slice(0, 2), "en"].find((each) => ["ko", "en"].includes(each)));
+render(h(App), document.body);

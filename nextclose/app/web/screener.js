@@ -1,71 +1,93 @@
 // A universe's forecasts side by side, to sort, filter and download.
 
-import { change } from "./address.js";
-import { get, post } from "./api.js";
-import { choice, dayOptions } from "./choice.js";
-import { h, labelled, put } from "./dom.js";
-import { csv, downloadButton } from "./download.js";
-import { growth, percent, signed, typedNumber } from "./format.js";
-import { closeCell, errorsCard, nameCell, sortable, width } from "./list.js";
-import { slot } from "./slot.js";
-import { t } from "./words.js";
+import { adjust } from "./core/address.js";
+import { useAnswer } from "./core/answer.js";
+import { get, post } from "./core/api.js";
+import { busy, h, labelled, note, useTitle } from "./core/dom.js";
+import { csv, DownloadButton } from "./core/download.js";
+import { isInSession, width } from "./core/forecasts.js";
+import { growth, percent, signed, times } from "./core/format.js";
+import { typedIn } from "./core/typed.js";
+import { t } from "./core/words.js";
+import { stocks } from "./mine/list.js";
+import { nameCell, nameOf, priceCell } from "./parts/cells.js";
+import { choice, dayOptions } from "./parts/choice.js";
+import { Field } from "./parts/field.js";
+import { leftOutCard, shortfall } from "./parts/problem.js";
+import { inOrder, SortedTable } from "./parts/table.js";
 
-const PAGE = 100;
+const MINE = "mine", FILLING_MS = 5000, FULL_MS = 300_000;
 const FILTERS = {
-  text: (row, text) => `${row.ticker} ${row.name ?? ""}`.toUpperCase().includes(text.trim().toUpperCase()),
-  least_up: (row, text) => !(row.up < typedNumber(text)),
-  most_width: (row, text) => !(row.width > typedNumber(text)),
-  least_unusual: (row, text) => !(row.unusual < typedNumber(text)),
+  text: { passes: (row, text) => `${row.ticker} ${row.name ?? ""}`.toUpperCase().includes(text.toUpperCase()) },
+  least_up: { unit: "%", passes: (row, least) => row.up >= least },
+  most_width: { unit: "%", passes: (row, most) => row.width <= most },
+  least_unusual: { unit: "×", passes: (row, least) => row.unusual >= least },
 };
 const COLUMNS = [
-  { word: "name", key: (row) => row.name ?? row.ticker, cell: nameCell },
-  { word: "close", key: (row) => row.last_close, cell: closeCell, minor: true },
+  { word: "name", key: nameOf, cell: nameCell },
+  { word: "close", key: (row) => row.last_close, cell: priceCell, minor: true },
   { word: "medianMove", key: (row) => row.move, cell: (row) => signed(row.move, 2) },
   { word: "chanceUp", key: (row) => row.up, cell: (row) => percent(row.up, 0) },
   { word: "width", key: (row) => row.width, cell: (row) => percent(row.width) },
-  { word: "unusual", key: (row) => row.unusual, cell: (row) => row.unusual !== undefined && `${row.unusual.toFixed(2)}×` },
+  { word: "unusual", key: (row) => row.unusual, cell: (row) => row.unusual !== undefined && times(row.unusual) },
 ];
 
-export function screenerPage() {
-  document.title = `${t("screener")} · nextclose`;
-  const results = slot("results"), choices = h("div.contents");
-  const filters = Object.keys(FILTERS).map((name) => h("input", {
-    id: name, size: 9, autocomplete: "off", inputmode: name !== "text" && "decimal",
-    oninput: ({ target }) => change({ [name]: target.value }, { replace: true }),
-  }));
-  let shown = PAGE;
+const awaited = (errors) => errors.filter((error) => error.retry_after);
 
-  function update(state) {
-    for (const field of filters) if (field !== document.activeElement) field.value = state[field.id] ?? "";
-    results.fill(async () => {
-      const { universes } = await get("universes"), { universe = universes[0], horizon = "10" } = state;
-      if (!universe) return h("p", {}, t("noUniverse"));
-      put(
-        choices,
-        choice("universe", "universe", [...new Set([...universes, universe])].map((each) => [each, universeName(each)]), universe),
-        choice("horizon", "daysAhead", dayOptions(), horizon),
-      );
-      const { forecasts, errors } = await post("forecasts", { tickers: [universe], horizon: Number(horizon) });
-      const rows = forecasts.map(figures).filter((row) => Object.entries(FILTERS).every(([name, passes]) => passes(row, state[name] ?? "")));
-      const list = sortable("screener", COLUMNS, rows, () => change({}));
-      const more = h("button", { id: "more", onclick: () => ((shown += PAGE), change({})) }, t("more"));
-      const head = h(
+export function ScreenerPage({ state }) {
+  useTitle(t("screener"));
+  const offered = useAnswer("universes", () => get("universes")), universes = offered.value?.universes ?? [];
+  const { universe = offered.value && (universes[0] ?? MINE), horizon = "10" } = state;
+  const tickers = universe === MINE ? stocks().map(({ ticker }) => ticker) : universe && [universe];
+  const answer = useAnswer(tickers?.length && [tickers, horizon], async () => {
+    const { forecasts, errors } = await post("forecasts", { tickers, horizon });
+    return { universe, rows: forecasts.map(figures), errors };
+  }, ({ errors }) => (awaited(errors).length ? FILLING_MS : FULL_MS));
+
+  const options = [...new Set([...universes, universe ?? MINE, MINE])].map((each) => [each, universeName(each)]);
+  const form = [choice("universe", "universe", options, universe), choice("horizon", "daysAhead", dayOptions(), horizon), Object.keys(FILTERS).map((name) => filter(name, state))];
+  const content = tickers?.length === 0 ? h("p", {}, t("noStocks")) : [shortfall(universe ? answer : offered), answer.value && results(answer.value, state)];
+  return [
+    h("h1", {}, t("screener")),
+    note(t("rankingCaution")),
+    h("section.card.row.choices", {}, form),
+    h("div.stack", { id: "results", ...busy(universe ? answer : offered) }, content),
+  ];
+}
+
+function filter(name, state) {
+  const { unit } = FILTERS[name], read = (text) => (unit && text ? typedIn(unit, text)?.toString() : text);
+  const field = { id: name, size: 9, eager: true, inputmode: unit && "decimal", value: state[name] ?? "", read, complaint: t("notANumber") };
+  return labelled(t(`filter_${name}`), h(Field, { ...field, onValue: (value) => adjust({ [name]: value }) }));
+}
+
+function results({ universe, rows: all, errors }, state) {
+  const rows = all.filter((row) => Object.entries(FILTERS).every(([name, { passes }]) => !state[name] || passes(row, state[name])));
+  const missing = awaited(errors).length, counts = { count: all.length, all: all.length + missing };
+  const download = { name: `${universe}-screener${missing ? "-partial" : ""}`, word: missing ? "downloadPartial" : "download" };
+  const failed = errors.filter(({ code }) => code !== "busy").map((problem) => ({ name: problem.values.name ?? universeName(problem.requested), problem }));
+  return [
+    missing > 0 && h("p.notice.filling", { role: "status" }, h("progress", { value: all.length / counts.all }), t(all.length ? "partial" : "nothingYet", counts)),
+    all.length > 0 && h(
+      "section.card",
+      {},
+      h(
         "div.row.spread",
         {},
-        h("p", { role: "status" }, t("stockCount", { count: rows.length, all: forecasts.length })),
-        rows.length > 0 && downloadButton(`${universe}-screener`, () => csv(list.sorted.map(exported))),
-      );
-      const card = h("section.card", {}, head, rows.length > 0 && list.table(shown), rows.length > shown && more, h("p.soft", {}, t("screenerKey")));
-      return errors.some((error) => error.retry_after) ? [errorsCard(errors), card] : [card, errorsCard(errors)];
-    });
-  }
-  const form = h("section.card.row.choices", {}, choices, filters.map((field) => labelled(t(`filter.${field.id}`), field)));
-  return { content: [h("h1", {}, t("screener")), h("p.notice", { role: "note" }, t("rankingCaution")), form, results], update };
+        h("p", { role: "status" }, t("stockCount", { count: rows.length, all: all.length })),
+        rows.length > 0 && h(DownloadButton, { ...download, text: () => csv(inOrder("screener", COLUMNS, rows).map(exported)) }),
+      ),
+      all.some(isInSession) && note(t("screenerNotLive")),
+      rows.length > 0 && h(SortedTable, { name: "screener", columns: COLUMNS, rows }),
+      h("p.soft", {}, t("screenerKey")),
+    ),
+    leftOutCard("leftOut", failed),
+  ];
 }
 
 function universeName(universe) {
-  const [name, count] = universe.split(":"), whole = name === "LOCAL" ? t("allStocks") : name;
-  return count ? t("largest", { name: whole, count }) : whole;
+  const [name, count] = universe.split(":"), whole = { LOCAL: t("allStocks"), [MINE]: t("myStocks") }[name] ?? name;
+  return count > 0 ? t("largest", { name: whole, count }) : count ? universe : whole;
 }
 
 function figures(made) {

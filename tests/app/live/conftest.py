@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import pandas as pd
@@ -18,9 +19,16 @@ expect.set_options(timeout=20_000)
 def unusual_stocks():
     split, halted = walk(days=1800, seed=5, start_price=500.0).round(), walk(seed=6).round()
     split.loc["2025-03-17":, ["Open", "High", "Low", "Close"]] /= 5
+    split.loc["2025-03-13":"2025-03-14"] = [0, 0, 0, split["Close"]["2025-03-12"], 0]
     halted.iloc[-3:] = [0, 0, 0, halted["Close"].iloc[-4], 0]
     american = {code: walk(code, seed=len(code), start_price=200.0) for code in ("AAPL", "SPY", "EWY", "IWM")}
-    return {"222220": split.round(), "333330": halted, "USD/KRW": walk("USD/KRW", start_price=1300.0), **american}
+    return {
+        "222220": split.round(),
+        "333330": halted.assign(Name="멈춤전자"),
+        "KS11": walk(seed=1, start_price=2500.0),
+        "USD/KRW": walk("USD/KRW", start_price=1300.0),
+        **american,
+    }
 
 
 @pytest.fixture(scope="package")
@@ -65,9 +73,19 @@ def visit(browser, server):
     """Opens an address. Afterwards the console must be clean, but for the refusals that the test expects."""
     contexts, complaints, refusals = [], [], []
 
-    def opened(address, key=KEY, refused=(), **options):
-        contexts.append(browser.new_context(base_url=server.url, **{"locale": "en-US"} | options))
+    def opened(address, key=KEY, refused=(), stored=None, at=None, beside=None, **options):
+        """`stored` is what the browser holds, and `at` its time. `beside` is a page to open a second tab of."""
+        origin = address.partition("/?")[0] or server.url
+        kept = [{"name": f"nextclose.{name}", "value": json.dumps(value)} for name, value in (stored or {}).items()]
+        options |= (
+            {"storage_state": {"cookies": [], "origins": [{"origin": origin, "localStorage": kept}]}} if kept else {}
+        )
+        contexts.append(
+            beside.context if beside else browser.new_context(base_url=server.url, **{"locale": "en-US"} | options)
+        )
         refusals.extend(status if isinstance(status, str) else f"status of {status}" for status in refused)
+        if at:
+            contexts[-1].clock.install(time=at)
         page = contexts[-1].new_page()
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
@@ -98,8 +116,27 @@ def drop(page, name, text):
 
 
 def settled(page):
-    expect(page.locator("[aria-busy]")).to_have_count(0)
+    expect(page.locator("main:has(*):not(:has([aria-busy]))")).to_be_attached()
     return page
+
+
+def holding(**lots):
+    """A stored list. A number is of shares, and a ticker of digits starts with an underscore."""
+    stocks = [
+        {"ticker": code.lstrip("_"), "lots": [lot if isinstance(lot, dict) else {"shares": lot}] if lot else []}
+        for code, lot in lots.items()
+    ]
+    return {"list": {"format": 2, "stocks": stocks, "edits": []}}
+
+
+def column(page, word):
+    return page.locator(f"#stocks td[data-column={word}]")
+
+
+def typed(page, label, text):
+    page.get_by_label(label, exact=True).fill(text)
+    page.keyboard.press("Enter")
+    return settled(page)
 
 
 def downloaded(page, within, name="Download CSV"):

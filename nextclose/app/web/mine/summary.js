@@ -1,0 +1,41 @@
+// The portfolio in three figures. They have their place from the first stock on, so that the first amount moves nothing.
+
+import { busy, h } from "../core/dom.js";
+import { isInSession } from "../core/forecasts.js";
+import { clockTime, moneyOf, percent, shortDay, signed, today } from "../core/format.js";
+import { t } from "../core/words.js";
+import { changeCell, nameOf } from "../parts/cells.js";
+import { isCounted } from "./list.js";
+
+/** Whether a day of the risk's is today. */
+export const isToday = ({ positions, forecasts }, { step, date }) =>
+  step === 1 && (date === today() || [...positions.keys()].some((ticker) => forecasts.has(ticker) && isInSession(forecasts.get(ticker))));
+
+export function summary(answer, list) {
+  const shown = answer.value, figures = shown?.risk ? figuresOf(shown) : [["value"], ["dayGain"], ["nextDayRisk"]];
+  const tile = ([word, figure = "–", detail]) => h("div", {}, h("small", {}, t(word)), h("strong", {}, figure), h("small", {}, detail ?? "\u00a0"));
+  return h("section.card", { id: "portfolio", ...busy(answer) }, h("div.tiles", {}, figures.map(tile)), remark(shown, list, answer.problem));
+}
+
+function figuresOf(shown) {
+  const { risk } = shown, money = moneyOf(risk), [first] = risk.risk, quoted = risk.positions.filter(({ live }) => live);
+  const counted = risk.positions.filter(({ day_gain }) => day_gain !== null), before = counted.reduce((sum, each) => sum + Math.abs(each.value - each.day_gain), 0);
+  const oldest = Math.min(...quoted.map(({ live }) => Date.parse(live.time)));
+  return [
+    ["value", money(risk.value), quoted.length ? t("quoteAt", { time: clockTime(oldest) }) : t("lastClose", { day: shortDay(risk.as_of) })],
+    [quoted.length ? "todaysGain" : "dayGain", changeCell(risk.day_gain, money.signed), before > 0 ? signed((100 * risk.day_gain) / before, 2) : undefined],
+    [isToday(shown, first) ? "todaysRisk" : "nextDayRisk", money(first.var), t("oneInTwenty", { share: percent((100 * first.var) / (risk.gross || 1)) })],
+  ];
+}
+
+function remark(shown, list, problem) {
+  const held = list.filter(({ lots }) => lots.length);
+  if (!held.length) return h("p.soft.remark", {}, t("noAmounts"));
+  const asked = new Set(shown?.asked.positions.map(({ ticker }) => ticker)), positionOf = ({ ticker }) => shown?.positions.get(ticker);
+  const missing = held.filter((stock) => !stock.lots.every(isCounted) || (asked.has(stock.ticker) && !positionOf(stock)));
+  const unquoted = held.filter((stock) => positionOf(stock) && !positionOf(stock).live && shown.forecasts.has(stock.ticker) && isInSession(shown.forecasts.get(stock.ticker)));
+  const warnings = [[missing, "notCounted"], [unquoted, "noQuoteOf"]].filter(([own]) => own.length).map(([own, word]) => t(word, { names: own.map(nameOf) }));
+  if (warnings.length) return h("p.notice.remark", { role: "note" }, warnings.join(" "));
+  const lives = shown?.risk?.positions.map(({ live }) => Boolean(live)) ?? [];
+  return h("p.soft.remark", {}, problem ? "\u00a0" : t(!lives.includes(true) ? "renews" : lives.includes(false) ? "someShut" : "allLive"));
+}
