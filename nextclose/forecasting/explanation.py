@@ -13,6 +13,7 @@ from nextclose.market.origins import Origins
 from nextclose.market.rounding import significant
 from nextclose.models.model import Model, Prediction
 from nextclose.models.network import Network
+from nextclose.words import catalogue
 
 ReasonCode = Literal[
     "recent_moves",
@@ -36,18 +37,6 @@ _INPUTS: dict[ReasonCode, tuple[str, ...]] = {
     "dividend": ("dividend.",),
 }
 _WORTH_SAYING = np.log(1.03)
-WORDS: dict[ReasonCode, str] = {
-    "recent_moves": "how it has moved lately",
-    "volume": "how much it has traded lately",
-    "shock": "a large move, halt or break",
-    "calendar": "the weekday and holidays",
-    "earnings_season": "what it did at this time of earlier quarters",
-    "dividend": "a likely dividend",
-    "overnight": "New York's night",
-    "time_left": "the part of the day that is left",
-    "day_so_far": "the day's trading so far",
-    "earnings": "the calendar of results",
-}
 
 
 @dataclass(frozen=True)
@@ -62,7 +51,7 @@ class Width:
     reasons: tuple[Reason, ...]  # the weightiest first. Their factors multiply to `vs_usual`.
 
     def __str__(self) -> str:
-        reasons = "; ".join(f"{WORDS[each.code]}, x{each.factor:.2f}" for each in self.reasons)
+        reasons = "; ".join(f"{catalogue()['reasons'][each.code][0]}, x{each.factor:.2f}" for each in self.reasons)
         return f"The next day's band is {self.vs_usual:.2f} times as wide as usual: {reasons}."
 
 

@@ -10,7 +10,7 @@ from starlette.types import Scope
 
 from nextclose.app.api.responses import JSON, conditional
 from nextclose.app.replies import encode
-from nextclose.app.words import catalogue
+from nextclose.words import catalogue
 
 WEB = Path(__file__).parent.parent / "web"
 # Python asks Windows' registry, where .js is often plain text, which no browser runs as a module.

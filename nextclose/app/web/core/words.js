@@ -1,4 +1,4 @@
-// The catalogue of nextclose/app/words. Each entry is [English, Korean].
+// The catalogue of nextclose/words. Each entry is [English, Korean].
 
 import { language } from "./looks.js";
 

@@ -11,12 +11,12 @@ import { t } from "../core/words.js";
 import { changeCell, stockLink } from "../parts/cells.js";
 import { choice } from "../parts/choice.js";
 import { Field } from "../parts/field.js";
-import { table } from "../parts/table.js";
+import { SortedTable } from "../parts/table.js";
 import { listedName } from "./list.js";
 import { quotesOf } from "./snapshot.js";
 
 const SERIES = { KS11: "kospi", KQ11: "kosdaq", "^GSPC": "sp500", "^IXIC": "nasdaq", "USD/KRW": "dollar" };
-const USUAL_MOVE = -5, LARGEST_SHOWN = 5, HOLDINGS_OFFERED = 30;
+const USUAL_MOVE = -5, HOLDINGS_OFFERED = 30;
 
 const bySize = (rows, read) => rows.toSorted((a, b) => Math.abs(read(b)) - Math.abs(read(a)));
 
@@ -49,13 +49,12 @@ export function WhatIfCard({ shown: { asked, risk } }) {
 const moveText = (move) => `${move > 0 ? "+" : ""}${exact(move)}%`;
 
 function outcome({ scenario, series, move, ...risk }, names) {
-  const money = moneyOf(risk), parts = bySize(scenario.positions, ({ median }) => median), rest = parts.splice(LARGEST_SHOWN);
-  const others = rest.length ? [{ name: t("others", { count: rest.length }), median: rest.reduce((sum, { median }) => sum + median, 0) }] : [];
+  const money = moneyOf(risk), rows = bySize(scenario.positions, ({ median }) => median).map((part) => ({ ...part, name: listedName(part.ticker) }));
   const columns = [
-    { title: t("name"), cell: ({ ticker, name }) => (ticker ? stockLink({ ticker, name: listedName(ticker) }) : name) },
-    { title: t("partOfChange"), cell: ({ median }) => changeCell(median, money.signed) },
+    { word: "name", key: ({ name }) => name, cell: stockLink },
+    { word: "partOfChange", key: ({ median }) => median, cell: ({ median }) => changeCell(median, money.signed) },
   ];
   const values = { name: names.get(series) ?? series, move: moveText(move), day: shortDay(scenario.date), low: money.signed(scenario.lo_80), high: money.signed(scenario.hi_80) };
   const change = h("p", {}, h("strong.worth", {}, changeCell(scenario.median, money.signed)), ` ${signed((100 * scenario.median) / (risk.gross || 1))}`);
-  return h("div.pair", {}, h("div", {}, change, h("p", {}, t("whatIfText", values))), table(t("whatIf"), columns, [...parts, ...others]));
+  return h("div.pair", {}, h("div", {}, change, h("p", {}, t("whatIfText", values))), h("div.parts", {}, h(SortedTable, { name: "whatIf", columns, rows })));
 }
