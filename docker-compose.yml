@@ -20,6 +20,8 @@ x-stateful: &stateful
     - data:/data
     # Your own prices, which NEXTCLOSE_SOURCE=/prices serves.
     - ${PRICES_FOLDER:-./prices}:/prices:ro
+    # A folder, so that a file which an editor replaces is still seen.
+    - ${HOLDINGS_FOLDER:-./holdings}:/holdings:ro
   environment:
     TZ: ${TZ:-Asia/Seoul}
     # A proxy on this host arrives from one of Docker's networks. Trusted, it says who each client is.
@@ -29,6 +31,10 @@ x-stateful: &stateful
     NEXTCLOSE_CORS_ORIGINS: ${NEXTCLOSE_CORS_ORIGINS:-}
     NEXTCLOSE_DATABASE_URL: ${NEXTCLOSE_DATABASE_URL:-}
     NEXTCLOSE_DOWNLOADS_PER_MINUTE: ${NEXTCLOSE_DOWNLOADS_PER_MINUTE:-}
+    NEXTCLOSE_HOLDINGS: ${NEXTCLOSE_HOLDINGS:-}
+    NEXTCLOSE_HOSTS: ${NEXTCLOSE_HOSTS:-}
+    NEXTCLOSE_LANG: ${NEXTCLOSE_LANG:-}
+    NEXTCLOSE_NOTIFY: ${NEXTCLOSE_NOTIFY:-}
     NEXTCLOSE_RUNTIME: ${NEXTCLOSE_RUNTIME:-}
     NEXTCLOSE_SOURCE: ${NEXTCLOSE_SOURCE:-}
     NEXTCLOSE_TRAIN_CRON: ${NEXTCLOSE_TRAIN_CRON:-}

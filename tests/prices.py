@@ -81,6 +81,11 @@ def walk(code="005930", days=400, end="2025-06-30", seed=0, start_price=50_000.0
     return pd.DataFrame(columns, pd.DatetimeIndex(dates, name="Date"))
 
 
+def ending_at(close, code="005930", **options):
+    frame = walk(code, **options)
+    return frame.assign(**(frame[PRICES] * close / frame["Close"].iloc[-1]).round(0 if close > 1000 else 2))
+
+
 def calmer(frame, times):
     return frame.assign(**{name: 100 * (frame[name] / frame["Close"].iloc[0]) ** times for name in PRICES})
 

@@ -1,5 +1,6 @@
 """A local proxy that plays Naver, Yahoo, Daum, Nasdaq, KRX, GitHub and Wikipedia for the real FinanceDataReader.
 
+It also plays Telegram, Slack and Discord for the real Apprise.
 It answers every host itself and forwards nothing, so no test can reach a live provider.
 """
 
@@ -26,6 +27,9 @@ HOSTS = (
     "*.finance.yahoo.com",
     "raw.githubusercontent.com",
     "en.wikipedia.org",
+    "api.telegram.org",
+    "hooks.slack.com",
+    "discord.com",
 )
 FAULTS = ("hang", "drip", "429", "503", "html", "half", "cut", "reshaped")
 NAVER_ROWS, BAR_DAYS = 3000, 7
@@ -94,6 +98,7 @@ class StandIn(ThreadingHTTPServer):
         self.quotes = {}  # by symbol: a reply's bytes, or `time`, `price` and any of the day's other figures
         self.earnings = {}  # by day: a reply's bytes, or Nasdaq's word for when, by symbol
         self.listing = []  # (code, name, board, market value)
+        self.messages = []  # (host, JSON) of those that a messenger took. `faults` may have a status by host.
         self.requests = Counter()  # by symbol
         self.routes = Counter()  # by provider
         self.delay = 0.0
@@ -319,6 +324,18 @@ class _Handler(BaseHTTPRequestHandler):
             with suppress(OSError), self.rfile, self.wfile:
                 self.handle_one_request()
         self.wfile = open(os.devnull, "wb")  # noqa: SIM115  (the base class flushes and closes it)
+
+    def do_POST(self):
+        host, sent = urlsplit(self.origin + self.path).hostname, self.rfile.read(int(self.headers["Content-Length"]))
+        status = int(self.server.faults.get(host, 200))
+        if status == 200:
+            self.server.messages.append((host, json.loads(sent)))
+        # Their refusals may quote the address, which holds the secret.
+        body = b"ok" if "slack" in host else json.dumps({"ok": status == 200, "description": self.path}).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
 
     def do_GET(self):
         server, released = self.server, self.server.released

@@ -16,21 +16,26 @@ from nextclose.forecasting.results import Forecast, table_of
 from nextclose.forecasting.table import quantile_field
 
 
-def forecast_fields(options: ForecastOptions) -> list[str]:
+def forecast_fields(options: ForecastOptions, named: bool = False) -> list[str]:
     """What is asked for comes last, so that no earlier column moves with it."""
     fields = ["ticker", "as_of", "step", "date", *FIGURES, "last_close", "model", "notices", "volatility", "overnight"]
+    fields[1:1] = ["name", "currency"] * named
     touches = dict.fromkeys(field for price in options.touch for field in _touch_fields(price))
     stops = [field for chance in options.stop_chance for field in _stop_fields(chance)]
     live = ["live_time", "live_price"] * options.may_be_live
     return [*fields, *map(quantile_field, options.quantiles), *touches, *live, *["vs_usual"] * options.explain, *stops]
 
 
-def forecast_lines(requested: Sequence[str], forecasts: Sequence[Forecast], options: ForecastOptions) -> list[bytes]:
+def forecast_lines(
+    requested: Sequence[str], forecasts: Sequence[Forecast], options: ForecastOptions, named: bool = False
+) -> list[bytes]:
     """Each forecast's rows, which stand alone. A table has no other place for a warning."""
     added = defaultdict[str, list[Any]](list)
     for each in forecasts:
         cells = {
             "ticker": inert(each.ticker),
+            "name": inert(" ".join((each.name or "").split())),
+            "currency": each.currency,
             "last_close": each.last_close,
             "model": each.model.version,
             "notices": " ".join(notice.code for notice in each.notices),
@@ -45,7 +50,7 @@ def forecast_lines(requested: Sequence[str], forecasts: Sequence[Forecast], opti
             cells |= zip(_stop_fields(stop.chance), (stop.below, stop.above), strict=True)
         for name, cell in cells.items():
             added[name].append(cell)
-    rows = table_of(forecasts, options.quantiles).with_columns(**added).only(forecast_fields(options)).cells()
+    rows = table_of(forecasts, options.quantiles).with_columns(**added).only(forecast_fields(options, named)).cells()
     return [_lines(islice(rows, options.horizon)) for _ in forecasts]
 
 
@@ -53,9 +58,11 @@ def forecast_csv(lines: Iterable[bytes], options: ForecastOptions) -> bytes:
     return b"".join([_lines([forecast_fields(options)]), *lines])
 
 
-def batch_csv(outcomes: Iterable[tuple[str, bytes | NextcloseError]], options: ForecastOptions) -> bytes:
+def batch_csv(
+    outcomes: Iterable[tuple[str, bytes | NextcloseError]], options: ForecastOptions, named: bool = False
+) -> bytes:
     """With one more column, `error`. A ticker that failed has one row."""
-    _, *others = fields = forecast_fields(options)
+    _, *others = fields = forecast_fields(options, named)
     parts = [
         _lines([[inert(text), *[None] * len(others), each.code]])
         if isinstance(each, NextcloseError)

@@ -62,7 +62,7 @@ def forecast_bodies(requested: Sequence[str], forecasts: Sequence[Forecast], opt
             "overnight": forecast.overnight,
             "live": forecast.live,
             "last_close": forecast.last_close,
-            "last_change": forecast.last_change,
+            "last_change": forecast.last_change and round(forecast.last_change, 6),
             "usual_volatility": forecast.usual_volatility,
             "forecast": rows[start : start + steps],
             "model": _model(forecast.model),

@@ -10,6 +10,7 @@ from scipy.special import chdtrc, xlogy
 from nextclose.errors import NextcloseError
 from nextclose.evaluation.significance import LEVEL
 from nextclose.market.bars import Flags, Notice
+from nextclose.words import ENGLISH, Words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,17 +50,15 @@ class RiskHistory:
             "christoffersen_p": round(christoffersen(apart), 4) if len(apart) > 1 else None,
         }
 
-    def sentences(self) -> list[str]:
-        found, span = self.summary, f"{self.horizon} day{'s' * (self.horizon > 1)}"
-        said = [
-            f"From {self.rows[0]['as_of']} to {self.rows[-1]['as_of']}, the loss over {span} passed the "
-            f"{100 * self.confidence:g}% VaR on {found['breaches']} of {found['days']} days. "
-            f"About {found['expected']:.1f} are expected."
-        ]
+    def sentences(self, say: Words = ENGLISH) -> list[str]:
+        found, span = self.summary, say("manyDays" if self.horizon > 1 else "oneDay", count=self.horizon)
+        period = {"first": self.rows[0]["as_of"], "last": self.rows[-1]["as_of"], "span": span}
+        counts = {"breaches": found["breaches"], "days": str(found["days"]), "expected": f"{found['expected']:.1f}"}
+        said = [say("varPassed", level=f"{100 * self.confidence:g}%", **period, **counts)]
         if found["christoffersen_p"] is not None:
-            how = "too often" if found["breaches"] > found["expected"] else "too seldom"
-            rate = f"That is {how} to be chance" if found["kupiec_p"] < LEVEL else "That may be chance"
-            runs = "They come in runs" if found["christoffersen_p"] < LEVEL else "They show no runs"
+            how = "tooOften" if found["breaches"] > found["expected"] else "tooSeldom"
+            rate = say(how if found["kupiec_p"] < LEVEL else "mayBeChance")
+            runs = say("inRuns" if found["christoffersen_p"] < LEVEL else "noRuns")
             said.append(
                 f"{rate} (Kupiec, p = {found['kupiec_p']:.3f}). "
                 f"{runs} (Christoffersen, p = {found['christoffersen_p']:.3f})."

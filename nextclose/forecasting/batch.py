@@ -79,7 +79,7 @@ class Batch:
     def last_changes(self) -> list[float | None]:
         """On each one's last day. None where that day's move is no return, as after a split."""
         origins = self.origins
-        changes = np.where(origins.dates == origins.days, np.expm1(origins.panel.returns[origins.rows]), 0).round(6)
+        changes = np.where(origins.dates == origins.days, np.expm1(origins.panel.returns[origins.rows]), 0).round(12)
         return [None if isnan(each) else each for each in changes.tolist()]
 
     def ticks(self, place: int) -> Ticks:

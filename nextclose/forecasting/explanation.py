@@ -13,7 +13,7 @@ from nextclose.market.origins import Origins
 from nextclose.market.rounding import significant
 from nextclose.models.model import Model, Prediction
 from nextclose.models.network import Network
-from nextclose.words import catalogue
+from nextclose.words import ENGLISH, Words
 
 ReasonCode = Literal[
     "recent_moves",
@@ -51,8 +51,11 @@ class Width:
     reasons: tuple[Reason, ...]  # the weightiest first. Their factors multiply to `vs_usual`.
 
     def __str__(self) -> str:
-        reasons = "; ".join(f"{catalogue()['reasons'][each.code][0]}, x{each.factor:.2f}" for each in self.reasons)
-        return f"The next day's band is {self.vs_usual:.2f} times as wide as usual: {reasons}."
+        return self.sentence()
+
+    def sentence(self, say: Words = ENGLISH) -> str:
+        reasons = "; ".join(f"{say.of('reasons', each.code)}, x{each.factor:.2f}" for each in self.reasons)
+        return say("widthOfBand", times=f"{self.vs_usual:.2f}", reasons=reasons)
 
 
 def widths(model: Model, origins: Origins, prediction: Prediction, usual_volatility: Floats) -> list[Width]:

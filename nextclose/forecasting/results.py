@@ -27,6 +27,7 @@ from nextclose.models.distribution import Distribution
 from nextclose.simulation.marginal import Outlook
 from nextclose.simulation.sessions import SESSION_DAYS
 from nextclose.simulation.touch import Reach, Stop, Touch
+from nextclose.words import ENGLISH, Words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -167,15 +168,14 @@ class Forecast:
 
         return plots.fans([self], axes)
 
-    @property
-    def heading(self) -> str:
+    def heading(self, say: Words = ENGLISH) -> str:
         title = " ".join(filter(None, [self.ticker, self.name, f"({self.market})"]))
         close = " ".join(filter(None, [self.shown(self.last_close), self.currency]))
-        night = self.overnight and f" Morning forecast, after {self.overnight.move:+.2%} in New York."
+        moment = say("afterNewYork", move=f"{self.overnight.move:+.2%}") if self.overnight else ""
         if quote := self.live:
-            clock = quote.time.astimezone(ZoneInfo(self.series.market.timezone))
-            night = f" At {clock:%H:%M} on {clock:%F} it stood at {self.shown(quote.price)} ({quote.change:+.2%})."
-        return f"{title} closed at {close} on {self.as_of}.{night or ''} Model: {self.model.name}."
+            clock, move = quote.time.astimezone(ZoneInfo(self.series.market.timezone)), f"{quote.change:+.2%}"
+            moment = say("stoodAt", time=f"{clock:%H:%M}", day=clock.date(), price=self.shown(quote.price), move=move)
+        return say("closedAt", title=title, close=close, day=self.as_of, moment=moment, model=self.model.name)
 
     def shown(self, price: float) -> str:
         """With as many decimals as a price of this size needs."""
@@ -188,10 +188,10 @@ class Forecast:
 
     def __repr__(self) -> str:
         table = self.to_frame()[list(ROW_FIELDS)].to_string(index=False)
-        return "\n".join([self.heading, table, *self._remarks])
+        return "\n".join([self.heading(), table, *self._remarks])
 
     def _repr_html_(self) -> str:
-        return html_of(self.heading, self.to_frame()[list(ROW_FIELDS)], self._remarks)
+        return html_of(self.heading(), self.to_frame()[list(ROW_FIELDS)], self._remarks)
 
 
 class Forecasts(Mapping[str, Forecast]):

@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from nextclose.errors import InvalidRequestError
 from nextclose.models.runtimes import Runtime
+from nextclose.words import Language, language_of
 
 
 def _split(value: object) -> object:
@@ -41,6 +42,10 @@ class Settings(BaseSettings):
     runtime: Runtime | None = None  # by default lite, except in a server
     train_cron: str = "0 3 * * sun"
     train_config: Path | None = None
+    hosts: Annotated[list[str], NoDecode, _Commas] = []  # the names under which /mcp is reached, besides this machine's
+    notify: SecretStr | None = None  # Apprise's URLs
+    holdings: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
+    lang: Annotated[Language, BeforeValidator(lambda text: language_of(text) or text)] = "en"
 
     @classmethod
     def from_environment(cls, **overrides: Any) -> "Settings":

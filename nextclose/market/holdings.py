@@ -51,6 +51,7 @@ class Holdings:
     padded: Mapping[str, int] = field(default_factory=dict)
     is_netted: bool = False  # from a history of trades
     file_name: str = ""
+    stops: tuple[float | None, ...] = ()  # of each position, where a file has them. NaN is one that is no price.
 
     def __post_init__(self) -> None:
         if not self.positions:

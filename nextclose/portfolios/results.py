@@ -15,6 +15,7 @@ from nextclose.market.bars import Floats, Notice
 from nextclose.market.rounding import significant, without_dust
 from nextclose.models.card import Card
 from nextclose.simulation.losses import Losses
+from nextclose.words import ENGLISH, Words
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,7 +40,7 @@ class Share:
             return without_dust(self.gain)
         if made.last_change is None or any(notice.code == "session_not_included" for notice in made.notices):
             return None
-        return significant(np.array(self.value * made.last_change / (1 + made.last_change))).item()
+        return significant(np.array(self.value * made.last_change / (1 + made.last_change)), 8).item()
 
 
 @dataclass(frozen=True)
@@ -167,29 +168,25 @@ class Risk:
 
         return plots.portfolio(self)
 
-    @property
-    def heading(self) -> str:
-        worth = " ".join(filter(None, [self.shown(self.value), self.currency]))
-        count = f"{len(self.shares):,} holding{'s' * (len(self.shares) > 1)}"
-        when = f"on {self.as_of}"
+    def heading(self, say: Words = ENGLISH) -> str:
+        worth, count = " ".join(filter(None, [self.shown(self.value), self.currency])), len(self.shares)
+        when = say("onDay", day=self.as_of)
         if live := self.live:
-            when = f"at their quotes, {self.shown(live.gain)} ({live.change:+.2%}) from the last closes"
-        return f"{count} worth {worth} {when}. Model: {self.model.name}."
+            when = say("atQuotes", gain=self.shown(live.gain), change=f"{live.change:+.2%}")
+        return say(
+            "holdingsWorth" if count > 1 else "holdingWorth", count=count, worth=worth, when=when, model=self.model.name
+        )
 
     def shown(self, amount: float) -> str:
         return shown(amount, self.gross)
 
-    @property
-    def what_if(self) -> list[str]:
+    def what_if(self, say: Words = ENGLISH) -> list[str]:
         """The scenario in a sentence, if there is one."""
         if not (found := self.scenario):
             return []
-        moves = " and ".join(f"{code} moves {move:+.1%}" for code, move in found.given.items())
-        low, high = self.shown(found.lo_80), self.shown(found.hi_80)
-        return [
-            f"If {moves} by {found.date}, the median change is {self.shown(found.median)}, "
-            f"and 80% lie from {low} to {high}."
-        ]
+        moves = say("and").join(say("givenMove", name=code, move=f"{move:+.1%}") for code, move in found.given.items())
+        median, low, high = map(self.shown, (found.median, found.lo_80, found.hi_80))
+        return [say("ifMoves", moves=moves, day=found.date, median=median, low=low, high=high)]
 
     def tables(self, most: int = _SHOWN) -> tuple[pd.DataFrame, pd.DataFrame]:
         """For reading: the holdings that carry the most risk, and the losses by step."""
@@ -218,13 +215,13 @@ class Risk:
     def __repr__(self) -> str:
         holdings, steps = (table.to_string(index=False) for table in self.tables())
         return "\n".join(
-            [self.heading, holdings, *(notice.message for notice in self.notices), "", steps, *self.what_if]
+            [self.heading(), holdings, *(notice.message for notice in self.notices), "", steps, *self.what_if()]
         )
 
     def _repr_html_(self) -> str:
         holdings, steps = self.tables()
-        return html_of(self.heading, holdings, [notice.message for notice in self.notices]) + html_of(
-            "", steps, self.what_if
+        return html_of(self.heading(), holdings, [notice.message for notice in self.notices]) + html_of(
+            "", steps, self.what_if()
         )
 
     def _place(self, confidence: float) -> int:

@@ -22,6 +22,7 @@ from nextclose.portfolios.results import shown
 from nextclose.portfolios.risk import Positions, holdings_of, looked_up, notices_of, portfolio_of
 from nextclose.portfolios.shared_days import answered
 from nextclose.simulation.losses import value_at_risk
+from nextclose.words import ENGLISH, Words
 
 _MOST_SHARES = 2**50
 _VOLUME_DAYS = 20
@@ -67,18 +68,17 @@ class Size:
     notices: tuple[Notice, ...]
     errors: dict[str, NextcloseError]
 
-    @property
-    def heading(self) -> str:
+    def heading(self, say: Words = ENGLISH) -> str:
         value, var, loss = (
             f"{shown(each, self.loss)} {self.currency or ''}".strip() for each in (self.value, self.var, self.loss)
         )
-        return (
-            f"With {self.shares:,} {'more ' * bool(self.var_before)}shares of {self.ticker}, worth {value}, the "
-            f"{100 * self.confidence:g}% VaR to {self.date} is {var}. The limit is {loss}."
+        figures = {"value": value, "level": f"{100 * self.confidence:g}%", "day": self.date, "var": var, "loss": loss}
+        return say(
+            "withMoreShares" if self.var_before else "withShares", count=self.shares, ticker=self.ticker, **figures
         )
 
     def __repr__(self) -> str:
-        return "\n".join([self.heading, *(each.message for each in self.notices)])
+        return "\n".join([self.heading(), *(each.message for each in self.notices)])
 
 
 def size(

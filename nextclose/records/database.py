@@ -10,7 +10,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from nextclose.errors import InvalidRequestError, SourceUnavailableError
 from nextclose.records import SQLITE_FILE
 
-REVISION = "0004"
+REVISION = "0005"
 _MIGRATION_LOCK = 7_100_001
 
 

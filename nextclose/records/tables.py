@@ -117,3 +117,16 @@ outcomes = Table(
     Column("decided_at", Moment),  # null where 0.1.0 decided it
     Index("ix_outcomes_forecast", "ticker", "as_of", "step", "id"),
 )
+
+# For each of NEXTCLOSE_NOTIFY's URLs. A row outlasts its message, so that the same is not sent again.
+messages = Table(
+    "messages",
+    metadata,
+    Column("key", Text, primary_key=True),
+    Column("recipient", Integer, primary_key=True),  # the URL's place, since the URL is a secret
+    Column("title", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("due_at", Moment),  # null once it is sent, or too late
+    Column("expires_at", Moment, nullable=False),
+)

@@ -421,5 +421,5 @@ def test_errors_and_notices_carry_their_values_and_the_page_has_words_for_each(c
     assert [code for code in codes if code not in said] == []
     script = "".join(path.read_text("utf-8") for path in (package / "app/web").rglob("*.js"))
     assert set(re.findall(r'\bt\("(\w+)"', script)) <= words["words"].keys()
-    for english, korean in words["words"].values():
+    for english, korean in (entry for part in ("words", "commands", "brief") for entry in words[part].values()):
         assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", korean)), english

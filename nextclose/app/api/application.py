@@ -14,6 +14,7 @@ from starlette.middleware.gzip import GZipMiddleware
 
 from nextclose.app import logs
 from nextclose.app.api import forecasts, lookups, operations, portfolios
+from nextclose.app.api.agent import serve_agent
 from nextclose.app.api.context import DownloadAllowance, WorkerState
 from nextclose.app.api.metrics import Metrics
 from nextclose.app.api.middleware import Guard, Observe, Shortcut
@@ -23,6 +24,7 @@ from nextclose.app.api.problems import handle_problems
 from nextclose.app.serving.backlog import Backlog
 from nextclose.app.serving.forecaster import Forecaster
 from nextclose.app.serving.orphans import end_with_parent
+from nextclose.app.serving.promotions import follow_promotions
 from nextclose.app.serving.universes import Universes
 from nextclose.app.serving.warm_up import warm_up
 from nextclose.forecasting.settings import Settings
@@ -43,8 +45,9 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         with workspace:
-            following = asyncio.create_task(context.follow_promotions())
-            yield
+            following = asyncio.create_task(follow_promotions(workspace, warm=True))
+            async with agent.run():
+                yield
             following.cancel()
             backlog.close()
             forecaster.close()
@@ -53,7 +56,14 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
         CORSMiddleware,
         allow_origins=[origin.rstrip("/") for origin in settings.cors_origins],
         allow_methods=["GET", "POST"],
-        allow_headers=["Authorization", "If-None-Match", "X-Request-ID"],
+        allow_headers=[
+            "Authorization",
+            "If-None-Match",
+            "X-Request-ID",
+            "Mcp-Protocol-Version",
+            "Mcp-Method",
+            "Mcp-Name",
+        ],
         expose_headers=["ETag", "Retry-After", "X-Request-ID"],
     )
     app = FastAPI(
@@ -75,6 +85,7 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
     app.state.context = context
     for module in (forecasts, portfolios, lookups, operations):
         app.include_router(module.router)
+    agent = serve_agent(app, context)
     handle_problems(app)
     serve_pages(app)
     complete_document(app.openapi(), needs_key=bool(settings.api_keys))

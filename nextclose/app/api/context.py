@@ -1,7 +1,5 @@
 """What the routes of one worker share."""
 
-import asyncio
-import logging
 import math
 import time
 from dataclasses import dataclass
@@ -17,12 +15,9 @@ from nextclose.app.api.metrics import Metrics
 from nextclose.app.serving.backlog import Backlog
 from nextclose.app.serving.forecaster import Forecaster
 from nextclose.app.serving.universes import Universes
-from nextclose.errors import BusyError, NextcloseError
+from nextclose.errors import BusyError
 from nextclose.forecasting.workspace import Workspace
 from nextclose.sources.source import Permit
-
-_FOLLOW_SECONDS = 1.0
-_log = logging.getLogger(__name__)
 
 
 class DownloadAllowance:
@@ -53,18 +48,6 @@ class WorkerState:
     def permit(self, request: Request) -> Permit:
         caller = request.scope.get("nextclose.key") or (request.client.host if request.client else "")
         return partial(self.allowance.take, caller)
-
-    async def follow_promotions(self) -> None:
-        last_failure = ""
-        while True:
-            await asyncio.sleep(_FOLLOW_SECONDS)
-            try:
-                await asyncio.to_thread(self.workspace.follow_promotions, warm=True)
-                last_failure = ""
-            except NextcloseError as refusal:
-                if refusal.detail != last_failure:
-                    _log.error("Promotions cannot be read, so the serving model stays. %s", refusal)
-                last_failure = refusal.detail
 
 
 async def _context(request: Request) -> WorkerState:

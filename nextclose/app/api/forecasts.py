@@ -1,6 +1,7 @@
 """The routes that forecast."""
 
 import asyncio
+from codecs import BOM_UTF8
 from functools import partial
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from pydantic import BaseModel
 
 from nextclose.app import csv_replies, replies
 from nextclose.app.api import inputs, schemas
-from nextclose.app.api.context import ContextDep
+from nextclose.app.api.context import ContextDep, WorkerState
 from nextclose.app.api.problems import problems
 from nextclose.app.api.responses import CSV_RESPONSES, JSON, conditional, forecast_response
 from nextclose.errors import (
@@ -49,6 +50,7 @@ _OF_ANY_PRICES = (
     BusyError,
     RequestTimeoutError,
 )
+_OF_A_BATCH = problems(UnknownModelError, LookAheadError, BusyError, RequestTimeoutError)
 OF_A_TICKER = problems(UnknownTickerError, SourceUnavailableError, *_OF_ANY_PRICES)
 
 
@@ -75,14 +77,33 @@ async def get_forecast(
     return forecast_response(reply, asked, request.headers.get("if-none-match", ""), context.workspace.clock())
 
 
-@router.post(
-    "/v1/forecasts",
-    response_model=schemas.Forecasts,
-    responses=problems(UnknownModelError, LookAheadError, BusyError, RequestTimeoutError) | {200: CSV_RESPONSES[200]},
-)
+@router.post("/v1/forecasts", response_model=schemas.Forecasts, responses=_OF_A_BATCH | {200: CSV_RESPONSES[200]})
 async def create_forecasts(asked: inputs.ForecastsRequest, request: Request, context: ContextDep) -> Response:
     """Forecast many tickers and universes. One that fails or is not ready in time is listed under `errors`."""
     refuse_a_query(request, asked)
+    outcomes = await _batch(asked, request, context, asked.format or "json")
+    if asked.format == "csv":
+        return Response(csv_replies.batch_csv(outcomes, asked.options), media_type="text/csv")
+    return Response(replies.batch_body(outcomes), media_type=JSON)
+
+
+@router.get("/v1/forecasts", response_model=schemas.Forecasts, responses=_OF_A_BATCH | CSV_RESPONSES)
+async def get_forecasts(
+    asked: Annotated[inputs.ForecastsQuery, Query()], request: Request, context: ContextDep
+) -> Response:
+    """The same, for a spreadsheet. Its CSV has names, and the byte-order mark by which Excel knows UTF-8."""
+    outcomes = await _batch(asked, request, context, "sheet" if asked.format == "csv" else "json")
+    held = request.headers.get("if-none-match", ""), 0
+    if asked.format == "json":
+        return conditional(replies.batch_body(outcomes), JSON, *held)
+    response = conditional(BOM_UTF8 + csv_replies.batch_csv(outcomes, asked.options, named=True), "text/csv", *held)
+    response.headers["Content-Disposition"] = 'attachment; filename="forecasts.csv"'
+    return response
+
+
+async def _batch(
+    asked: inputs.ForecastsRequest | inputs.ForecastsQuery, request: Request, context: WorkerState, form: str
+) -> list[tuple[str, bytes | NextcloseError]]:
     options, permit, seconds = asked.options, context.permit(request), context.workspace.settings.wait_seconds
     tickers, universes, unlisted = await context.universes.expand(asked.tickers, options.as_of, permit, seconds)
     if len(tickers) > inputs.MAX_TICKERS or len(tickers) * len(options.quantiles) > _MOST_QUANTILES:
@@ -104,17 +125,13 @@ async def create_forecasts(asked: inputs.ForecastsRequest, request: Request, con
         len(asked.tickers) - len(universes),
     )
     rationed = context.backlog.rationed(permit, universes, options.as_of, named)
-    made = dict(
-        zip(in_order, await context.forecaster.many(in_order, options, rationed, asked.format or "json"), strict=True)
-    )
+    made = dict(zip(in_order, await context.forecaster.many(in_order, options, rationed, form), strict=True))
     bodies = (each if isinstance(each, NextcloseError) else each.body for each in map(made.__getitem__, tickers))
     outcomes = [*zip(tickers, bodies, strict=True), *unlisted.items()]
     for _, outcome in outcomes:
         if isinstance(outcome, NextcloseError):
             context.metrics.refused_in_batch(outcome.code)
-    if asked.format == "csv":
-        return Response(csv_replies.batch_csv(outcomes, options), media_type="text/csv")
-    return Response(replies.batch_body(outcomes), media_type=JSON)
+    return outcomes
 
 
 @router.get("/v1/forecast/history", response_model=schemas.PastForecasts, responses=OF_A_TICKER | CSV_RESPONSES)

@@ -249,6 +249,16 @@ class ForecastsRequest(SuppliedByTicker, _Options):
     format: Format | None = None
 
 
+class ForecastsQuery(_Options):
+    tickers: Annotated[
+        list[Annotated[str, AfterValidator(str.strip)]],
+        Field(min_length=1, max_length=MAX_TICKERS, examples=[["SAMPLE:SP500", "SAMPLE:NASDAQ"]]),
+        Field(description="Tickers, or universes as KOSPI:50. Repeat it or use commas."),
+        BeforeValidator(as_a_list),
+    ]
+    format: Format = "json"
+
+
 class FileRequest(_Options):
     file: UploadFile
     market: MarketName = None

@@ -25,8 +25,7 @@ from nextclose.models.card import Card
 from nextclose.operations.status import market_statuses
 from nextclose.operations.track_record import recorded
 from nextclose.records.track_record import ROW_FIELDS
-from nextclose.sources.search import may_be_a_name, search
-from nextclose.sources.waiting import wait_for
+from nextclose.sources.search import awaited_search
 
 router = APIRouter(tags=["lookups"])
 _OF_A_SOURCE = UnknownTickerError, UnreadableFileError, BusyError, SourceUnavailableError
@@ -62,10 +61,8 @@ async def search_tickers(
     limit: Annotated[int, Query(ge=1, le=100)] = 20,
 ) -> schemas.Matches:
     """Search codes and names as people type them, best match first."""
-    source = context.workspace.source
-    if (loading := await asyncio.to_thread(source.listing_under_way)) and may_be_a_name(q, source.markets):
-        await wait_for([loading], context.workspace.settings.wait_seconds)
-    return schemas.Matches.model_validate(await asyncio.to_thread(search, source, q, limit), from_attributes=True)
+    found = await awaited_search(context.workspace.source, q, limit, context.workspace.settings.wait_seconds)
+    return schemas.Matches.model_validate(found, from_attributes=True)
 
 
 @router.get("/v1/universes", responses=problems())

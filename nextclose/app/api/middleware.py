@@ -86,7 +86,7 @@ class Guard:
             return await self.app(scope, receive, send)
         try:
             path = scope["path"].removeprefix(scope.get("root_path", ""))
-            if self.keys and path.startswith("/v1"):
+            if self.keys and path.startswith(("/v1", "/mcp")):
                 send = _checked_each_time(send)
                 scope["nextclose.key"] = self._key_of(scope)
             if scope["method"] == "GET":

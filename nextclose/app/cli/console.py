@@ -1,5 +1,6 @@
 """What the commands share: options, the workspace, progress on standard error and tables on standard output."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
@@ -18,6 +19,7 @@ from nextclose.bands import MAX_HORIZON
 from nextclose.errors import InvalidRequestError, NextcloseError
 from nextclose.progress import Progress as Report
 from nextclose.progress import is_a_milestone
+from nextclose.words import Words, language_of
 
 if TYPE_CHECKING:
     from nextclose.forecasting.workspace import Workspace
@@ -88,6 +90,15 @@ def open_workspace() -> "Workspace":
     return Workspace(Settings.from_environment())
 
 
+def words() -> Words:
+    """In the language of NEXTCLOSE_LANG. It is not read through the settings, whose own faults are told in it too."""
+    return Words(language_of(os.environ.get("NEXTCLOSE_LANG", "")) or "en")
+
+
+def explained(refusal: NextcloseError) -> str:
+    return words().problem(refusal.code, refusal.detail, refusal.values)
+
+
 def print_csv(content: bytes) -> None:
     sys.stdout.write(content.decode().replace("\r\n", "\n"))
 
@@ -97,12 +108,13 @@ def warn(message: str) -> None:
 
 
 def warn_refused(text: str, refusal: NextcloseError) -> None:
-    warn(f"{refusal.code}: {refusal}" if text in refusal.detail else f"{refusal.code}: {text[:80]}: {refusal}")
+    cause = explained(refusal)
+    warn(f"{refusal.code}: {cause}" if text in cause else f"{refusal.code}: {text[:80]}: {cause}")
 
 
 def warn_of(notices: Iterable["Notice"], errors: Mapping[str, NextcloseError]) -> None:
     for notice in notices:
-        warn(f"{notice.message} ({notice.code})")
+        warn(f"{words().notice(notice)} ({notice.code})")
     for text, refusal in errors.items():
         warn_refused(text, refusal)
 
@@ -154,7 +166,8 @@ def print_table(rows: Iterable[Mapping[Any, Any]], columns: Sequence[str] | None
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for name in names:
         table.add_column(
-            name, justify="left" if isinstance(rows[0][name], str) and not rows[0][name][:1].isdigit() else "right"
+            words().of("columns", name) or name,
+            justify="left" if isinstance(rows[0][name], str) and not rows[0][name][:1].isdigit() else "right",
         )
     for row in rows:
         table.add_row(*(_cell(row[name], decimals) for name in names))

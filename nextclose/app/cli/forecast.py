@@ -78,14 +78,15 @@ def forecast(
         if output is Format.table:
             _print(each, options)
         for notice in each.notices:
-            console.warn(f"{each.ticker}: {notice.message} ({notice.code})")
+            console.warn(f"{each.ticker}: {console.words().notice(notice)} ({notice.code})")
     for text, refusal in made.errors.items():
         console.warn_refused(text, refusal)
     return int(bool(made.errors))
 
 
 def _print(made: "Forecast", options: "ForecastOptions") -> None:
-    print(made.heading)
+    say, day = console.words(), made.dates[-1]
+    print(made.heading(say))
     console.print_table(
         {
             "step": row["step"],
@@ -101,16 +102,11 @@ def _print(made: "Forecast", options: "ForecastOptions") -> None:
         for row in made.rows(options.quantiles)
     )
     for touch in made.touch(options.touch) if options.touch else ():
-        print(
-            f"Chance of reaching {made.shown(touch.price)} by {made.dates[-1]}: "
-            f"{touch.prob_close:.1%} at a close, {touch.prob_intraday:.1%} during a day."
-            + " It has been there today already."
-            * bool(touch.reached_today)
-        )
+        chances = {"close": f"{touch.prob_close:.1%}", "intraday": f"{touch.prob_intraday:.1%}"}
+        said = say("chanceOfReaching", price=made.shown(touch.price), day=day, **chances)
+        print(said + say("beenThere") * bool(touch.reached_today))
     for stop in made.stops(options.stop_chance) if options.stop_chance else ():
-        print(
-            f"With a chance of {100 * stop.chance:g}% each, by {made.dates[-1]} a low reaches {made.shown(stop.below)} "
-            f"and a high reaches {made.shown(stop.above)}."
-        )
+        below, above = made.shown(stop.below), made.shown(stop.above)
+        print(say("stopsWith", chance=f"{100 * stop.chance:g}%", day=day, below=below, above=above))
     if made.width:
-        print(made.width)
+        print(made.width.sentence(say))

@@ -5,7 +5,22 @@ import sys
 
 import typer
 
-from nextclose.app.cli import backtest, backup, doctor, fetch, forecast, history, models, risk, schedule, serve, train
+from nextclose.app.cli import (
+    agent,
+    backtest,
+    backup,
+    brief,
+    console,
+    doctor,
+    fetch,
+    forecast,
+    history,
+    models,
+    risk,
+    schedule,
+    serve,
+    train,
+)
 from nextclose.errors import NextcloseError
 from nextclose.models.runtimes.process import claim_process
 
@@ -14,10 +29,11 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-_ANSWERS = forecast.forecast, history.history, risk.risk, risk.size, risk.risk_history, risk.covariance
+_ANSWERS = forecast.forecast, history.history, risk.risk, risk.size, risk.risk_history, risk.covariance, brief.brief
 _MODELS = train.train, backtest.backtest, backtest.score
 for command in (
     serve.serve,
+    agent.mcp,
     *_ANSWERS,
     fetch.fetch,
     *_MODELS,
@@ -39,7 +55,7 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         return int(app(arguments or sys.argv[1:] or ["--help"], prog_name="nextclose", standalone_mode=False) or 0)
     except NextcloseError as refusal:
-        message = f"{refusal.code}: {refusal}"
+        message = f"{refusal.code}: {console.explained(refusal)}"
     except typer.TyperException as error:
         message = f"invalid_request: {error.format_message()}"
     except ModuleNotFoundError as error:

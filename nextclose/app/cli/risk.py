@@ -50,7 +50,7 @@ def risk(
         measured.plot().savefig(plot, dpi=130)
     holdings, steps = measured.tables(len(measured.shares))
     if output is Format.table:
-        print(measured.heading, end="\n\n")
+        print(measured.heading(console.words()), end="\n\n")
         console.print_table(holdings.to_dict("records"))
         print(flush=True)
     console.warn_of(measured.notices if output is not Format.json else (), measured.errors)
@@ -60,7 +60,7 @@ def risk(
         console.print_csv(csv_replies.as_csv(measured.rows()))
     else:
         console.print_table(steps.to_dict("records"))
-    for sentence in measured.what_if if output is not Format.json else ():
+    for sentence in measured.what_if(console.words()) if output is not Format.json else ():
         (print if output is Format.table else console.warn)(sentence)
     return 0
 
@@ -102,7 +102,7 @@ def size(
         fields = "ticker", "shares", "value", "var", "currency", "as_of", "date"
         console.print_csv(csv_replies.as_csv([{field: getattr(found, field) for field in fields}]))
     else:
-        print(replies.size_body(found).decode() if output is Format.json else found.heading)
+        print(replies.size_body(found).decode() if output is Format.json else found.heading(console.words()))
     console.warn_of(found.notices if output is not Format.json else (), found.errors)
 
 
@@ -137,7 +137,7 @@ def risk_history(
     elif output is Format.csv:
         console.print_csv(csv_replies.as_csv(found.rows))
     else:
-        print(*found.sentences(), sep="\n")
+        print(*found.sentences(console.words()), sep="\n")
         if breaches := [row for row in found.rows if row["breach"]]:
             console.print_table(breaches, ["as_of", "date", "value", "var", "loss"])
     console.warn_of(found.notices if output is not Format.json else (), found.errors)

@@ -1,5 +1,6 @@
 """`nextclose schedule`"""
 
+import threading
 from typing import Annotated
 
 import typer
@@ -13,8 +14,9 @@ def schedule(
         bool, typer.Option("--check", help="Exit non-zero if no run succeeded in two days, or prices are old.")
     ] = False,
 ) -> int:
-    """Record the watchlist's forecasts after each close, and train and judge challengers."""
+    """Record the watchlist's forecasts after each close, train and judge challengers, and send briefs."""
     from nextclose.app import logs
+    from nextclose.app.brief.courier import Courier
     from nextclose.operations.schedule import Schedule, check_health
 
     with console.open_workspace() as workspace:
@@ -22,7 +24,13 @@ def schedule(
             print(check_health(workspace))
             return 0
         logs.configure()
+        jobs, courier = Schedule(workspace), Courier(workspace) if workspace.settings.notify else None
         if once:
-            return int(bool(Schedule(workspace).once()))
-        Schedule(workspace).forever()
+            failures = jobs.once()
+            if courier:
+                courier.tick()
+            return int(bool(failures))
+        if courier:
+            threading.Thread(target=courier.forever, name="courier", daemon=True).start()
+        jobs.forever()
     return 0

@@ -37,7 +37,11 @@ Outcome = TypeVar("Outcome")
 # From jobs, what was known for each, and their forecasts. It runs on the batch's thread.
 Finish = Callable[[Sequence["_Job"], Sequence[Asked], Sequence[Forecast]], Iterable[Outcome]]
 
-_WRITERS = {"json": replies.forecast_bodies, "csv": csv_replies.forecast_lines}
+_WRITERS: dict[str, Callable[..., list[bytes]]] = {
+    "json": replies.forecast_bodies,
+    "csv": csv_replies.forecast_lines,
+    "sheet": partial(csv_replies.forecast_lines, named=True),
+}
 
 _REPLY_BYTES_KEPT = 26_000_000  # about 12,000 replies of ten steps
 _BATCH = 128  # about 20 ms of work, which is how long a whole-market request can hold up a single one

@@ -104,6 +104,7 @@ def _holdings(found: list[Columns], others: list[str], name: str, currency: str 
         {line.ticker: line.row.line for line in padded},
         is_netted,
         name,
+        () if is_netted else tuple(line.stop for line in held),
     )
 
 

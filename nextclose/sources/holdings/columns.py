@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, product
+from math import nan
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ _OF_TRADES = re.compile(r"(?i)proceeds|\bt\. ?price|trade price|principal|net am
 _A_UNIT = re.compile(
     r"(?i)단위|単位|单位|\bunits?\b|\bin \W?\w* ?(thousand|million|billion)|\(\W?\w{0,3} ?(000s?|m|mn|k)\)"
 )
+_NO_PRICE = re.compile(r"(?i)%|percent|pct|amount|[률율폭]|금액")
 _A_CURRENCY = re.compile(r"(?i)단위|単位|单位|통화|currency|\bin \W?[A-Z]{0,3}\b|\(")
 
 
@@ -70,6 +72,21 @@ class Columns:
 
     def figures(self, *roles: str) -> list[Figures]:
         return [self._figures[place] for role in roles for place in self.places.get(role, ())]
+
+    @cached_property
+    def stops(self) -> list[float | None]:
+        """Each row's, and NaN for one that is no price. That fails no reading, since only alerts need them."""
+        places = self.places.get("Stop", [])
+        if not places:
+            return [None] * len(self.section.rows)
+        place = next((each for each in places if not _NO_PRICE.search(self.section.headings[each])), places[0])
+        prices = np.full(len(self.section.rows), np.nan)
+        with suppress(UnreadableFileError):
+            prices = prices if _NO_PRICE.search(self.section.headings[place]) else self._parsed([place])[place].values
+        return [
+            (price if price > 0 and "%" not in cell else nan) if cell and price != 0 else None
+            for cell, price in zip(self.cells(place), prices.tolist(), strict=True)
+        ]
 
     @cached_property
     def noted_currency(self) -> str | None:
@@ -149,8 +166,8 @@ class Columns:
 
     def _unit(self, place: int) -> float:
         """The heading's, or else the one that a title or a footnote gives for shares or for money."""
-        role = next((role for role in _FIGURES if place in self.places.get(role, ())), "Shares")
-        if role in ("Price", "Rate"):
+        role = next((role for role in (*_FIGURES, "Stop") if place in self.places.get(role, ())), "Shares")
+        if role in ("Price", "Rate", "Stop"):
             return 1.0
         if (unit := words.unit_in(self.section.headings[place])) > 1:
             return unit

@@ -25,6 +25,7 @@ class Line:
     shares: float  # NaN where it has none
     price: float
     value: float
+    stop: float | None
     title: str = ""  # of the part of the table that it is in
     kind: str = "holding"  # or "coin", "total", "title", or "left out"
     action: str | None = None
@@ -103,7 +104,7 @@ def _read(columns: Columns) -> Iterator[Line]:
         if not codes and (is_beside_a_name or (columns.is_indian and re.fullmatch(r"[A-Z&-]+", label))):
             code = label
         shares, price, value = (_at(each, place) for each in (columns.shares, columns.price, columns.value))
-        yield Line(row, place, code, name or label, isin, shares, abs(price) or nan, value)
+        yield Line(row, place, code, name or label, isin, shares, abs(price) or nan, value, columns.stops[place])
 
 
 def _at(figures: Figures | None, place: int) -> float:

@@ -19,13 +19,14 @@ _NEVER = (
 _OF_NUMBERS = _patterns(
     ("Contract", r"strike|행사가|\bmult(iplier)?\b|승수|contract size"),
     ("Exit", r"\bexit|(sale|sell|sold) price|매도 ?(단가|가)$|청산"),
+    ("Stop", r"\bstop(s|loss)?\b|^sl\b|손절|스[탑톱]|逆指値|止[损損]"),
     ("Rate", r"\bfx\b|exchange rate|환율|為替|汇率|wechselkurs"),
     (
         "Other",
         rf"{_NEVER}|gain|loss|\bp ?[/&n]? ?l\b|profit|\bcha?n?ge?\b|return|yield|alloc|\bfees?\b|commis|\btax(es)?\b|"
-        r"\bdiv|income|accru|limit|avail|pledg|prior|prev|outstanding|target|stop|52|volume|\bcap\b|lot size|\bface\b|"
+        r"\bdiv|income|accru|limit|avail|pledg|prior|prev|outstanding|target|52|volume|\bcap\b|lot size|\bface\b|"
         r"begin|start|opening|\border|unfilled|remaining|\bpar\b|settled|long term|gewinn|anteil in|"
-        r"손익|수익|등락|대비|전일|금일|당일|가능|수수료|세금|배당|대출|융자|담보|목표|손절|시가총액|거래량|상장|발행|"
+        r"손익|수익|등락|대비|전일|금일|당일|가능|수수료|세금|배당|대출|융자|담보|목표|시가총액|거래량|상장|발행|"
         r"액면|주문|미체결|기초|전월|전기|損益|盈亏|可用|注文",
     ),
     ("Short", r"short|숏|공매도|대주|대차|매도 ?수량|(sell|sold) ?(qty|quantity|shares)"),

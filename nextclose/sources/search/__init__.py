@@ -1,5 +1,6 @@
 """Finding a ticker from what people type."""
 
+import asyncio
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from nextclose.market.tickers import normalise, split_market, symbol
 from nextclose.sources.search import hangul
 from nextclose.sources.search.names import FOREIGN, Name, names_of
 from nextclose.sources.source import Listed, Source
+from nextclose.sources.waiting import wait_for
 
 _ASIDES = re.compile(
     r"(?<=\S)( ?(주가|주식|시세|차트|전망|현재가|종가|보통주)| (STOCK|SHARES?|PRICE)| ?\([0-9]{6}\))+$"
@@ -61,6 +63,13 @@ def search(source: Source, query: str, limit: int) -> Found:
     ranked = sorted(places, key=lambda each: (places[each], -(entries[each].size or sizes.get(each, 0))))
     has_listing = any(entry.name and entry.ticker.isdigit() for entry in listed)
     return Found([entries[each] for each in ranked[:limit]], sure, None if best == Fit.EXACT else unlisted, has_listing)
+
+
+async def awaited_search(source: Source, query: str, limit: int, wait_seconds: float) -> Found:
+    """Off the event loop. A name waits for a listing that is on its way, and a code does not."""
+    if (loading := await asyncio.to_thread(source.listing_under_way)) and may_be_a_name(query, source.markets):
+        await wait_for([loading], wait_seconds)
+    return await asyncio.to_thread(search, source, query, limit)
 
 
 def may_be_a_name(query: str, markets: Markets) -> bool:

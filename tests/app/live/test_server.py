@@ -114,6 +114,7 @@ def test_operation_ids_are_stable(server):
             "list_universes",
             "get_forecast",
             "create_forecasts",
+            "get_forecasts",
             "create_file_forecast",
             "get_prices",
             "search_tickers",

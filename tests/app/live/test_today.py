@@ -15,7 +15,7 @@ from nextclose.forecasting.settings import Settings
 from nextclose.forecasting.workspace import Workspace
 from nextclose.sources.providers.pool import Limits
 from tests.app.live.conftest import column, holding, settled, typed
-from tests.prices import Clock, walk
+from tests.prices import Clock, ending_at
 from tests.servers import eventually, free_port
 
 pytestmark = pytest.mark.xdist_group("server")
@@ -25,11 +25,6 @@ SLEEP = """hidden => {
     Object.defineProperty(document, "hidden", {value: hidden, configurable: true});
     document.dispatchEvent(new Event("visibilitychange", {bubbles: true}));
 }"""
-
-
-def ending_at(close, code=KT, **options):
-    frame = walk(code, **options)
-    return frame.assign(**(frame.iloc[:, :4] * close / frame["Close"].iloc[-1]).round())
 
 
 @pytest.fixture(scope="module")

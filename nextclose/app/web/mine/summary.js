@@ -8,8 +8,8 @@ import { changeCell, nameOf } from "../parts/cells.js";
 import { isCounted } from "./list.js";
 
 /** Whether a day of the risk's is today. */
-export const isToday = ({ positions, forecasts }, { step, date }) =>
-  step === 1 && (date === today() || [...positions.keys()].some((ticker) => forecasts.has(ticker) && isInSession(forecasts.get(ticker))));
+export const isToday = ({ forecasts }, { date }) =>
+  date === today() || [...forecasts.values()].some((made) => isInSession(made) && made.forecast[0].date === date);
 
 export function summary(answer, list) {
   const shown = answer.value, figures = shown?.risk ? figuresOf(shown) : [["value"], ["dayGain"], ["nextDayRisk"]];

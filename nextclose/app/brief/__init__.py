@@ -1,0 +1,1 @@
+"""The brief and the alerts, and sending them."""
