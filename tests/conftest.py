@@ -1,3 +1,4 @@
+import gc
 import os
 import uuid
 from contextlib import ExitStack
@@ -20,6 +21,7 @@ from tests.prices import Clock, long_table, walked
 from tests.standin import StandIn
 from tests.stored import copy_model
 
+gc.set_threshold(50_000)  # as in the commands' own processes
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

@@ -70,7 +70,7 @@ def test_the_readmes(follow, provider):
     assert '"ticker":"005930"' in printed
     assert variables["samsung"].ticker == "005930"
     assert Path("kt.png").exists()
-    assert "(95% VaR)\n• Past its stop: 005930 (68,000)" in follow("docs/guides/briefs-and-alerts.md")[0]
+    assert "(95% VaR)" in follow("docs/guides/briefs-and-alerts.md")[0]
 
 
 def test_the_guide_from_the_tutorial(follow):

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from nextclose.errors import InvalidRequestError, NextcloseError
 from nextclose.forecasting.workspace import Workspace
-from nextclose.models.runtimes.process import own_environment
+from nextclose.models.runtimes.process import claim_process, own_environment
 from nextclose.progress import Progress, silent
 
 Result = TypeVar("Result")
@@ -45,6 +45,7 @@ def isolated(workspace: Workspace, use: Callable[..., Result], *arguments: Any, 
 
 
 def _serve() -> None:
+    claim_process()
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not get among the replies
     settings, starter, now, use, arguments = pickle.load(sys.stdin.buffer)

@@ -184,19 +184,8 @@ def test_kept_pieces_are_of_this_code_alone(tmp_path):
 
 
 def test_dask_gives_the_local_results_though_a_worker_is_killed(cli, home, tiny, source, tiny_config, tmp_path):
-    command = [
-        "backtest",
-        "--model",
-        "mine",
-        "--arch",
-        "linear",
-        "--config",
-        tiny_config,
-        "--from",
-        "2025-01-02",
-        "--refit-every",
-        40,
-    ]
+    options = "--model mine --arch linear --from 2025-01-02 --refit-every 40 --seeds 1"
+    command = ["backtest", *options.split(), "--config", tiny_config]
     for place in (home, tmp_path / "other"):
         copy_model(tiny, place, "mine")
     cli(*command, "--report", tmp_path / "local", source=source)

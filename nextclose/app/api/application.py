@@ -29,6 +29,7 @@ from nextclose.app.serving.universes import Universes
 from nextclose.app.serving.warm_up import warm_up
 from nextclose.forecasting.settings import Settings
 from nextclose.forecasting.workspace import Workspace
+from nextclose.models.runtimes.process import claim_process
 
 
 def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
@@ -94,6 +95,7 @@ def create_app(workspace: Workspace, metrics: Metrics) -> FastAPI:
 
 def worker() -> FastAPI:
     """The entry point of each of uvicorn's workers."""
+    claim_process()
     end_with_parent()  # or it would hold the port after its supervisor is killed
     logs.configure()
     metrics = Metrics()

@@ -4,10 +4,12 @@ FinanceDataReader sets no timeouts, so only a process that can be killed bounds 
 """
 
 import faulthandler
+import gc
 import json
 import os
 import sys
 from collections.abc import Callable, Mapping
+from types import SimpleNamespace
 from typing import Any
 from urllib.error import HTTPError, URLError
 
@@ -34,6 +36,19 @@ def _answer(routes: Mapping[str, Callable[..., direct.Answer]], request: dict[st
         return {"failure": str(error) if isinstance(error, direct.BadReplyError) else "a reply that cannot be read"}
 
 
+def _library_routes() -> dict[str, Callable[..., direct.Answer]]:
+    """A user waits for this import. Without charts, Arrow, BLAS threads and collections it takes half the time."""
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    unused: dict[str, Any] = {"FinanceDataReader.chart": SimpleNamespace(plot=None), "pyarrow": None}
+    sys.modules.update(unused)
+    gc.disable()
+    from nextclose.sources.providers import through_fdr
+
+    gc.freeze()
+    gc.enable()
+    return through_fdr.routes()
+
+
 def main(provider: str) -> None:
     routes: dict[str, Callable[..., direct.Answer]] = {
         "daum": direct.daum,
@@ -42,10 +57,8 @@ def main(provider: str) -> None:
         "yahoo-quotes": direct.yahoo_quote,
         "nasdaq": direct.nasdaq_earnings,
     }
-    if provider not in routes:  # the direct routes are spared its second and its 100 MB
-        from nextclose.sources.providers import through_fdr
-
-        routes = through_fdr.routes()
+    if provider not in routes:  # the direct routes are spared its time and memory
+        routes = _library_routes()
     answers = sys.stdout
     print("{}", flush=True)  # started
     with open(os.devnull, "w", encoding="utf-8") as sys.stdout:  # the library prints its complaints

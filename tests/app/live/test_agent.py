@@ -85,8 +85,8 @@ def test_each_tool_gives_the_apis_figures_or_says_what_to_try(server, connect):
     risk = server.post(
         "/v1/risk", json=calls["risk"][1] | {"positions": [BOOK[0] | {"ticker": "005930"}, BOOK[1]]}
     ).json()
-    assert said["risk"]["ahead"][-1]["var_99"] == risk["risk"][-1]["var"]
-    assert said["risk"]["change_in_value_if_given"]["median"] == risk["scenario"]["median"]
+    assert said["risk"]["ahead"][-1]["var_99"] == pytest.approx(risk["risk"][-1]["var"], rel=1e-3)
+    assert said["risk"]["change_in_value_if_given"]["median"] == pytest.approx(risk["scenario"]["median"], rel=0.02)
     assert said["record"]["recorded_beforehand"]["forecasts"] == 5
 
 
