@@ -16,7 +16,11 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from sqlalchemy import func, select
 
-from benchmarks import harness
+from benchmarks import alerting, harness
+from nextclose.app.brief.courier import Courier
+from nextclose.forecasting.settings import Settings
+from nextclose.forecasting.workspace import Workspace
+from nextclose.market.clock import utc_now
 from nextclose.models import bundle
 from nextclose.models.registry import Registry
 from nextclose.operations import gate
@@ -36,7 +40,8 @@ def main(scratch, home):
     provider.listing = [(code, f"Stock {code}", "KOSPI", 1) for code in provider.prices] + [("AAPL", "Apple", "US", 1)]
     provider.prices["AAPL"] = provider.prices["000010"]
     os.environ |= provider.environment
-    once, settings = [NEXTCLOSE, "schedule", "--once"], environment(home=home, watchlist=",".join(WATCHED))
+    once, alerts = [NEXTCLOSE, "schedule", "--once"], alerting.open_market(provider, scratch)
+    settings = environment(home=home, watchlist=",".join(WATCHED), **alerts)
     database, chance, rows = Database(None, home), random.Random(0), []
 
     def start_afresh():
@@ -100,6 +105,28 @@ def main(scratch, home):
             (home / "filler").unlink()
             succeed("the next run")
     harness.show(rows)
+    assert list(alerting.alerts_received(provider).values()) == [1] * alerting.MESSAGES
+    killed_while_sending(provider, scratch / "sending", alerts, chance)
+
+
+def killed_while_sending(provider, home, alerts, chance):
+    """A message may come twice only if its sender died between the messenger's taking it and the note of that."""
+    provider.messages.clear()
+    kills = 0
+    while kills < 5 and len(provider.messages) < alerting.MESSAGES - kills - 1:
+        before = len(provider.messages)
+        with running([NEXTCLOSE, "schedule"], environment(home=home, watchlist=alerting.COINS[0], **alerts)) as process:
+            while len(provider.messages) == before:
+                time.sleep(0.002)
+            time.sleep(0.05 * chance.random())
+            process.kill()
+        kills += 1
+    with Workspace(Settings(home=home, **alerts), lambda: utc_now() + timedelta(minutes=5)) as workspace:
+        Courier(workspace).tick()
+    received = alerting.alerts_received(provider)
+    assert len(received) == alerting.MESSAGES
+    assert received.total() <= alerting.MESSAGES + kills
+    print(f"Killed {kills} times while sending: no alert was lost, and {received.total() - len(received)} came twice.")
 
 
 if __name__ == "__main__":

@@ -3,20 +3,22 @@
 import json
 import os
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
 import psutil
 
-from benchmarks import harness
+from benchmarks import alerting, harness
 from nextclose.forecasting.settings import Settings
 from nextclose.forecasting.workspace import Workspace
 from nextclose.market.overnight import FUNDS
 from nextclose.operations.recording import refresh
 from tests.prices import market_of, walk
-from tests.servers import NEXTCLOSE, environment, eventually, serving
+from tests.servers import NEXTCLOSE, environment, eventually, running, serving
 from tests.standin import StandIn
 from tests.stored import NEWEST_STARTER, copy_model
 
@@ -69,6 +71,21 @@ def main(home):
         assert replies([second], "/v1/track-record") == before[1]
         assert {provider.requests[code] for code in stocks} == {3}, provider.requests  # one a provider
         print("With one replica killed, the other gives the same forecasts, model and track record.")
+        alerts(provider, home, settings, second)
+
+
+def alerts(provider, home, settings, client):
+    variables = environment(**settings, **alerting.open_market(provider, home), watchlist=alerting.COINS[0])
+    with ExitStack() as stack:
+        for _ in range(3):
+            stack.enter_context(running([NEXTCLOSE, "schedule"], variables))
+        assert eventually(
+            lambda: client.get("/v1/forecast", params={"ticker": alerting.COINS[0], "live": True}).json()["live"]
+        )
+        eventually(lambda: len(alerting.alerts_received(provider)) == alerting.MESSAGES)
+        time.sleep(70)  # for each to look again
+    assert set(alerting.alerts_received(provider).values()) == {1}
+    print(f"Three schedules sent each of {alerting.MESSAGES} alerts once.")
 
 
 if __name__ == "__main__":

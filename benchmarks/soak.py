@@ -1,4 +1,4 @@
-"""Twenty minutes of mixed requests and promotions on the whole market, then an overload."""
+"""Twenty minutes of mixed requests, promotions and alerts, then an overload. Run it while Seoul trades."""
 
 import os
 import random
@@ -12,29 +12,43 @@ from pathlib import Path
 import httpx
 import pandas as pd
 
-from benchmarks import harness, load
+from benchmarks import alerting, harness, load
 from nextclose.market.clock import utc_now
 from nextclose.records import decisions
 from nextclose.records.database import Database
 from tests.prices import walk
-from tests.servers import serving
+from tests.servers import NEXTCLOSE, environment, running, serving
 from tests.standin import StandIn
 from tests.stored import NEWEST_STARTER, copy_model
 
 
 def main(scratch, minutes):
-    os.environ |= StandIn(scratch).environment
+    os.environ |= (provider := StandIn(scratch)).environment
     load.fill_cache(scratch)
     chance, upload, database = random.Random(0), walk().to_csv(), Database(None, scratch)
-    with serving(home=scratch) as client:
+    closes = pd.read_parquet(load.MARKET).groupby("Ticker", observed=True)["Close"].last()
+    settings = environment(home=scratch, watchlist="005930", **alerting.open_market(provider, scratch, closes))
+    with serving(home=scratch) as client, running([NEXTCLOSE, "schedule"], settings) as schedule:
         _, tickers = load.whole_market(client, list(pd.read_parquet(load.MARKET)["Ticker"].unique()))
         day = client.get(f"/v1/prices?ticker={tickers[0]}&days=30").json()["prices"][0]["date"]
 
         def get(path, **more):
             return client.get(path, params={"ticker": chance.choice(tickers), **more})
 
+        def live():
+            reply = get("/v1/forecast", live=True, explain=True, ticks=True, stop_chance=0.1)
+            statuses["from a quote"] += bool(reply.json().get("live"))
+            return reply
+
+        def assistant():
+            call = {"name": "forecast", "arguments": {"ticker": chance.choice(tickers)}}
+            body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+            return client.post("/mcp", json=body, headers={"Accept": "application/json, text/event-stream"})
+
         mix = {
-            lambda: get("/v1/forecast", horizon=chance.randint(1, 10)): 70,
+            lambda: get("/v1/forecast", horizon=chance.randint(1, 10)): 50,
+            live: 15,
+            assistant: 5,
             lambda: get("/v1/forecast", as_of=day, format="csv"): 8,
             lambda: get("/v1/forecast", model="garch"): 1,
             lambda: get("/v1/prices", days=250): 8,
@@ -65,8 +79,9 @@ def main(scratch, minutes):
                 statuses[chance.choices(list(mix), list(mix.values()))[0]().status_code] += 1
                 time.sleep(0.04)
             assert client.get("/readyz").json()["model"] == version
-            memory[minute] = round(load.megabytes(client.process)[0])
-        print(f"Statuses: {dict(statuses)}. MB by minute: {list(memory.values())}.")
+            memory[minute] = [round(load.megabytes(each)[0]) for each in (client.process, schedule)]
+        print(f"Statuses: {dict(statuses)}. MB of the server and the schedule, by minute: {list(memory.values())}.")
+        assert list(alerting.alerts_received(provider).values()) == [1] * alerting.MESSAGES
 
         def flood(horizon):
             with httpx.Client(base_url=client.base_url, timeout=120, trust_env=False) as own:

@@ -1,4 +1,8 @@
-"""Features of many series in one flat array, from which windows are gathered by index."""
+"""Features of many series in one flat array, from which windows are gathered by index.
+
+No input depends on the price's level, which in an adjusted history tells of splits to come. None reads another series:
+the index and VIX help only in 2020 to 2022, and lose in calm years.
+"""
 
 from dataclasses import dataclass, field, replace
 from typing import Any

@@ -58,7 +58,7 @@ NoticeCode = Literal[
 
 @dataclass(frozen=True)
 class Notice:
-    """Something that the reader of a forecast should know. docs/data.md lists the codes."""
+    """Something that the reader of a forecast should know. docs/forecasts.md lists the codes."""
 
     code: NoticeCode
     message: str

@@ -2,7 +2,7 @@
 
 Two habits are regular enough: KRX stocks at the year's end, and US bond and cash funds at each month's start.
 A habit is read from the real dividends where the source has them, and otherwise from the prices' falls.
-The constants were fitted on the years before 2023, and docs/accuracy.md says how well they hold.
+The constants were fitted on the years before 2023. benchmarks/dividends.py counts the false alarms.
 """
 
 from dataclasses import dataclass

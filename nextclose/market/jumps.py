@@ -1,7 +1,7 @@
 """What a large move was: trade, a split, or a false row. All the evidence on it is weighed here.
 
 A move is taken as real unless the evidence says otherwise, because a real move widens the bands.
-docs/data.md gives the rules, and how often they err on real prices.
+benchmarks/splits.py measures how often the rules err on real prices.
 """
 
 from bisect import bisect

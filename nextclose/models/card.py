@@ -10,7 +10,7 @@ from nextclose.features.prices import ScaleRule
 from nextclose.models.config import Config
 
 FORMAT = 2
-TAIL_FREEDOM = 4.0  # docs/accuracy.md says how it was chosen
+TAIL_FREEDOM = 4.0  # makes the 1% quantiles as right as the network's own, on 2017 to 2019 (benchmarks/tails.py)
 Kind = Literal["network", "classic", "baseline"]
 
 

@@ -1,4 +1,8 @@
-"""The settings of one training run. docs/models.md explains each."""
+"""The settings of one training run. docs/models.md explains each.
+
+The defaults were chosen on 2017 to 2022. Larger networks, longer training, dropout, separately trained ensembles and a
+blend with `har` did no better there. benchmarks/folds.py measures single ingredients.
+"""
 
 import tomllib
 from collections.abc import Mapping

@@ -1,4 +1,8 @@
-"""Whether a challenger may replace the champion. docs/operations.md gives the limits' error rates."""
+"""Whether a challenger may replace the champion.
+
+A wider margin lets worse models through, and a longer wait keeps a service on an old one for half a year.
+benchmarks/gate.py measures both.
+"""
 
 import zlib
 from dataclasses import dataclass

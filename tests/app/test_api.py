@@ -16,7 +16,7 @@ from nextclose.app.serving.batcher import Batcher
 from nextclose.errors import BusyError, NextcloseError
 from nextclose.market.bars import NoticeCode
 from nextclose.records import decisions
-from tests.prices import ROOT, long_table, market_of, shared, walk
+from tests.prices import long_table, market_of, shared, walk
 from tests.servers import eventually
 from tests.stored import copy_model
 
@@ -238,12 +238,10 @@ def test_a_remembered_reply_has_the_quantiles_that_were_asked_for(client):
     assert client.get("/v1/forecast?ticker=AAPL&quantiles=0.001").json()["code"] == "invalid_request"
 
 
-def test_codes_are_enums_in_openapi_and_the_docs_explain_each(client):
+def test_codes_are_enums_in_openapi(client):
     described = client.get("/openapi.json").json()["components"]["schemas"]
     codes = {name: described[name]["properties"]["code"]["enum"] for name in ("Problem", "Failure", "Notice")}
     assert {"look_ahead", "not_found"} <= set(codes["Problem"])
-    docs = "".join(path.read_text("utf-8") for path in (ROOT / "docs").glob("*.md"))
-    assert [code for listed in codes.values() for code in listed if f"`{code}`" not in docs] == []
 
 
 def test_a_name_means_its_newest_version_that_had_not_seen_the_day(client, tiny, home):

@@ -24,7 +24,7 @@ from nextclose.forecasting.workspace import Workspace
 from nextclose.records.database import DatabaseUnavailableError
 from nextclose.sources.source import Permit, always
 
-_TOOLS = "search", "forecast", "stop", "size", "risk", "record"
+TOOLS = "search", "forecast", "stop", "size", "risk", "record"
 _READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=True)
 _ADVICE = {"unknown_ticker": "Try the search tool.", "not_trading": "An earlier as_of gives a past forecast."}
 _permit = ContextVar[Permit]("permit", default=always)
@@ -40,14 +40,14 @@ class Agent(MCPServer[None]):
             "nextclose", instructions=instructions, version=version("nextclose"), log_level=None, subscriptions=False
         )
         self._permit_of, self._tools = permit_of, Tools(workspace, forecaster, _permit.get)
-        for name in _TOOLS:
+        for name in TOOLS:
             self.add_tool(_answering(getattr(self._tools, name)), annotations=_READ_ONLY, structured_output=False)
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
         # Ignored, a misspelt `as_of` would give today's forecast for a past day's.
-        known = list(signature(getattr(self._tools, name)).parameters) if name in _TOOLS else arguments
+        known = list(signature(getattr(self._tools, name)).parameters) if name in TOOLS else arguments
         if unknown := [each for each in arguments if each not in known]:
             raise ToolError(f"{unknown[0][:40]!r} is not an argument of {name}: use {', '.join(known)}.")
         if self._permit_of and context and (request := context.request_context.request):
