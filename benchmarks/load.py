@@ -17,7 +17,7 @@ from nextclose.market.calendars import Markets
 from nextclose.market.clock import utc_now
 from nextclose.market.overnight import FUNDS
 from nextclose.market.tickers import parse
-from nextclose.sources.providers.cache import PriceCache, Provenance
+from nextclose.sources.providers.cache import Metadata, PriceCache
 from tests.servers import environment, eventually, free_port, running
 
 MARKET = harness.SHARED / "data/krx_market.parquet"
@@ -92,5 +92,5 @@ def fill_cache(home):
         dates = np.busday_offset(
             market.last_final_day(now), np.arange(1 - mirrored.shape[1], 1), busdaycal=market.calendar
         )
-        provenance = Provenance(fetched_at=now, complete_to=market.last_final_day(now), source="yahoo")
-        cache.write(Bars(bars.ticker, dates, mirrored), provenance)
+        metadata = Metadata(fetched_at=now, complete_to=market.last_final_day(now), source="yahoo")
+        cache.write(Bars(bars.ticker, dates, mirrored), metadata)

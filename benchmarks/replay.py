@@ -20,7 +20,7 @@ from nextclose.forecasting.workspace import Workspace
 from nextclose.models import bundle
 from nextclose.operations.schedule import Schedule
 from nextclose.records import decisions
-from nextclose.records.track_record import Selection, TrackRecord
+from nextclose.records.track_record import RowFilter, TrackRecord
 from tests.stored import copy_model
 
 WATCHED = 12
@@ -80,7 +80,7 @@ def main(name, scratch):
 
 
 def _compare_with_a_backtest(record, watched, versions):
-    rows = pd.DataFrame(record.rows(Selection(), 0, 1_000_000)[0])
+    rows = pd.DataFrame(record.rows(RowFilter(), 0, 1_000_000)[0])
     rows = rows[(rows["status"] == "settled").groupby([rows["ticker"], rows["as_of"]]).transform("sum") == 10]
     scores = [
         Scores.of(bundle.load(versions[version]), harness.listed_origins(watched, made), harness.STEPS)

@@ -17,7 +17,7 @@ from nextclose.forecasting.workspace import Workspace
 from nextclose.market.bars import COLUMNS
 from nextclose.market.tickers import parse
 from nextclose.operations.schedule import Schedule, check_health
-from nextclose.records.track_record import Selection, TrackRecord
+from nextclose.records.track_record import RowFilter, TrackRecord
 from nextclose.sources.providers.pool import Limits
 from tests.prices import MARKETS, Clock
 from tests.standin import StandIn
@@ -93,7 +93,7 @@ def main(scratch):
             counts["failed runs"] += len(schedule.tick())
             if not any("yahoo" in SPELLS[start] and 0 <= (now - pd.Timestamp(start)).days < 14 for start in SPELLS):
                 check_health(workspace)  # the US stocks have no other provider
-        rows = pd.DataFrame(record.with_superseded(record.rows(Selection(), 0, 1_000_000)[0]))
+        rows = pd.DataFrame(record.with_superseded(record.rows(RowFilter(), 0, 1_000_000)[0]))
         for code, frame in provider.prices.items():
             cached = workspace.source.get(code, whole=True).bars
             np.testing.assert_allclose(cached.close, frame["Close"][: str(cached.last_day)], atol=1.01)

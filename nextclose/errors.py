@@ -6,6 +6,13 @@ from typing import Any, ClassVar, Self, TypeVar
 
 Outcome = TypeVar("Outcome")
 
+_NAMED = 10
+
+
+def listed(names: Sequence[str]) -> str:
+    """For a message, which names only so many."""
+    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
+
 
 class NextcloseError(Exception):
     """A failure whose message names the cause and what to do about it."""

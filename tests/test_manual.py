@@ -156,7 +156,7 @@ def test_every_command_option_setting_and_benchmark_that_is_named_exists():
         words, command = line.split(), root
         while words and hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
-        assert {word for word in words if word[:2] == "--"} <= {
+        assert {word for word in words if word[:2] == "--"} - {"--help"} <= {
             name for each in command.params for name in each.opts
         }, line
     settings = {name.lower() for name in re.findall(r"NEXTCLOSE_([A-Z_]+)", text)}

@@ -93,8 +93,8 @@ def fingerprint(panel: Panel) -> str:
     digest, said = hashlib.sha256(), panel.announcements
     for values in (panel.offsets, panel.dates, panel.values, panel.returns, said.offsets, said.dates, said.values):
         digest.update(values.tobytes())
-    for ticker, covariates in zip(panel.tickers, panel.covariates, strict=True):
-        digest.update(f"{ticker.code} {ticker.market} {ticker.daily_limits}".encode())
-        for column, extra in covariates.items():
+    for ticker, covariates, paid in zip(panel.tickers, panel.covariates, panel.dividends, strict=True):
+        digest.update(f"{ticker.code} {ticker.id!r} {ticker.market} {ticker.daily_limits}".encode())
+        for column, extra in [*covariates.items(), *([("dividends", paid)] if paid else ())]:
             digest.update(column.encode() + extra.dates.tobytes() + extra.values.tobytes())
     return digest.hexdigest()

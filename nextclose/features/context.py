@@ -9,11 +9,9 @@ from nextclose.bands import MAX_HORIZON
 from nextclose.features.rolling import averages, highest, trailing_mean
 from nextclose.market.bars import Floats, Ints
 from nextclose.market.calendars import Days
-from nextclose.market.origins import Origins
+from nextclose.market.origins import MEMORY, Origins
 from nextclose.market.panel import Panel
 from nextclose.market.stack import ranges
-
-MEMORY = 550  # no input reads a row further back than this
 
 Group = dict[str, Floats]  # inputs by name
 

@@ -127,7 +127,7 @@ class _Inputs:
             **{name: self.sized(size) for name, size in sizes.items()},
             **self.averaged("unchanged", 1 - np.sign(moves.size), "mid"),
             "volume_trend": self.volumes[1] - self.volumes[2],
-            "krx_stock": 1.0 * context.origins.panel.has_daily_limit[context.origins.series],
+            "krx_stock": 1.0 * context.origins.panel.is_krx_stock[context.origins.series],
             "skew": np.arcsinh(cubes / (self.variances[0] + 1e-8) ** 1.5),
         }
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 
-from nextclose.errors import NextcloseError, UnknownTickerError
+from nextclose.errors import InvalidRequestError, NextcloseError, UnknownTickerError
 from nextclose.forecasting.forecast import Answer, forecast_selection, versions_for
 from nextclose.forecasting.options import ForecastOptions
 from nextclose.forecasting.selection import Data, Selection, select
@@ -25,6 +25,8 @@ class Lookup:
         market: str | None,
         columns: tuple[str, ...],
     ) -> None:
+        if market and prices is None:
+            raise InvalidRequestError("market describes your own prices: a ticker has its own market.")
         self._workspace, self._source = workspace, workspace.source.with_columns(columns)
         self.own = {} if prices is None else dict(select(workspace, prices, as_of, market, columns).load(None))
         self._by_spelling = _by_spelling(self.own)

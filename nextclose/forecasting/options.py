@@ -85,7 +85,7 @@ def key_of(text: object) -> str:
 
 
 def _announcements(given: Any) -> list[Announcement]:
-    listed = _numbers(given)
+    listed = _as_list(given)
     if len(listed) > MOST_ANNOUNCEMENTS:
         raise InvalidRequestError(f"Give at most {MOST_ANNOUNCEMENTS} earnings days of a ticker.")
     for each in listed:
@@ -141,7 +141,7 @@ class RiskOptions:
         skip_errors: bool,
         moves: Mapping[str, Target] | None = None,
     ) -> "RiskOptions":
-        levels = _numbers(confidence)
+        levels = _as_list(confidence)
         if not 1 <= len(levels) <= MOST_CONFIDENCES:
             raise InvalidRequestError(f"Give from 1 to {MOST_CONFIDENCES} levels of confidence.")
         return cls(
@@ -165,14 +165,14 @@ def checked_horizon(horizon: int) -> int:
 
 
 def checked_levels(levels: float | Iterable[float]) -> tuple[float, ...]:
-    if len(listed := _numbers(levels)) > MOST_LEVELS:
+    if len(listed := _as_list(levels)) > MOST_LEVELS:
         raise InvalidRequestError(f"Ask for at most {MOST_LEVELS} quantiles.")
     return _between(listed, LOWEST_LEVEL, "quantile")
 
 
 def checked_prices(prices: Target | Iterable[Target]) -> tuple[Target, ...]:
     """A percentage stays one, in one spelling, since each series has its own price for it."""
-    if len(listed := _numbers(prices)) > MOST_TOUCHES:
+    if len(listed := _as_list(prices)) > MOST_TOUCHES:
         raise InvalidRequestError(f"Ask for at most {MOST_TOUCHES} prices to touch.")
     found: list[Target] = []
     for price in listed:
@@ -199,7 +199,7 @@ def price_of(target: Target, now: float) -> float:
 
 
 def checked_chances(chances: float | Iterable[float]) -> tuple[float, ...]:
-    if len(listed := _numbers(chances)) > MOST_STOPS:
+    if len(listed := _as_list(chances)) > MOST_STOPS:
         raise InvalidRequestError(f"Ask for at most {MOST_STOPS} stops.")
     return _between(listed, LOWEST_CHANCE, "chance", HIGHEST_CHANCE)
 
@@ -225,7 +225,7 @@ def is_a_number(given: Any) -> bool:
     return isinstance(given, Real) and not isinstance(given, bool) and abs(float(given)) < np.inf
 
 
-def _numbers(given: Any) -> list[Any]:
+def _as_list(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 

@@ -197,13 +197,15 @@ class Forecast:
 class Forecasts(Mapping[str, Forecast]):
     """Forecasts by ticker, in the order asked for. What could not be forecast is in `errors`."""
 
-    def __init__(self, outcomes: Mapping[str, Forecast | NextcloseError]) -> None:
-        self.outcomes = dict(outcomes)  # by the words that asked for each
-        self.errors = {text: each for text, each in outcomes.items() if isinstance(each, NextcloseError)}
+    def __init__(self, answers: Mapping[str, Forecast | NextcloseError]) -> None:
+        self.answers = dict(answers)  # by the words that asked for each
+        self.errors = {text: each for text, each in answers.items() if isinstance(each, NextcloseError)}
         self._forecasts: dict[str, Forecast] = {}
-        for text, each in outcomes.items():
-            if isinstance(each, Forecast):
-                self._forecasts[text if each.ticker in self._forecasts else each.ticker] = each
+        made = {text: each for text, each in answers.items() if isinstance(each, Forecast)}
+        for text, each in made.items():
+            # A file of 005930 leaves that key to the source's own 005930.
+            is_taken = each.ticker in self._forecasts or made.get(each.ticker, each).data != each.data
+            self._forecasts[text if is_taken else each.ticker] = each
 
     @cached_property
     def _by_code(self) -> dict[str, Forecast]:
@@ -217,7 +219,7 @@ class Forecasts(Mapping[str, Forecast]):
     def __getitem__(self, ticker: str) -> Forecast:
         """By its code, or as it was asked for."""
         text = str(ticker)
-        found = self._forecasts.get(text) or self.outcomes.get(text) or self._by_code.get(normalise(text))
+        found = self._forecasts.get(text) or self.answers.get(text) or self._by_code.get(normalise(text))
         if not isinstance(found, Forecast):
             raise KeyError(f"{ticker}: {found}" if found else ticker)
         return found

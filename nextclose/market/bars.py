@@ -89,7 +89,7 @@ class Bars:
     # For rows from a file: why a day's close could not be read, and where the last row stands.
     faults: Mapping[date, str] = field(default_factory=dict)
     last_line: tuple[date, str] | None = None
-    extras: Mapping[str, Extra] = field(default_factory=dict)  # those that a model has asked for
+    covariates: Mapping[str, Extra] = field(default_factory=dict)  # those that a model has asked for
     dividends: Extra | None = None  # the drop in the log price on each ex-dividend day, where the source knows them
     # For each announcement, the first close that it may move: 1 if it surely does, and NaN if the next one may instead.
     earnings: Extra | None = None
@@ -101,7 +101,7 @@ class Bars:
         """A slice shares the values; a mask copies them."""
         values = self.values[:, rows] if isinstance(rows, slice) else self.values.compress(rows, axis=1)
         changes = None if self.changes is None else self.changes[rows]
-        facts = self.faults, self.last_line, self.extras, self.dividends, self.earnings
+        facts = self.faults, self.last_line, self.covariates, self.dividends, self.earnings
         return Bars(self.ticker, self.dates[rows], values, changes, *facts)
 
     @property

@@ -62,7 +62,7 @@ class Cleaned:
 def clean(series: Sequence[Bars]) -> Cleaned:
     given, tickers = Stack.of(series), [bars.ticker for bars in series]
     calendars = Calendars.of([ticker.market for ticker in tickers])
-    has_limit = np.array([ticker.has_daily_limit for ticker in tickers], bool)
+    has_limit = np.array([ticker.is_krx_stock for ticker in tickers], bool)
     is_possible = calendars.repeat(given.lengths).ask(_may_trade, given.dates)
     found = _judge_rows(given.offsets, given.values, is_possible, has_limit)
 
@@ -71,7 +71,7 @@ def clean(series: Sequence[Bars]) -> Cleaned:
         rows = np.flatnonzero(found == TRADED)
         kept = Stack(rows.searchsorted(given.offsets), given.dates.take(rows), _believed(given.values, rows))
         facts = (
-            [bars.extras for bars in series],
+            [bars.covariates for bars in series],
             [bars.dividends for bars in series],
             [bars.earnings for bars in series],
         )

@@ -15,7 +15,7 @@ from nextclose.market.dividends import Dividends, likely_dividends
 from nextclose.market.panel import Panel
 
 _ROWS_AN_ORIGIN = 8  # an origin costs as much work as so many rows of its past
-_ROWS_REMEMBERED = 550
+MEMORY = 550  # no input reads a row further back than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ class Origins:
 
     def in_parts(self, rows: int) -> Iterator["Origins"]:
         """Runs that each take about the work of so many rows, to bound memory."""
-        unread = np.minimum(np.diff(self.rows, prepend=0), np.minimum(self.rows - self.floors, _ROWS_REMEMBERED))
+        unread = np.minimum(np.diff(self.rows, prepend=0), np.minimum(self.rows - self.floors, MEMORY))
         return self._split_by((unread + _ROWS_AN_ORIGIN).cumsum() // rows)
 
     def alone(self, last: int | None = None) -> "Origins":

@@ -53,7 +53,7 @@ class Panel(Stack):
         return np.array([ticker.is_stock for ticker in self.tickers], bool)
 
     @property
-    def has_daily_limit(self) -> Flags:
+    def is_krx_stock(self) -> Flags:
         return self.is_stock & self.calendars.are("KRX")
 
     @cached_property

@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from nextclose.market.bars import Bars, Notice
-from nextclose.market.currencies import with_real_closes
 from nextclose.market.earnings import Announcement, reaction_days
+from nextclose.market.fx_closes import with_real_closes
 
 
 @dataclass(frozen=True)

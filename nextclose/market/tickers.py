@@ -68,13 +68,13 @@ class Ticker:
         return self.code if self.own_id is None else self.own_id
 
     @property
-    def has_daily_limit(self) -> bool:
+    def is_krx_stock(self) -> bool:
         return self.is_stock and self.market.name == "KRX"
 
     @cached_property
     def daily_limits(self) -> tuple[float, float]:
         """The share by which the price may move in a day, before WIDER_LIMITS_FROM and since. NaN for no limit."""
-        if not self.has_daily_limit:
+        if not self.is_krx_stock:
             return nan, nan
         # A leveraged fund must say so in its name.
         leveraged = _LEVERAGE.search(self.name or "")

@@ -22,7 +22,7 @@ class Ticks:
 
     @classmethod
     def of(cls, ticker: Ticker, day: date, last_closes: Floats) -> "Ticks":
-        if not ticker.has_daily_limit:
+        if not ticker.is_krx_stock:
             return _BY_MARKET.get(ticker.market.name, cls()) if ticker.is_stock else cls()
         of_stocks = _KRX_BEFORE if day < _KRX_CHANGED else _KRX
         # A stock's ticks are a fund's too, so they serve wherever the closes leave a doubt.

@@ -58,11 +58,11 @@ class Config(BaseModel):
     @model_validator(mode="after")
     def _columns_make_sense(self) -> Self:
         if len(set(map(column_key, self.columns))) < len(self.columns):
-            raise ValueError("name each column once, as past or as known")
+            raise InvalidRequestError("Name each column once, as past or as known.")
         if prices := [column for column in self.known if roles([column]).keys() - {"Date"}]:
-            raise ValueError(f"{prices[0]} is not known ahead of its day")
+            raise InvalidRequestError(f"{prices[0]} is not known ahead of its day.")
         if self.known and self.is_for_one_ticker:
-            raise ValueError("the classic recipe reads only the window's own days, so give its columns as past")
+            raise InvalidRequestError("The classic recipe reads only the window's own days: give its columns as past.")
         return self
 
     @property

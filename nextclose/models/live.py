@@ -79,7 +79,7 @@ def inputs_of(knots: Floats, origins: Origins, today: Today, has_news: Floats) -
         2 * (first[:, -2] + first[:, 1] - 2 * first[:, MEDIAN]) / unit,
         (first[:, -1] - first[:, 0]) / unit - 4,
         np.log(unit / 0.02),
-        panel.has_daily_limit[origins.series],
+        panel.is_krx_stock[origins.series],
         origins.calendars.are("KRX"),
         origins.calendars.are("FX", "CRYPTO"),
         np.isfinite(usual_gap),

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from sqlalchemy import URL
 
-from nextclose.errors import InvalidRequestError, NextcloseError
+from nextclose.errors import InvalidRequestError, NextcloseError, listed
 from nextclose.forecasting.workspace import Workspace
 from nextclose.models import bundle
 from nextclose.records import SQLITE_FILE, decisions
@@ -21,7 +21,6 @@ from nextclose.storage import atomically, remove
 
 _KEPT = ("models/*/[0-9]*", "prices/*.parquet", "listings/*.json", "earnings/*.json")
 _CONTENTS = "contents.txt"  # shows what a copy of the backup has lost. Older backups have none.
-_NAMED = 10
 
 
 def back_up(workspace: Workspace, folder: Path) -> str:
@@ -36,7 +35,7 @@ def back_up(workspace: Workspace, folder: Path) -> str:
             rows = copy_rows(workspace.database, copy)
         names = [name for name in sorted(_names_in(home)) if _copy(home / name, folder / name)]
         (folder / _CONTENTS).write_text("".join(f"{name}\n" for name in names), "utf-8")
-    held = f"{folder} holds {rows:,} rows and {len(names):,} models and price files."
+    held = f"{folder} holds {rows:,} rows and {len(names):,} models and data files."
     if faults := _faults(workspace, folder, names):
         raise InvalidRequestError(f"The home {home} is not whole. {_listed(faults)} {held}")
     return held + _lost_promotions(workspace)
@@ -64,7 +63,7 @@ def restore(workspace: Workspace, folder: Path, skip_damaged: bool = False) -> s
         with closing(Database(None, Path(scratch))) as saved:
             _take_in(workspace, folder, whole := names - set(faults))
             rows = copy_rows(saved, workspace.database)
-    done = f"{rows:,} rows and {len(whole):,} models and price files are restored.{_lost_promotions(workspace)}"
+    done = f"{rows:,} rows and {len(whole):,} models and data files are restored.{_lost_promotions(workspace)}"
     return f"{done} {_listed(faults)}" if faults else done
 
 
@@ -139,5 +138,4 @@ def _copy(path: Path, copy: Path) -> bool:
 
 
 def _listed(faults: Sequence[str]) -> str:
-    more = f" and {len(faults) - _NAMED} more" if len(faults) > _NAMED else ""
-    return f"Missing or damaged: {', '.join(faults[:_NAMED])}{more}."
+    return f"Missing or damaged: {listed(faults)}."

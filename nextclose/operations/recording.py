@@ -27,7 +27,7 @@ from nextclose.market.rounding import significant
 from nextclose.models.baselines import BASELINES
 from nextclose.models.model import predict
 from nextclose.operations.settlement import ANCHOR_DAYS, changed_outcomes
-from nextclose.records.track_record import Origin, TrackRecord
+from nextclose.records.track_record import RecordedForecast, TrackRecord
 from nextclose.sources import bulk
 from nextclose.sources.waiting import waited_for
 
@@ -129,7 +129,7 @@ def _judge(record: TrackRecord, panel: Panel, series: int, prices: Prices, now: 
     return len(changed)
 
 
-def _garch_rows(recorded: Sequence[Origin], origins: Origins) -> Iterator[dict[str, Any]]:
+def _garch_rows(recorded: Sequence[RecordedForecast], origins: Origins) -> Iterator[dict[str, Any]]:
     """From the prices up to each origin, in the units of its last close."""
     garch = predict(BASELINES["garch"], origins, max(max(each.outcomes) for each in recorded))
     for origin, quantiles in zip(recorded, garch.quantiles(LEVELS), strict=True):

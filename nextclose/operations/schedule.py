@@ -12,13 +12,11 @@ from functools import partial
 from nextclose import storage
 from nextclose.errors import InvalidRequestError, NextcloseError
 from nextclose.forecasting.workspace import Workspace
-from nextclose.operations import challengers as promotion
-from nextclose.operations import cron, gate, recording
+from nextclose.operations import challengers, cron, gate, recording
 from nextclose.operations.status import market_statuses, next_change
 from nextclose.records import runs
 from nextclose.records.runs import Report
 
-HEALTHY_WITHIN = timedelta(days=2)
 _RETRY_AFTER = timedelta(minutes=30)
 _LONGEST_WAIT = timedelta(days=1)  # so that a long holiday does not look like a dead schedule
 _NEVER = datetime(2000, 1, 1, tzinfo=UTC)
@@ -32,8 +30,8 @@ class Schedule:
         self._next_refresh = _NEVER
         self._jobs: dict[str, Callable[[], Report]] = {
             "forecasts": self._forecasts,
-            "gate": partial(promotion.judge_challengers, workspace, rules),
-            "training": partial(promotion.train_challenger, workspace, rules),
+            "gate": partial(challengers.judge_challengers, workspace, rules),
+            "training": partial(challengers.train_challenger, workspace, rules),
         }
 
     def once(self) -> list[str]:
@@ -59,7 +57,7 @@ class Schedule:
             time.sleep(60)
 
     def _run(self, names: list[str]) -> list[str]:
-        workspace, promotions = self._workspace, promotion.promotions_of(self._workspace)
+        workspace, promotions = self._workspace, challengers.promotions_of(self._workspace)
         with runs.exclusive(workspace.database, workspace.settings.home):
             storage.sweep(workspace.settings.home)
             before = promotions.waiting()
@@ -100,7 +98,7 @@ def check_health(workspace: Workspace) -> str:
     cause = "" if last is None or last.succeeded else f" {last.detail}"
     # One failed run may be a passing outage. With prices that are days old, it is not.
     has_old_prices = cause and any((each.days_behind or 0) > 1 for each in market_statuses(workspace))
-    if good is None or workspace.clock() - good > HEALTHY_WITHIN or has_old_prices:
+    if good is None or workspace.clock() - good > runs.HEALTHY_WITHIN or has_old_prices:
         when = f"at {good:%Y-%m-%d %H:%M} UTC" if good else "never"
         raise InvalidRequestError(f"The schedule's last good run was {when}.{cause}")
     return f"The last good run was at {good:%Y-%m-%d %H:%M} UTC."

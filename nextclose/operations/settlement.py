@@ -13,14 +13,14 @@ from nextclose.evaluation.outcomes import Outcomes
 from nextclose.market.calendars import AFTER_MARKET_FROM
 from nextclose.market.jumps import SMALLEST
 from nextclose.market.origins import Origins
-from nextclose.records.track_record import PENDING, Origin, Outcome
+from nextclose.records.track_record import PENDING, Outcome, RecordedForecast
 
 ANCHOR_DAYS = 9  # their median outvotes four corrected closes
 _ROUNDING = 1e-3  # of restated prices
 
 
 def changed_outcomes(
-    recorded: Sequence[Origin], origins: Origins, complete_to: date, unofficial: Collection[date]
+    recorded: Sequence[RecordedForecast], origins: Origins, complete_to: date, unofficial: Collection[date]
 ) -> dict[tuple[date, int], Outcome]:
     """By origin and step. A missing row means no trade up to `complete_to`, and is awaited after it.
 

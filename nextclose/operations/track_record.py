@@ -8,7 +8,7 @@ import pandas as pd
 
 from nextclose.evaluation.scores import Summary
 from nextclose.forecasting.workspace import Workspace
-from nextclose.records.track_record import Selection, TrackRecord
+from nextclose.records.track_record import RowFilter, TrackRecord
 
 
 def recorded(
@@ -22,7 +22,7 @@ def recorded(
 ) -> dict[str, Any]:
     """One page of rows, and summaries of all pages."""
     record = TrackRecord(workspace.database)
-    chosen = Selection(
+    chosen = RowFilter(
         code, step, workspace.registry.catalogue.versions_of(model) if model else None, overnight=overnight
     )
     rows, total = record.rows(chosen, offset, limit)
@@ -31,7 +31,7 @@ def recorded(
     return {"ticker": code, "summary": summary, "by_model": by_model, **page, "rows": record.with_superseded(rows)}
 
 
-def summaries(record: TrackRecord, chosen: Selection) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+def summaries(record: TrackRecord, chosen: RowFilter) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """Of all the settled rows, and of each model's, in the order in which they served."""
     overall, by_model = Summary(), defaultdict[str, Summary](Summary)
     for lot in record.settled(chosen):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from nextclose.errors import InvalidRequestError, TooLargeError
+from nextclose.errors import InvalidRequestError, TooLargeError, listed
 from nextclose.forecasting.options import ForecastOptions
 from nextclose.forecasting.results import Forecasts
 from nextclose.forecasting.selection import Data
@@ -70,7 +70,7 @@ class Paths(Mapping[str, Floats]):
 
     def __repr__(self) -> str:
         paths, steps = next(iter(self.values())).shape
-        tickers = ", ".join(list(self)[:10]) + (", ..." if len(self) > 10 else "")
+        tickers = listed(list(self))
         return "\n".join([f"{paths:,} paths of {steps} days for {tickers}.", *(each.message for each in self.notices)])
 
 

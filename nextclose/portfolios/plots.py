@@ -30,7 +30,7 @@ def portfolio(risk: Risk) -> Figure:
     labels = [label_of(each.forecast) for each in largest]
     bars.set_yticks(range(len(largest)), labels, fontfamily=fonts(), parse_math=False)
     bars.xaxis.set_major_formatter("{x:.0%}")
-    bars.set_title(f"Share of the {min(risk.confidence):.0%} ES on {risk.dates[-1]}", loc="left")
+    bars.set_title(f"Share of the {100 * min(risk.confidence):g}% ES on {risk.dates[-1]}", loc="left")
     bars.grid(axis="x", alpha=0.25)
     return figure
 

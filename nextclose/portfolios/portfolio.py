@@ -8,7 +8,7 @@ from itertools import starmap
 from math import fsum
 from typing import cast
 
-from nextclose.errors import InvalidRequestError, NextcloseError
+from nextclose.errors import InvalidRequestError, NextcloseError, listed
 from nextclose.forecasting.options import ForecastOptions, RiskOptions
 from nextclose.forecasting.results import Forecast
 from nextclose.market.holdings import Holdings, Position, rough_rate, whole_currency
@@ -16,7 +16,6 @@ from nextclose.portfolios.shared_days import Answers, in_step, marginal_of
 from nextclose.simulation.losses import Exposure, Rate, Simulation
 
 _QUOTED_FIRST = ("EUR", "GBP", "AUD", "NZD", "USD")  # as the market writes pairs
-_NAMED = 10
 # A holder's price, over the ticker's. It may be an old purchase's, so it may lie further below than above.
 _LOWEST_PRICE, _HIGHEST_PRICE = 1 / 8, 4
 
@@ -191,7 +190,7 @@ class Portfolio:
 
 
 def _usual_currency(holdings: Sequence[Holding]) -> str | None:
-    """That which every position is stated in, else won if anything is in won, else dollars.
+    """That which every position is stated in, else the only one, else won if anything is in won, else dollars.
 
     A position of nothing has no say, so a stock that is only being sized does not change what the others' values mean.
     """
@@ -200,8 +199,8 @@ def _usual_currency(holdings: Sequence[Holding]) -> str | None:
     stated = {whole_currency(each.currency)[0] for holding in holdings for each in holding.positions}
     if len(stated) == 1 and None not in stated:
         return stated.pop()
-    currencies = filter(None, [*stated, *(each.currency for each in holdings)])
-    return min(currencies, key=lambda code: (code != "KRW", code != "USD", code), default=None)
+    currencies = {*stated, *(each.currency for each in holdings)} - {None}
+    return next(iter(currencies), None) if len(currencies) < 2 else "KRW" if "KRW" in currencies else "USD"
 
 
 def _place_in_a_pair(currency: str) -> tuple[int, bool, str]:
@@ -212,9 +211,8 @@ def _refusal(errors: Mapping[str, NextcloseError], could_go_on: bool) -> Nextclo
     """Of the kind of the first cause that waiting would not mend, if there is one."""
     names = [text[:40] for text in errors]
     first, cause = min(errors.items(), key=lambda error: (bool(error[1].retry_after), error[0]))
-    listed = ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
     said = cause.detail if first in cause.detail else f"{first[:40]}: {cause.detail}"
     advice = " To go on without such holdings, set skip_errors." if could_go_on else ""
-    detail = f"The portfolio's risk cannot be measured with {listed}. {said}{advice}"
+    detail = f"The portfolio's risk cannot be measured with {listed(names)}. {said}{advice}"
     values = {"reason": "holdings_refused", "tickers": names, "could_go_on": could_go_on}
     return type(cause)(detail, cause.retry_after, **{**cause.values, **values, "cause": cause.values.get("reason")})

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from nextclose.errors import InvalidRequestError
+from nextclose.errors import InvalidRequestError, listed
 from nextclose.forecasting.forecast import versions_for
 from nextclose.forecasting.lookup import Lookup
 from nextclose.forecasting.options import RiskOptions
@@ -49,8 +49,6 @@ def looked_up(
     workspace: Workspace, holdings: Holdings, prices: "Data | None", options: RiskOptions, market: str | None
 ) -> tuple[Holdings, Lookup]:
     if prices is None:
-        if market:
-            raise InvalidRequestError("market describes your own prices: a ticker has its own market.")
         holdings = as_listed(holdings, workspace.source, workspace.settings.wait_seconds)
     workspace.follow_promotions()
     columns = versions_for(workspace.registry, options.forecast).columns
@@ -130,11 +128,10 @@ def own_notices(portfolio: Portfolio) -> list[Notice]:
     """Of how the positions were read."""
     notices = []
     if left_out := [text[:40] for text in portfolio.errors]:
-        message = f"The figures leave out {', '.join(left_out[:10])}{' and others' * (len(left_out) > 10)}: see errors."
+        message = f"The figures leave out {listed(left_out)}: see errors."
         notices.append(Notice("holdings_left_out", message, {"tickers": left_out}))
     if lines := portfolio.given.left_out:
-        more = f" and {len(lines) - 10} more" * (len(lines) > 10)
-        message = f"These lines of the file are not stocks, and are not counted: {', '.join(lines[:10])}{more}."
+        message = f"These lines of the file are not stocks, and are not counted: {listed(lines)}."
         notices.append(Notice("lines_left_out", message, {"lines": lines}))
     if portfolio.given.is_netted:
         message = "The holdings were added up from trades. They lack any earlier purchase or split that the file lacks."
@@ -147,7 +144,7 @@ def own_notices(portfolio: Portfolio) -> list[Notice]:
         and abs(portfolio.valued(holding)[1]) < 0.1
     ]
     if tiny:
-        message = f"Values are in {portfolio.currency}, which makes {', '.join(tiny[:10])} under a tenth of a share."
+        message = f"Values are in {portfolio.currency}, which makes {listed(tiny)} under a tenth of a share."
         notices.append(Notice("small_value", message, {"tickers": tiny, "currency": portfolio.currency}))
     return notices
 
@@ -160,7 +157,9 @@ def _gathered(forecasts: Mapping[str, Forecast]) -> list[Notice]:
             by_code.setdefault(notice.code, {}).setdefault(ticker, notice)
     gathered = []
     for notices in by_code.values():
-        (ticker, first), others = next(iter(notices.items())), len(notices) - 1
+        # That one market is shut must not hide that another's quotes have failed.
+        ticker, first = min(notices.items(), key=lambda entry: entry[1].values.get("reason") == "closed")
+        others = len(notices) - 1
         message = f"{ticker}: {first.message}" + f" {others} more have a notice of this kind." * bool(others)
         each = {"about": list(notices), "by_ticker": {code: notice.values for code, notice in notices.items()}}
         gathered.append(replace(first, message=message, values={**first.values, **each}))

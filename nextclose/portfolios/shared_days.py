@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from nextclose.errors import NotTradingError
+from nextclose.errors import NotTradingError, listed
 from nextclose.forecasting.forecast import Answer, versions_for
 from nextclose.forecasting.lookup import forecast_in_order
 from nextclose.forecasting.options import ForecastOptions
@@ -126,7 +126,7 @@ def correlation_notices(forecasts: Mapping[str, Forecast]) -> list[Notice]:
     if not young or len(forecasts) == 1:
         return []
     message = (
-        f"Too few days are known of {', '.join(young[:10])} to measure a correlation. "
+        f"Too few days are known of {listed(young)} to measure a correlation. "
         "It is partly taken to be that of an ordinary stock."
     )
     return [Notice("assumed_correlation", message, {"tickers": young})]

@@ -1,3 +1,3 @@
-"""The database: promotions, the gate's decisions, job runs and recorded forecasts."""
+"""The database: promotions, the gate's decisions, job runs, recorded forecasts and messages."""
 
 SQLITE_FILE = "nextclose.db"  # in the home, where no other database is named

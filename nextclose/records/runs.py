@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from nextclose.records.database import Database
 from nextclose.records.tables import runs
 
 FAILED = "failed"
+HEALTHY_WITHIN = timedelta(days=2)  # of the last good run of the forecasts
 _RUN_LOCK = 7_100_002
 
 

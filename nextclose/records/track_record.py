@@ -40,7 +40,7 @@ class Outcome(NamedTuple):
 PENDING = Outcome("pending")
 
 
-class Origin(NamedTuple):
+class RecordedForecast(NamedTuple):
     """One recorded forecast of a ticker, with the outcome that stands for each of its steps."""
 
     as_of: date
@@ -52,7 +52,7 @@ class Origin(NamedTuple):
     outcomes: dict[int, Outcome]
 
 
-class Selection(NamedTuple):
+class RowFilter(NamedTuple):
     ticker: str | None = None
     step: int | None = None
     versions: Sequence[str] | None = None
@@ -126,19 +126,19 @@ class TrackRecord:
         with self.database.begin() as connection:
             return list(connection.scalars(select(forecasts.c.ticker).select_from(_EVENINGS).where(is_open).distinct()))
 
-    def origins(self, ticker: str) -> list[Origin]:
+    def origins(self, ticker: str) -> list[RecordedForecast]:
         """Oldest first."""
         made = forecasts.c.as_of, forecasts.c.last_close, forecasts.c.recorded_at
         query = select(*made, baselines.c.step, forecasts.c.step, _STATUS, outcomes.c.outcome_date, outcomes.c.actual)
         query = query.select_from(_EVENINGS).where(forecasts.c.ticker == ticker).order_by(forecasts.c.as_of)
-        found: dict[date, Origin] = {}
+        found: dict[date, RecordedForecast] = {}
         with self.database.begin() as connection:
             stored = {row.as_of: row for row in connection.execute(select(anchors).filter_by(ticker=ticker))}
             for as_of, last_close, recorded_at, baseline, step, *outcome in connection.execute(query):
                 if as_of not in found:
                     by_day, are_official = stored[as_of][2:] if as_of in stored else ({}, False)
                     closes = {date.fromisoformat(day): close for day, close in by_day.items()}
-                    found[as_of] = Origin(
+                    found[as_of] = RecordedForecast(
                         as_of, last_close, recorded_at, closes, are_official, baseline is not None, {}
                     )
                 found[as_of].outcomes[step] = Outcome(*outcome)
@@ -158,7 +158,7 @@ class TrackRecord:
             with self.database.begin() as connection:
                 connection.execute(baselines.insert(), rows)
 
-    def rows(self, chosen: Selection, offset: int, limit: int) -> tuple[list[dict[str, Any]], int]:
+    def rows(self, chosen: RowFilter, offset: int, limit: int) -> tuple[list[dict[str, Any]], int]:
         """One page, newest forecast first, and the number of rows on all pages."""
         made = chosen.table
         columns = [
@@ -176,7 +176,7 @@ class TrackRecord:
         with self.database.begin() as connection:
             return cast(int | None, connection.scalar(select(func.max(outcomes.c.id))))
 
-    def settled(self, chosen: Selection) -> Iterator[Sequence[Row[Any]]]:
+    def settled(self, chosen: RowFilter) -> Iterator[Sequence[Row[Any]]]:
         """Oldest first and in lots: the model, the last close, the actual one, the model's prices and GARCH's."""
         made = chosen.table
         query = select(

@@ -15,7 +15,7 @@ from nextclose.simulation.past import shared_days
 from nextclose.simulation.ranking import Singles
 
 _MOST_PATHS, _FEWEST_PATHS = 16_384, 4096
-_PATHS_OF_ALL_LEGS = 2_000_000
+_MOST_PATHS_TIMES_SERIES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Simulation:
 
     def __init__(self, marginals: Sequence[Marginal], as_of: date, dates: Sequence[date]) -> None:
         self.paths = int(
-            np.clip(2 ** np.floor(np.log2(_PATHS_OF_ALL_LEGS / len(marginals))), _FEWEST_PATHS, _MOST_PATHS)
+            np.clip(2 ** np.floor(np.log2(_MOST_PATHS_TIMES_SERIES / len(marginals))), _FEWEST_PATHS, _MOST_PATHS)
         )
         self._as_of, self._steps = as_of, len(dates)
         self.traded = {each.code: np.array(each.steps_by(dates)) for each in marginals}  # its own days, by each date

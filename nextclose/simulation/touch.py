@@ -57,7 +57,7 @@ class Reach:
         walks = {side: deviations * stray for side, stray in session.strays.items()}
         if quote:  # the rest of today has no night before it, and is all walk
             self._opens[0], walks[-1][0], walks[1][0] = self._start, deviations[0], deviations[0]
-        if recent.ticker.has_daily_limit:
+        if recent.ticker.is_krx_stock:
             walks[1] *= np.exp(_SPIKES * noise[: len(closes), ::-1] + _USUAL_SPIKE)
         self._tautness = {side: (2 / (each**2 + 1e-30)).astype(np.float32) for side, each in walks.items()}
 

@@ -17,7 +17,7 @@ from nextclose.market.panel import Panel
 from nextclose.models import bundle, networks
 from nextclose.models.baselines import BASELINES
 from nextclose.models.card import TAIL_FREEDOM, Card, Training
-from nextclose.models.config import Config
+from nextclose.models.config import Config, configure
 from nextclose.models.model import Model
 from nextclose.progress import Progress, silent
 from nextclose.training import validation
@@ -56,7 +56,7 @@ def parent_of(folder: Path, config: Config) -> tuple[Trained, Config]:
     settings = card.training.config.model_dump(include={"dropout"}) | _FINE_TUNING | inherited | given
     for kind in ("past", "known"):  # it keeps its columns, and may learn more
         settings[kind] = tuple(dict.fromkeys([*getattr(card.training.config, kind), *getattr(config, kind)]))
-    return Trained(bundle.load_weights(folder), card), Config.model_validate(settings)
+    return Trained(bundle.load_weights(folder), card), configure(None, settings)
 
 
 def train(

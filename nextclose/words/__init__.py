@@ -74,8 +74,9 @@ class Words:
             return detail
         if values.get("reason") == "holdings_refused":
             first = self.problem(code, detail, {**values, "reason": values.get("cause")})
-            return self(
-                "holdingsRefused", tickers=values["tickers"], cause=f"{values.get('ticker', '')}: {first}".lstrip(": ")
+            cause, advice = f"{values.get('ticker', '')}: {first}".lstrip(": "), self("couldGoOn")
+            return self("holdingsRefused", tickers=values["tickers"], cause=cause) + advice * bool(
+                values["could_go_on"]
             )
         cause = self.of("causes", values.get("reason") or values.get("unit") or code) or ""
         is_whole = cause and values.keys() >= set(_VALUE.findall(cause))

@@ -1,9 +1,10 @@
 """The brief and the alerts, through the real Apprise to stand-ins of the messengers."""
 
 import logging
+import os
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
+from datetime import datetime, timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from nextclose.app.brief.courier import Courier
 from nextclose.forecasting.settings import Settings
 from nextclose.forecasting.workspace import Workspace
+from nextclose.records import runs
 from nextclose.records.database import Database
 from nextclose.records.outbox import Message, Outbox
 from nextclose.records.tables import messages
@@ -209,3 +211,28 @@ def test_what_stops_the_alerts_is_itself_told(day, provider):
         messages.drop(connection)
     assert ["database cannot be used" in text for text in day.at("2025-07-01 04:33", courier)] == [True]
     assert day.at("2025-07-01 04:34", courier) == []
+
+
+def test_a_stop_is_reached_only_by_what_traded_after_it_was_set(day):
+    day.file.write_text("ticker,shares,stop\n005930,1,300000\n030200,1,43000\nSPY,0,\n")  # the first has since split
+    os.utime(day.file, (0, datetime.fromisoformat("2025-06-20T00:00Z").timestamp()))
+    quotes = {"_005930": {"price": 70_000}, "_030200": {"price": 44_000}}
+    assert day.at("2025-07-01 04:00", **quotes) == []
+    day.file.write_text("ticker,shares,stop\n005930,1,71000\n")
+    os.utime(day.file, (0, datetime.fromisoformat("2025-07-01T04:01Z").timestamp()))
+    assert day.at("2025-07-01 04:02", _005930={"price": 72_000, "low": 70_000}) == []
+    assert ["reached its stop" in text for text in day.at("2025-07-01 04:04", _005930={"price": 70_900})] == [True]
+
+
+def test_one_late_holding_does_not_silence_the_loss_of_the_rest(day, provider):
+    provider.prices["030200"] = provider.prices["030200"][:-2]
+    day.file.write_text("ticker,shares\n005930,100\n030200,1\n")
+    assert ["loss is ₩500,000" in text for text in day.at("2025-07-01 04:00", _005930={"price": 65_000})] == [True]
+
+
+def test_a_schedule_that_hangs_is_told(day):
+    day.at("2025-07-04 23:00", courier := Courier(day.workspace))
+    database, now = day.workspace.database, day.workspace.clock()
+    runs.finish(database, runs.start(database, "forecasts", now), now, runs.Report("done"))
+    assert day.at("2025-07-06 22:00", courier) == []
+    assert ["since 2025-07-04" in text for text in day.at("2025-07-06 23:01", courier)] == [True]

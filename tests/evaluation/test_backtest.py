@@ -101,8 +101,9 @@ def test_its_pinball_loss_is_the_scorers_on_what_is_served(cli, home, tiny, tmp_
 
 def test_seen_days_are_refused_with_a_command_that_works(cli, home, tiny, source):
     copy_model(tiny, home, "mine")
-    refused = cli("backtest", "000010", "--model", "mine", "--from", "2024-01-02", source=source)
+    refused = cli("backtest", "000010", "--model", "mine", "--from", "2024-01-02", "--horizon", "3", source=source)
     assert refused.err.startswith("look_ahead")
+    assert "--horizon 3" in refused.err
     printed = cli(*shlex.split(refused.err.partition("This would work: nextclose")[2]))
     assert "Forecasts from 2024-06-28" in printed.out
     assert "mine against garch" in printed.out

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import nextclose
-from nextclose.errors import InvalidRequestError
+from nextclose.errors import InvalidRequestError, UnreadableFileError
 from tests.prices import market_of, walk
 
 FRAMES = market_of(3, days=500) | {"AAPL": walk("AAPL", days=500, seed=9, start_price=200)}
@@ -185,3 +185,11 @@ def test_a_functions_failure_names_the_origin(engine):
     assert isinstance(failure.value.__cause__, ZeroDivisionError)
     with pytest.raises(InvalidRequestError, match=re.escape("or a function f(prices, horizon)")):
         engine.backtest("AAPL", [object()])
+
+
+def test_a_price_split_by_its_comma_and_a_market_with_no_prices_are_refused(score, garch, tmp_path):
+    (file := tmp_path / "mine.csv").write_text(f"ticker,as_of,step,close\n{KOREAN[0]},{START},1,70,500\n")
+    with pytest.raises(UnreadableFileError, match="line 2 has more cells"):
+        score(file)
+    with pytest.raises(InvalidRequestError, match="market describes your own prices"):
+        score(garch, market="US")

@@ -4,9 +4,8 @@ from arch import arch_model
 
 from nextclose.bands import LEVELS
 from nextclose.evaluation.outcomes import returns_after, with_outcomes
-from nextclose.features.context import MEMORY
 from nextclose.features.inputs import Inputs
-from nextclose.market.origins import Origins
+from nextclose.market.origins import MEMORY, Origins
 from nextclose.market.panel import Panel
 from nextclose.market.prices import Prices
 from nextclose.market.rounding import significant

@@ -19,7 +19,7 @@ from nextclose.errors import BusyError, InvalidRequestError
 from nextclose.operations.recording import refresh
 from nextclose.records import decisions, runs, tables
 from nextclose.records.database import REVISION, Database
-from nextclose.records.track_record import Selection, TrackRecord
+from nextclose.records.track_record import RowFilter, TrackRecord
 from nextclose.sources import bulk
 from tests.prices import ROOT, walk
 from tests.stored import copy_model
@@ -140,7 +140,7 @@ def test_a_backup_that_0_1_0_made_restores_and_stays_as_it_was(cli, home, databa
     content = (FORMAT_1 / "nextclose.db").read_bytes()
     assert cli("restore", FORMAT_1, database_url=database_url or "").code == 0
     with closing(Database(database_url, home)) as database:
-        assert TrackRecord(database).rows(Selection(since=date(2025, 1, 1)), 0, 1)[1] == 150
+        assert TrackRecord(database).rows(RowFilter(since=date(2025, 1, 1)), 0, 1)[1] == 150
     assert (FORMAT_1 / "nextclose.db").read_bytes() == content
 
 

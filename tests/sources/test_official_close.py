@@ -10,7 +10,7 @@ import pytest
 
 from nextclose.operations.recording import refresh
 from nextclose.operations.schedule import Schedule
-from nextclose.records.track_record import Selection, TrackRecord
+from nextclose.records.track_record import RowFilter, TrackRecord
 from nextclose.sources.providers.pool import Limits
 from tests.prices import PRICES, ROOT, cash_fund, shared, walk
 from tests.servers import eventually
@@ -334,5 +334,5 @@ def test_the_schedule_asks_again_soon_for_a_close_that_is_not_final_and_fails_no
     for minute in range(0, 31, 5):
         at_seoul(clock, f"2026-11-13 16:{minute:02}")
         assert not [failure for failure in schedule.tick() if failure.startswith("forecasts")]
-    (newest, *_), _ = TrackRecord(workspace.database).rows(Selection(step=1), 0, 1)
+    (newest, *_), _ = TrackRecord(workspace.database).rows(RowFilter(step=1), 0, 1)
     assert (str(newest["as_of"]), f"{newest['recorded_at']:%H:%M}") == ("2026-11-13", "07:20")

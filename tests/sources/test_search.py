@@ -79,3 +79,7 @@ def test_with_no_listing_famous_names_and_codes_still_answer(home):
     source = ProviderSource(home, MARKETS, Clock())
     found = [search(source, query, 5) for query in ("삼성전자", "애플", "005930")]
     assert [(each.sure, each.has_listing) for each in found] == [(None, False), ("AAPL", False), ("005930", False)]
+
+
+def test_a_code_of_another_market_than_the_stated_one_is_no_match(source):
+    assert search(source, "KRX:ZZZZ", 5).sure is None

@@ -39,6 +39,7 @@ Ticker = Annotated[
 Horizon = Annotated[int, Field(ge=1, le=MAX_HORIZON, description="Trading days ahead.")]
 Live = Annotated[bool, Field(description="Start from the newest quote, while the market is open.")]
 AsOf = Annotated[date | None, Field(description="Answer as on the evening of this past day.")]
+SkipErrors = Annotated[bool, Field(description="Go on without halted or unknown holdings.")]
 Currency = Annotated[str | None, Field(max_length=3, description="Of the answer. Default: the holdings' own, or KRW.")]
 _MOST_HELD, _MATCHES, _MOST_REPLAYED = 200, 6, 400
 
@@ -101,12 +102,13 @@ class Tools:
         positions: Annotated[Positions | None, Field(description="What is held already.")] = None,
         short: bool = False,
         currency: Currency = None,
+        skip_errors: SkipErrors = False,
         live: Live = True,
         as_of: AsOf = None,
     ) -> Json:
         """How many shares to buy or sell short, so that a loss stays within a limit at that confidence."""
         held = await self._holdings(positions) if positions else None
-        options = RiskOptions.of(_options(horizon, live, as_of), confidence, currency, skip_errors=False)
+        options = RiskOptions.of(_options(horizon, live, as_of), confidence, currency, skip_errors)
 
         async def sized(code: str) -> bytes:
             sizing = Sizing(code, loss, short)
@@ -125,7 +127,7 @@ class Tools:
             dict[str, float] | None, Field(description="A what-if: {'KS11': -0.05} is KOSPI down 5%.")
         ] = None,
         currency: Currency = None,
-        skip_errors: Annotated[bool, Field(description="Go on without halted or unknown holdings.")] = False,
+        skip_errors: SkipErrors = False,
         live: Live = True,
         as_of: AsOf = None,
     ) -> Json:

@@ -17,7 +17,7 @@ from nextclose.operations.status import market_statuses
 from nextclose.operations.track_record import summaries
 from nextclose.records import runs
 from nextclose.records.database import DatabaseUnavailableError
-from nextclose.records.track_record import Selection, TrackRecord
+from nextclose.records.track_record import RowFilter, TrackRecord
 
 _BUCKETS = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15)
 _COVERAGE_WINDOW = timedelta(days=90)
@@ -101,7 +101,7 @@ class _State(Collector):
 @lru_cache(maxsize=1)
 def _summary_of(record: TrackRecord, today: date, last_outcome: int | None) -> dict[str, Any]:
     """Outcomes are only ever added, so it holds until one is."""
-    return summaries(record, Selection(since=today - _COVERAGE_WINDOW))[0]
+    return summaries(record, RowFilter(since=today - _COVERAGE_WINDOW))[0]
 
 
 def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Metric:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from nextclose.portfolios.portfolio import Portfolio
 from nextclose.portfolios.risk import holdings_of, portfolio_of
 from nextclose.portfolios.shared_days import answered
 from nextclose.sources.holdings.names import as_listed
+from nextclose.storage import signature
 
 CONFIDENCE = 0.95
 _FURTHEST_STOP = 5  # times the price, or that part of it. Any further is a percentage, an amount or another currency.
@@ -29,9 +31,8 @@ class Stop(NamedTuple):
     def suits(self, made: Forecast) -> bool:
         return 1 / _FURTHEST_STOP < self.price / made.last_close < _FURTHEST_STOP
 
-    def passed_at(self, made: Forecast) -> float | None:
-        """The furthest price of today, or else the last close, if that is at or past it."""
-        prices = made.live.prices if made.live else [made.last_close]
+    def passed_at(self, made: Forecast, prices: list[float]) -> float | None:
+        """The furthest of them, if that is at or past it."""
         furthest = max(prices) if self.is_short else min(prices)
         is_past = furthest >= self.price if self.is_short else furthest <= self.price
         return furthest if is_past and self.suits(made) else None
@@ -43,6 +44,7 @@ class Book:
     tickers: list[str]
     holdings: Holdings | None = None
     unlisted: dict[str, NextcloseError] = field(default_factory=dict)  # the watchlist's universes that failed
+    saved_at: datetime | None = None  # of the file
 
     @classmethod
     def of(cls, workspace: Workspace, file: Path | None) -> "Book":
@@ -51,7 +53,7 @@ class Book:
             tickers, unlisted = workspace.watchlist()
             return cls(workspace, tickers, None, unlisted)
         holdings = as_listed(holdings_of(file, None), workspace.source, workspace.settings.wait_seconds)
-        return cls(workspace, holdings.tickers, holdings)
+        return cls(workspace, holdings.tickers, holdings, saved_at=seen.saved_at if (seen := signature(file)) else None)
 
     @property
     def held(self) -> Holdings | None:

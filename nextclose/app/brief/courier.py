@@ -35,12 +35,13 @@ class Courier:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, self._say = workspace, Words(workspace.settings.lang)
         self._messenger = Messenger(workspace.settings.notify)
+        self._started_at = workspace.clock()
         self._read_at: tuple[object, date] | None = None
         self._book: Book
         self._markets: set[Market] = set()
         self._morning: Morning | None = None
         self._unquoted_since: datetime | None = None
-        self._has_told_of_the_database = False
+        self._told_of_the_database: set[int] = set()
 
     def forever(self) -> None:
         while True:
@@ -53,11 +54,12 @@ class Courier:
             for post in (self._post_failures, self._post_of_the_book):
                 self._guarded(outbox, partial(post, outbox))
             outbox.deliver(self._messenger.send)
-            self._has_told_of_the_database = False
+            self._told_of_the_database.clear()
         except DatabaseUnavailableError as refusal:
             # With no outbox, only this process remembers that it has said so.
             message = Message(self._say("failedTitle"), writing.inert(refusal.detail))
-            self._has_told_of_the_database = self._has_told_of_the_database or self._messenger.send_to_all(message)
+            untold = set(range(len(self._messenger))) - self._told_of_the_database
+            self._told_of_the_database |= {each for each in untold if self._messenger.send(each, message)}
         except Exception:
             _log.exception("Messages could not be sent.")
 
@@ -70,7 +72,7 @@ class Courier:
         except Exception as error:
             known, now = isinstance(error, NextcloseError) and error, self._workspace.clock()
             cause = self._say.problem(known.code, known.detail, known.values) if known else repr(error)
-            if not outbox.has(key := f"no brief {now:%F}"):
+            if not outbox.has(key := f"no brief {now:%F} {known.code if known else 'crash'}"):
                 _log.error("No brief or alert can be made. %s", error, exc_info=not known)
                 outbox.post(key, Message(self._say("noBriefTitle"), writing.inert(cause)), now + _STILL_NEWS)
 
@@ -83,6 +85,10 @@ class Courier:
                 body = self._say("jobFailed", job=job, detail=writing.inert(report.detail))
                 key = f"failed {job} {good[job].date() if job in good else 'always'}"
                 outbox.post(key, Message(self._say("failedTitle"), body), now + timedelta(days=1))
+        # A job that hangs never reports. The time for which this process was stopped does not count.
+        if (last := good.get("forecasts")) and now - max(last, self._started_at) > runs.HEALTHY_WITHIN:
+            stalled = Message(self._say("failedTitle"), self._say("stalled", day=last.date()))
+            outbox.post(f"failed forecasts {last.date()}", stalled, now + timedelta(days=1))
 
     def _post_of_the_book(self, outbox: Outbox) -> None:
         self._read_the_book()
@@ -99,6 +105,8 @@ class Courier:
                 open_days.add(day)
         if open_days and self._book.holdings:
             self._post_alerts(outbox, max(open_days))
+        else:
+            self._unquoted_since = None
 
     def _post_brief(self, outbox: Outbox, opens: datetime) -> None:
         if outbox.has(key := f"brief {opens.timestamp():.0f}"):

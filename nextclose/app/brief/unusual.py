@@ -40,7 +40,9 @@ def unusual_lines(book: Book, answers: Mapping[str, Answer], say: Words) -> Iter
         "isLeftOut": {text: _cause(each, say) for text, each in failed.items() if not _is_a_halt(each)},
         "isStale": {text: say("until", day=each.as_of) for text, each in made.items() if each.data.stale},
         "hasNoQuote": noticed("session_not_included", lambda each, notice: ""),
-        "isPastStop": {stop.ticker: writing.price(each, stop.price) for stop, each in stops if stop.passed_at(each)},
+        "isPastStop": {
+            stop.ticker: writing.price(each, stop.price) for stop, each in stops if stop.passed_at(each, [each.price])
+        },
         "hasBadStop": {stop.ticker: "" for stop, each in stops if not stop.suits(each)},
         "hasSplit": noticed("level_shift", lambda each, notice: "" if _is_recent(each, notice) else None),
         "hasEarnings": noticed("earnings", lambda each, notice: str(notice.values["day"])),

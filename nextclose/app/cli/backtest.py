@@ -46,19 +46,19 @@ def backtest(
     market: console.MarketName = None,
 ) -> None:
     """Score models on past days that they have not seen, beside naive and garch."""
-    from nextclose.evaluation.backtest import walk as engine
+    from nextclose.evaluation.backtest import walk
     from nextclose.training.run import refitted
 
     settings = {"strategy": strategy, "recipe": recipe, "epochs": epochs, "past": past, "known": known}
-    swept = engine.sweep(arch or (), window or (), config_file, **settings)
+    swept = walk.sweep(arch or (), window or (), config_file, **settings)
     period = console.day(first), console.day(last)
-    options = engine.BacktestOptions(
+    options = walk.BacktestOptions(
         model or (), swept, *period, horizon, refit_every, seeds, origins, scheduler, refitted
     )
     with console.open_workspace() as workspace, console.progress() as progress:
         try:
-            result = engine.backtest(workspace, wanted or None, options, market, progress)
-        except engine.SeenDaysError as refusal:
+            result = walk.backtest(workspace, wanted or None, options, market, progress)
+        except walk.SeenDaysError as refusal:
             command = ["nextclose", "backtest", *(wanted or ()), *(["--market", market] if market else ())]
             raise LookAheadError(
                 f"{refusal.cause} This would work: {shlex.join(command + _remedy(refusal, options))}"
@@ -100,6 +100,7 @@ def _print(result: "BacktestResult", report: Path | None) -> None:
 def _remedy(refusal: "SeenDaysError", options: "BacktestOptions") -> list[str]:
     """The options of a backtest that no model has seen."""
     flags: list[tuple[str, object]] = [("--to", options.end), ("--origins", options.origins)]
+    flags.append(("--horizon", options.horizon != DEFAULT_HORIZON and options.horizon))
     if config := refusal.refit:
         recipe = None if config.recipe == "default" else config.recipe
         flags += [("--recipe", recipe), ("--arch", config.arch), ("--from", options.start)]

@@ -41,7 +41,7 @@ def forecast(
 ) -> int:
     """Forecast tickers or price files."""
     from nextclose.app import csv_replies, replies
-    from nextclose.forecasting import forecast as engine
+    from nextclose.forecasting.forecast import forecast as forecast_of
     from nextclose.forecasting.options import (
         ONLY,
         ForecastOptions,
@@ -64,10 +64,10 @@ def forecast(
         supplied=Supplied.of(None, {ONLY: earnings} if earnings else None),
     )
     with console.working("Loading the model and the prices"), console.open_workspace() as workspace:
-        made = engine.forecast(workspace, wanted, options, market)
+        made = forecast_of(workspace, wanted, options, market)
     if plot and made:
         made.plot().savefig(plot, dpi=130)
-    found = {text: each for text, each in made.outcomes.items() if not isinstance(each, NextcloseError)}
+    found = {text: each for text, each in made.answers.items() if not isinstance(each, NextcloseError)}
     if output is Format.json:
         bodies = replies.forecast_bodies(list(found), list(found.values()), options) if found else []
         print(replies.batch_body([*zip(found, bodies, strict=True), *made.errors.items()]).decode())

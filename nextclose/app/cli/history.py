@@ -28,13 +28,14 @@ def history(
 ) -> int:
     """Give what was forecast on each past day, beside what happened."""
     from nextclose.app import csv_replies, replies
-    from nextclose.evaluation import history as engine
+    from nextclose.evaluation.history import HistoryOptions
+    from nextclose.evaluation.history import history as history_of
     from nextclose.forecasting.options import checked_levels
 
     levels = checked_levels(quantiles or ())
-    options = engine.HistoryOptions(console.day(first), console.day(last), model, horizon, step, levels)
+    options = HistoryOptions(console.day(first), console.day(last), model, horizon, step, levels)
     with console.working("Replaying the days"), console.open_workspace() as workspace:
-        replayed, errors = engine.history(workspace, wanted, options, market)
+        replayed, errors = history_of(workspace, wanted, options, market)
         tables = list(replayed)
     if output is Format.json:
         rows = [row for table in tables for row in replies.history_rows(table, levels)]

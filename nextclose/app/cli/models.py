@@ -67,11 +67,11 @@ def show(
 def promote(wanted: Wanted, force: Annotated[bool, typer.Option("--force", help="Skip the gate.")] = False) -> int:
     """Make a model the default, if it passes the gate."""
     from nextclose.errors import TooLittleHistoryError
-    from nextclose.operations import challengers as promotion
+    from nextclose.operations import challengers
 
     with console.open_workspace() as workspace:
         try:
-            decision = promotion.promote(workspace, wanted, force)
+            decision = challengers.promote(workspace, wanted, force)
         except TooLittleHistoryError as refusal:
             raise TooLittleHistoryError(f"{refusal} --force skips the gate.") from refusal
     if decision.figures:
@@ -86,10 +86,10 @@ def promote(wanted: Wanted, force: Annotated[bool, typer.Option("--force", help=
 @app.command()
 def rollback() -> None:
     """Undo the latest promotion. The challengers that are waiting will not be promoted."""
-    from nextclose.operations import challengers as promotion
+    from nextclose.operations import challengers
 
     with console.open_workspace() as workspace:
-        undone = promotion.roll_back(workspace)
+        undone = challengers.roll_back(workspace)
         default = workspace.registry.choose()
     print(f"{undone} is rolled back. The default is {default.name} {default.version}.")
 

@@ -38,14 +38,14 @@ def risk(
     """Give a portfolio's value at risk and expected shortfall."""
     from nextclose.app import csv_replies, replies
     from nextclose.forecasting.options import DEFAULT_CONFIDENCE, ForecastOptions, RiskOptions
-    from nextclose.portfolios import risk as engine
+    from nextclose.portfolios.risk import risk as risk_of
 
     asked = ForecastOptions(horizon, console.day(as_of), model, overnight=overnight, live=live)
     options = RiskOptions.of(
         asked, confidence or DEFAULT_CONFIDENCE, currency, skip_errors, dict(map(_move, given or ()))
     )
     with console.working("Forecasting the holdings"), console.open_workspace() as workspace:
-        measured = engine.risk(workspace, file, prices or None, options, market)
+        measured = risk_of(workspace, file, prices or None, options, market)
     if plot:
         measured.plot().savefig(plot, dpi=130)
     holdings, steps = measured.tables(len(measured.shares))
@@ -122,14 +122,14 @@ def risk_history(
 ) -> None:
     """Say whether a portfolio's value at risk held on past days."""
     from nextclose.app import csv_replies, replies
-    from nextclose.evaluation import risk_history as engine
     from nextclose.evaluation.history import HistoryOptions
+    from nextclose.evaluation.risk_history import risk_history as risk_history_of
     from nextclose.forecasting.options import RiskOptions
 
     period = HistoryOptions(console.day(first), console.day(last), model, horizon)
     options = RiskOptions.of(period.forecast_options, confidence, currency, skip_errors)
     with console.working("Replaying the days"), console.open_workspace() as workspace:
-        found = engine.risk_history(workspace, file, prices or None, period, options, market)
+        found = risk_history_of(workspace, file, prices or None, period, options, market)
     if plot:
         found.plot().savefig(plot, dpi=130)
     if output is Format.json:
@@ -155,11 +155,11 @@ def covariance(
     """Give the covariance of the coming log returns, as CSV."""
     from nextclose.app import csv_replies
     from nextclose.forecasting.options import ForecastOptions
-    from nextclose.portfolios import covariance as engine
+    from nextclose.portfolios.covariance import covariance as covariance_of
 
     options = ForecastOptions(horizon, console.day(as_of), model, overnight=overnight, live=live)
     with console.working("Forecasting the series"), console.open_workspace() as workspace:
-        table, errors = engine.covariance(workspace, wanted, options, market)
+        table, errors = covariance_of(workspace, wanted, options, market)
     if len(table):
         sys.stdout.write(
             table.rename(index=csv_replies.inert, columns=csv_replies.inert).to_csv(

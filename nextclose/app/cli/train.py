@@ -49,12 +49,12 @@ def train(
 ) -> None:
     """Train a network and store it as a new version. The default model does not change."""
     from nextclose.models.config import configure
-    from nextclose.training import run as engine
+    from nextclose.training import run
 
     settings = {"arch": arch, "strategy": strategy, "window": window, "truncate": truncate}
     config = configure(config_file, **settings, epochs=epochs, seed=seed, recipe=recipe, past=past, known=known)
     with console.open_workspace() as workspace, console.progress() as progress:
-        trained = engine.train(workspace, wanted or None, config, name, console.day(until), fine_tune, market, progress)
+        trained = run.train(workspace, wanted or None, config, name, console.day(until), fine_tune, market, progress)
     console.warn_left_out(trained.left_out)
     print_card(trained.card)
     print(*trained.cautions(), sep="\n")

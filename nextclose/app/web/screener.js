@@ -1,7 +1,7 @@
 // A universe's forecasts side by side, to sort, filter and download.
 
 import { adjust } from "./core/address.js";
-import { useAnswer } from "./core/answer.js";
+import { FILLING_MS, useAnswer } from "./core/answer.js";
 import { get, post } from "./core/api.js";
 import { busy, h, labelled, note, useTitle } from "./core/dom.js";
 import { csv, DownloadButton } from "./core/download.js";
@@ -16,7 +16,7 @@ import { Field } from "./parts/field.js";
 import { leftOutCard, shortfall } from "./parts/problem.js";
 import { inOrder, SortedTable } from "./parts/table.js";
 
-const MINE = "mine", FILLING_MS = 5000, FULL_MS = 300_000;
+const MINE = "mine", FULL_MS = 300_000;
 const FILTERS = {
   text: { passes: (row, text) => `${row.ticker} ${row.name ?? ""}`.toUpperCase().includes(text.toUpperCase()) },
   least_up: { unit: "%", passes: (row, least) => row.up >= least },

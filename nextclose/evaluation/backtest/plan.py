@@ -72,6 +72,8 @@ class Plan:
 def read_origins(path: Path) -> Listed:
     try:
         frame = pd.read_csv(path, dtype=str)
+        if frame.empty:
+            raise InvalidRequestError(f"{path.name} lists no origins.")
         days = pd.to_datetime(frame["as_of"], format="%Y-%m-%d")
         return {str(code): group.to_numpy().astype("datetime64[D]") for code, group in days.groupby(frame["ticker"])}
     except (OSError, ValueError, KeyError) as error:

@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -17,7 +17,7 @@ from nextclose.errors import InvalidRequestError, TooLargeError, UnreadableFileE
 from nextclose.market.calendars import Days
 from nextclose.sources.files.dates import parse_dates
 from nextclose.sources.files.frames import in_pandas
-from nextclose.sources.files.grids import grids, text_of
+from nextclose.sources.files.grids import grids, text_of, too_many_cells
 from nextclose.sources.files.layout import HEADER_WITHIN
 from nextclose.sources.files.numbers import parse_numbers
 from nextclose.sources.files.reader import content_of, naming
@@ -72,17 +72,21 @@ def _table(content: bytes) -> pd.DataFrame:
             raise UnreadableFileError("the Parquet file is damaged: save it again.") from error
     with grids(content) as readings:
         for separator, grid in readings:
-            for cells in islice(lines := iter(grid), HEADER_WITHIN):
+            for first, cells in enumerate(islice(lines := iter(grid), HEADER_WITHIN), start=1):
                 headings = list(map(text_of, cells))
                 if len({_KEYS.get(_plain(each)) for each in headings} - {None}) > 1:
-                    table = pd.DataFrame(
-                        ([*map(text_of, each), *[""] * len(cells)][: len(cells)] for each in lines),
-                        columns=headings,
-                        dtype="str",
-                    )
+                    rows = (_as_wide_as(headings, each, line) for line, each in enumerate(lines, start=first + 1))
+                    table = pd.DataFrame(rows, columns=headings, dtype="str")
                     table.attrs["decimal"] = "." if separator == "," else None
                     return table[(table != "").any(axis=1)]
     raise UnreadableFileError(f"no header row was found: head the columns {_COLUMNS}.", reason="no_header")
+
+
+def _as_wide_as(headings: list[str], cells: Sequence[object], line: int) -> list[str]:
+    texts = list(map(text_of, cells))
+    if any(each[:1].isdigit() for each in texts[len(headings) :]):
+        raise too_many_cells(line)
+    return (texts + [""] * len(headings))[: len(headings)]
 
 
 def forecast_rows(given: Any, name: str) -> ForecastRows:

@@ -155,7 +155,7 @@ def _identified(
             )
     if market.name == ticker.market.name and market.name != "OTHER":
         return ticker
-    if ticker.has_daily_limit and not stated and market.name != "CHINA":
+    if ticker.is_krx_stock and not stated and market.name != "CHINA":
         ticker = replace(ticker, code=normalise(name)[:64])  # its six digits were no code
     is_stock = market.name not in ("FX", "CRYPTO") and ticker.is_stock
     market = market.with_weekdays_of(traded.dates[traded.span(attendance.series)])
@@ -200,7 +200,7 @@ def _hints(name: str, ticker: Ticker, could_be_won: bool, markets: Markets) -> t
         return [], []
     if _is_any_word(name, ticker):
         return [], [market]
-    if ticker.has_daily_limit and not could_be_won and not normalise(name).endswith((".KS", ".KQ")):
+    if ticker.is_krx_stock and not could_be_won and not normalise(name).endswith((".KS", ".KQ")):
         if _CHINESE_CODE.fullmatch(ticker.code):
             return [markets["CHINA"]], [market]
         if ticker.code >= "5" or ticker.code not in (

@@ -41,7 +41,7 @@ class Rows:
     unit: str  # what those count: a line, or a frame's row
     faults: dict[int, dict[date, str]]  # by label: the days whose close cannot be read, and why
     about: dict[str, NDArray[np.object_]]  # each label's name and board, where the table has them
-    extras: dict[str, list[Extra]]  # the user's own columns, by name and label
+    covariates: dict[str, list[Extra]]  # the user's own columns, by name and label
     ids: list[Hashable] | None = None  # of a frame: each label as it came
     is_korean: bool = False  # its headings are
 
@@ -76,11 +76,11 @@ def rows_of(
     order, disagreeing = _one_a_day(codes, days, close, numbers["Volume"].values if "Volume" in numbers else close)
     if 2 * len(disagreeing) > len(order) and len(np.unique(moments.times)) > 1.5 * len(np.unique(days)):
         raise UnreadableFileError("its rows are intraday: export daily prices.", reason="intraday")
-    extras = {
+    covariates = {
         role.removeprefix(headers.OWN): _by_label(codes[order], len(labels), days[order], numbers[role].values[order])
         for role in own
     }
-    if extras:
+    if covariates:
         order = order[~_are_days_ahead(codes[order], ~np.isnan(close[order]) | numbers["Close"].unread[order])]
 
     faults: dict[int, dict[date, str]] = defaultdict(dict)
@@ -109,7 +109,7 @@ def rows_of(
         unit,
         dict(faults),
         about,
-        extras,
+        covariates,
         ids,
         is_korean,
     )

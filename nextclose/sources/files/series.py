@@ -75,7 +75,7 @@ def series_of(
 def _extras(pieces: Sequence[Piece]) -> dict[str, Extra]:
     parts: dict[str, list[Extra]] = {}
     for rows, label, _ in reversed(pieces):
-        for column, by_label in rows.extras.items():
+        for column, by_label in rows.covariates.items():
             parts.setdefault(column, []).append(by_label[label])
     joined = {}
     for column, newest_first in parts.items():
@@ -92,12 +92,12 @@ def _joined(pieces: Sequence[Piece], markets: Markets) -> Bars:
     bars = Bars(
         ticker, rows.dates[span], _unsigned(values) if rows.has_negatives else values, changes, last_line=last_line
     )
-    if len(pieces) == 1 and not rows.faults and not rows.extras:
+    if len(pieces) == 1 and not rows.faults and not rows.covariates:
         return bars
     bars = _merged(pieces, ticker) if len(pieces) > 1 else bars
     if len(faults := _faults(pieces, bars)) > len(bars) / 5:
         raise UnreadableFileError(faults[max(faults)], reason="bad_close", day=max(faults))
-    return replace(bars, faults=faults, last_line=last_line, extras=_extras(pieces))
+    return replace(bars, faults=faults, last_line=last_line, covariates=_extras(pieces))
 
 
 def _merged(pieces: Sequence[Piece], ticker: Ticker) -> Bars:

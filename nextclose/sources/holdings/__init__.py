@@ -53,7 +53,7 @@ def holdings_in(frame: pd.DataFrame, currency: str | None = None) -> Holdings:
     """Its tickers are a column, or its index."""
     refuse_too_many(len(frame))
     if not heads_holdings(list(map(str, frame.columns))):
-        frame = frame.reset_index(names="Ticker", allow_duplicates=True)
+        frame = frame.reset_index(names="Ticker" if frame.index.nlevels == 1 else None, allow_duplicates=True)
     with naming("DataFrame"):
         rows = rows_of([list(frame.columns), *frame.astype(object).where(frame.notna(), None).to_numpy()])
         return _holdings(*_tables_in(rows, ","), "DataFrame", currency)
@@ -165,10 +165,10 @@ def _without_repeats(tables: list[_Table]) -> list[_Table]:
             raise twice[0].fault(
                 f"{twice[0].label} is in two kinds of table, which disagree: keep one", "not_adding_up"
             )
-    is_a_summary = len(kept) > 2 and [
+    summaries = len(kept) > 2 and [
         each for each in (kept[0], kept[-1]) if shares(each) == shares(*(one for one in kept if one is not each))
     ]
-    return [each for each in kept if not is_a_summary or each is not is_a_summary[0]]
+    return [each for each in kept if not summaries or each is not summaries[0]]
 
 
 def _amount(line: Line) -> float:

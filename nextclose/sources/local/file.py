@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nextclose.errors import UnreadableFileError
+from nextclose.errors import TooLargeError, UnreadableFileError
 from nextclose.market.calendars import Market, Markets
 from nextclose.market.earnings import Announcement
 from nextclose.market.tickers import Ticker, normalise
@@ -58,6 +58,8 @@ class File:
             return read_source_file(self.path, self.markets, self.columns)
         except UnreadableFileError as refusal:
             return refusal.with_traceback(None)
+        except TooLargeError as refusal:
+            return UnreadableFileError(refusal.detail)
 
     @property
     def is_listing(self) -> bool:
@@ -72,7 +74,7 @@ class File:
         try:
             with naming(self.path.name):
                 return read_earnings(content_of(self.path), self.markets)
-        except (UnreadableFileError, csv.Error) as error:
+        except (UnreadableFileError, TooLargeError, csv.Error) as error:
             return UnreadableFileError(str(error))
 
     @cached_property
@@ -82,7 +84,7 @@ class File:
             if self.path.suffix.lower() == ".parquet":
                 return "Ticker" in parquet_roles(pq.read_schema(self.path).names)
             if self.path.suffix.lower() == ".xlsx":
-                return not self.ticker.has_daily_limit
+                return not self.ticker.is_krx_stock
             start = content_of(self.path, _PEEKED_BYTES)
             # In UTF-16, a line feed's other byte belongs to it.
             whole_lines = start[: start.rfind(b"\n") + 1 + (b"\n\0" in start)] if len(start) == _PEEKED_BYTES else start
@@ -98,7 +100,7 @@ class File:
             with naming(self.path.name):
                 if not (rows := _under_header(decode(content_of(self.path)), "Name")):
                     raise UnreadableFileError("a listing is a CSV with the columns Code and Name.")
-        except (UnreadableFileError, csv.Error) as error:
+        except (UnreadableFileError, TooLargeError, csv.Error) as error:
             return UnreadableFileError(str(error))
         return {
             named(label_from(row["Ticker"]), self.markets).code: {

@@ -1,1 +1,1 @@
-"""Prices from FinanceDataReader, through a cache on disk."""
+"""What is downloaded: prices through a cache on disk, quotes, listings and earnings days."""

@@ -22,7 +22,7 @@ from nextclose.market.bars import COLUMNS, LOOKBACK, Bars, Extra, Notice
 from nextclose.market.calendars import AFTER_MARKET_FROM, Markets
 from nextclose.market.cleaning import FROZEN_DAYS, MIN_DAYS
 from nextclose.market.clock import is_ahead
-from nextclose.market.currencies import with_real_closes
+from nextclose.market.fx_closes import with_real_closes
 from nextclose.market.joining import join
 from nextclose.market.tickers import Ticker, symbol
 from nextclose.storage import Signature, atomically, is_reserved, patiently, signature
@@ -39,7 +39,7 @@ class _Format(BaseModel):
     format: int = FORMAT
 
 
-class Provenance(_Format):
+class Metadata(_Format):
     fetched_at: datetime
     complete_to: date
     name: str | None = None
@@ -57,18 +57,18 @@ class Stored(NamedTuple):
     """A file's content: the rows as the provider gave them."""
 
     bars: Bars
-    provenance: Provenance
+    metadata: Metadata
 
     @property
     def fresh_until(self) -> datetime:
-        market, fetched_at = self.bars.ticker.market, self.provenance.fetched_at
+        market, fetched_at = self.bars.ticker.market, self.metadata.fetched_at
         next_close, due = market.next_final(fetched_at), market.last_final_day(fetched_at)
         # That a stock did not trade is a guess at first, and so is that a short reply is all there is.
         is_awaited = 0 < market.days_between(self.bars.last_day, due) < FROZEN_DAYS or len(self.bars) < MIN_DAYS
-        if self.provenance.format == 1 and self.provenance.unofficial:
+        if self.metadata.format == 1 and self.metadata.unofficial:
             return fetched_at
-        if is_awaited or self.provenance.complete_to < due or self.bars.last_day in self.provenance.unofficial:
-            doublings = min(max(0, self.provenance.retries - _QUICK_RETRIES), _MOST_DOUBLINGS)
+        if is_awaited or self.metadata.complete_to < due or self.bars.last_day in self.metadata.unofficial:
+            doublings = min(max(0, self.metadata.retries - _QUICK_RETRIES), _MOST_DOUBLINGS)
             return min(fetched_at + RECHECK_LATE_PROVIDER * (1 << doublings), next_close)
         return next_close
 
@@ -79,18 +79,18 @@ class Cached:
 
     bars: Bars
     notices: tuple[Notice, ...]
-    provenance: Provenance
+    metadata: Metadata
     path: Path
     seen: Signature
     fresh_until: datetime
 
     def at(self, now: datetime) -> "Cached":
         """A download made while the clock ran ahead is not fresh, and may have taken an unfinished day for final."""
-        if not is_ahead(self.provenance.fetched_at, now):
+        if not is_ahead(self.metadata.fetched_at, now):
             return self
         bars = self.bars[: max(1, len(self.bars) - 1)]
-        provenance = self.provenance.model_copy(update={"complete_to": bars.last_day})
-        return replace(self, bars=bars, provenance=provenance, fresh_until=now)
+        metadata = self.metadata.model_copy(update={"complete_to": bars.last_day})
+        return replace(self, bars=bars, metadata=metadata, fresh_until=now)
 
 
 def as_served(bars: Bars, next_open: float | None) -> tuple[Bars, tuple[Notice, ...]]:
@@ -113,12 +113,12 @@ def read_stored(path: Path, ticker: Ticker) -> Stored | None:
         ) from error
     try:
         file = pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True)
-        metadata = file.metadata.metadata[b"nextclose"]
-        if _Format.model_validate_json(metadata).format > FORMAT:
+        written = file.metadata.metadata[b"nextclose"]
+        if _Format.model_validate_json(written).format > FORMAT:
             raise SourceUnavailableError(
                 f"The cached prices of {ticker.code} are in a newer format: upgrade nextclose.", 3600
             )
-        provenance = Provenance.model_validate_json(metadata)
+        metadata = Metadata.model_validate_json(written)
         table = file.read(use_threads=False)
         values = np.array([table[column].to_numpy() for column in COLUMNS])
         dates = table["Date"].to_numpy()
@@ -127,18 +127,18 @@ def read_stored(path: Path, ticker: Ticker) -> Stored | None:
     described = replace(
         ticker,
         market=ticker.market.with_weekdays_of(dates),
-        name=ticker.name or provenance.name,
-        currency=provenance.currency or ticker.currency,
+        name=ticker.name or metadata.name,
+        currency=metadata.currency or ticker.currency,
     )
     bars = Bars(described, dates, values)
-    return Stored(bars, _from_format_1(bars, provenance) if provenance.format == 1 else provenance)
+    return Stored(bars, _from_format_1(bars, metadata) if metadata.format == 1 else metadata)
 
 
-def _from_format_1(bars: Bars, provenance: Provenance) -> Provenance:
+def _from_format_1(bars: Bars, metadata: Metadata) -> Metadata:
     """It has Naver's rows as they came. They are kept until a download replaces them."""
-    is_doubtful = (bars.dates >= np.datetime64(AFTER_MARKET_FROM)) & (bars.volume > 0) & bars.ticker.has_daily_limit
+    is_doubtful = (bars.dates >= np.datetime64(AFTER_MARKET_FROM)) & (bars.volume > 0) & bars.ticker.is_krx_stock
     facts = {"source": bars.ticker.provider or "", "unofficial": bars.dates[is_doubtful].tolist()}
-    return provenance.model_copy(update=facts)
+    return metadata.model_copy(update=facts)
 
 
 class PriceCache:
@@ -168,12 +168,12 @@ class PriceCache:
         seen = signature(path)
         if seen is None or (stored := self.stored(ticker)) is None:
             return None
-        bars, notices = as_served(stored.bars, stored.provenance.next_open)
-        if (paid := stored.provenance.dividends) is not None:
+        bars, notices = as_served(stored.bars, stored.metadata.next_open)
+        if (paid := stored.metadata.dividends) is not None:
             bars = replace(bars, dividends=Extra(np.array(list(paid), "datetime64[D]"), np.array(list(paid.values()))))
         if not whole:
             bars = bars.last(bars.lookback_rows())
-        cached = Cached(bars, notices, stored.provenance, path, seen, stored.fresh_until)
+        cached = Cached(bars, notices, stored.metadata, path, seen, stored.fresh_until)
         if not whole:
             with self._lock:
                 self._tails[ticker.code] = cached
@@ -186,12 +186,10 @@ class PriceCache:
         """Takes in another home's copy. No day of either is lost, and the later download wins a day that both have."""
         with self.lock(other.bars.ticker):
             if own := self.stored(other.bars.ticker):
-                older, newer = sorted([other, own], key=lambda each: (each.bars.last_day, each.provenance.fetched_at))
-                doubtful = {*older.provenance.unofficial} - {*newer.bars.dates.tolist()} | {
-                    *newer.provenance.unofficial
-                }
-                provenance = newer.provenance.model_copy(update={"unofficial": sorted(doubtful)})
-                other = Stored(join(older.bars, newer.bars), provenance)
+                older, newer = sorted([other, own], key=lambda each: (each.bars.last_day, each.metadata.fetched_at))
+                doubtful = {*older.metadata.unofficial} - {*newer.bars.dates.tolist()} | {*newer.metadata.unofficial}
+                metadata = newer.metadata.model_copy(update={"unofficial": sorted(doubtful)})
+                other = Stored(join(older.bars, newer.bars), metadata)
             self.write(*other)
 
     def warm(self, markets: Markets) -> None:
@@ -219,9 +217,9 @@ class PriceCache:
     def _tickers(self, markets: Markets) -> Iterator[Ticker]:
         return filter(None, (symbol(unquote(path.stem), markets) for path in self._folder.glob("*.parquet")))
 
-    def write(self, bars: Bars, provenance: Provenance) -> None:
+    def write(self, bars: Bars, metadata: Metadata) -> None:
         columns = {"Date": bars.dates, **dict(zip(COLUMNS, bars.values, strict=True))}
-        table = pa.table(columns, metadata={"nextclose": provenance.model_dump_json()})
+        table = pa.table(columns, metadata={"nextclose": metadata.model_dump_json()})
         with atomically(self.path(bars.ticker)) as scratch:
             pq.write_table(table, scratch, write_page_checksum=True, use_dictionary=False)
 

@@ -15,7 +15,7 @@ from nextclose.market.cleaning import FROZEN_DAYS
 from nextclose.market.clock import is_recent
 from nextclose.market.joining import join
 from nextclose.market.tickers import Ticker, symbol
-from nextclose.sources.providers.cache import Provenance, Stored, as_served
+from nextclose.sources.providers.cache import Metadata, Stored, as_served
 from nextclose.sources.providers.pool import Ask, DownloadPool
 from nextclose.sources.providers.replies import from_naver, from_yahoo
 
@@ -87,16 +87,16 @@ class Downloader:
 def finished(
     bars: Bars, before: Stored | None, now: datetime, peers_reach: Callable[[Bars], date], withheld: bool, **facts: Any
 ) -> Stored:
-    """The file to write. `withheld` says that a later day was traded, and `facts` are more of its provenance."""
+    """The file to write. `withheld` says that a later day was traded, and `facts` are more of its metadata."""
     ticker = bars.ticker
     due, (served, _) = ticker.market.last_final_day(now), as_served(bars, facts.get("next_open"))
-    is_a_retry = before and ticker.market.last_final_day(before.provenance.fetched_at) == due
-    provenance = Provenance(
+    is_a_retry = before and ticker.market.last_final_day(before.metadata.fetched_at) == due
+    metadata = Metadata(
         fetched_at=now,
         complete_to=lateness.Recent.of([served]).complete_to(0, due, lambda: peers_reach(served), withheld),
         name=ticker.name,
         currency=ticker.currency,
-        retries=before.provenance.retries + 1 if before and is_a_retry else 0,
+        retries=before.metadata.retries + 1 if before and is_a_retry else 0,
         **facts,
     )
-    return Stored(bars, provenance)
+    return Stored(bars, metadata)

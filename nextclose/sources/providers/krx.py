@@ -102,7 +102,7 @@ class KrxDownloader:
             is_current = provider == "naver" and not count.withheld
             return self._naver.peers_reach(bars, now, self._ask_naver) if is_current else bars.last_day
 
-        yahoo, earlier = inquiry.replies.get("yahoo"), stored and stored.provenance
+        yahoo, earlier = inquiry.replies.get("yahoo"), stored and stored.metadata
         return finished(
             count.bars,
             stored,
@@ -151,7 +151,7 @@ def yahoo_symbols(ticker: Ticker) -> list[str]:
 
 def _from_yahoo(ticker: Ticker, stored: Stored | None, now: datetime, ask: Ask) -> Reply:
     """Its symbol names the board. Under the wrong one it has nothing, or prices that ended long ago."""
-    due, known = ticker.market.last_final_day(now), stored and stored.provenance.yahoo_symbol
+    due, known = ticker.market.last_final_day(now), stored and stored.metadata.yahoo_symbol
     first = min(due - _YAHOO_YEARS, stored.bars.last_day - timedelta(days=30)) if stored else replies.FIRST_DAY
     for symbol in sorted(yahoo_symbols(ticker), key=lambda each: each != known):
         reply = replies.from_yahoo(replace(ticker, symbol=symbol), now, ask, first)
@@ -163,7 +163,7 @@ def _from_yahoo(ticker: Ticker, stored: Stored | None, now: datetime, ask: Ask) 
 def _days_wanted(stored: Stored | None, due: date) -> int:
     if stored is None:
         return DAUM_DAYS
-    first = min([stored.bars.last_day, *stored.provenance.unofficial, *stored.provenance.unconfirmed])
+    first = min([stored.bars.last_day, *stored.metadata.unofficial, *stored.metadata.unconfirmed])
     return min(max(stored.bars.ticker.market.days_between(first, due) + 3, _FEWEST_DAYS), DAUM_DAYS)
 
 

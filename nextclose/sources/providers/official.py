@@ -84,9 +84,9 @@ def count(
 
 
 def _kept(history: Bars, stored: Stored) -> dict[date, _Day]:
-    unofficial, unconfirmed = set(stored.provenance.unofficial), set(stored.provenance.unconfirmed)
+    unofficial, unconfirmed = set(stored.metadata.unofficial), set(stored.metadata.unconfirmed)
     return {
-        day: _Day(row) if day in unofficial else _Day(row, stored.provenance.source, day not in unconfirmed)
+        day: _Day(row) if day in unofficial else _Day(row, stored.metadata.source, day not in unconfirmed)
         for day, row in _rows(_on_the_scale_of(history, stored.bars[_recent(stored.bars)])).items()
     }
 

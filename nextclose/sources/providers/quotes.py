@@ -46,7 +46,7 @@ class Quotes:
             return found
         if ticker.provider not in ("naver", "yahoo"):
             return no_quote("no_source", "No provider quotes this series: send your own.")
-        if ticker.has_daily_limit:
+        if ticker.is_krx_stock:
             return self._awaited(
                 ticker,
                 partial(self._from_naver, ticker.code, permit),
@@ -58,7 +58,7 @@ class Quotes:
     def _from_yahoo(self, ticker: Ticker, permit: Permit) -> Found | Pending[Found]:
         """For KRX it is some twenty minutes late, which its time shows."""
         symbol = _YAHOO_INDICES.get(ticker.code, ticker.symbol)
-        if ticker.has_daily_limit:
+        if ticker.is_krx_stock:
             symbol += ".KQ" if self._board_of(ticker.code) == "KOSDAQ" else ".KS"
         request, pool = {"route": "yahoo-quotes", "symbol": symbol}, self._pools["yahoo-quotes"]
         return self._awaited(ticker, lambda: pool.submit(symbol, lambda ask: ask(request), permit), symbol)
@@ -119,7 +119,7 @@ def offer_of(ticker: Ticker, answer: Mapping[str, Any] | None) -> Found:
         return no_quote("unknown", f"The provider has none of {ticker.code}.")
     if answer.get("is_halted"):
         return no_quote("halted", f"Trading in {ticker.code} is halted.")
-    if ticker.has_daily_limit and answer["values"][-1] == 0:
+    if ticker.is_krx_stock and answer["values"][-1] == 0:
         return no_quote("no_trade", f"{ticker.code} has not traded today.")
     given = {
         name: value or None
@@ -129,7 +129,7 @@ def offer_of(ticker: Ticker, answer: Mapping[str, Any] | None) -> Found:
         quote = Quote.of({"time": answer["time"], **given})
     except NextcloseError:
         return no_quote("bad_quote", "The provider's quote has no believable price or time.")
-    if ticker.has_daily_limit:
+    if ticker.is_krx_stock:
         late = quote.time - (bell := ticker.market.bell(ticker.market.day_of(quote.time)))
         if answer.get("is_after_market") or late >= _AFTER_MARKET:
             return no_quote("after_market", "The quote is of the after-market, and not of the session.")

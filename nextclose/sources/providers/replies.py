@@ -41,7 +41,7 @@ def from_yahoo(ticker: Ticker, now: datetime, ask: Ask, first: date = FIRST_DAY)
     if last := answer.get("last_trade"):
         market, moment = bars.ticker.market, datetime.fromisoformat(last["time"])
         is_finished, due = _is_after_the_session(market, moment, last["session_ends"], now), market.last_final_day(now)
-        is_after_hours = ticker.has_daily_limit and moment >= market.bell(moment.date()) + _AFTER_HOURS
+        is_after_hours = ticker.is_krx_stock and moment >= market.bell(moment.date()) + _AFTER_HOURS
         if is_finished and not is_after_hours:
             bars = _with_last_close(bars, moment.date(), np.array(last["values"]))
         is_over = None if moment.date() < due else is_finished or moment.date() > due

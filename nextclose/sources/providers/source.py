@@ -91,8 +91,8 @@ class ProviderSource:
             return Pending(found, partial(again, text), partial(self._no_listing_yet, wanted))
         if wanted.provider == "sample":
             return sample(wanted)
-        # KT and NAVER look like US symbols, and are names of Korean companies.
-        may_be_a_name = wanted.market.name == "US" and wanted.code.isalpha() and split_market(text)[0] is None
+        # KT, NAVER and S-Oil look like US symbols, and are names of Korean companies.
+        may_be_a_name = wanted.market.name == "US" and wanted.is_stock and split_market(text)[0] is None
         pool = self._pools["krx" if wanted.market.name == "KRX" else "yahoo"]
 
         def read() -> Cached | None:
@@ -206,7 +206,7 @@ class ProviderSource:
         try:
             with self._cache.lock(ticker).acquire(timeout=2 * self._limits.seconds):
                 stored, now = self._cache.stored(ticker), self._clock()
-                if stored and now < stored.fresh_until and not is_ahead(stored.provenance.fetched_at, now):
+                if stored and now < stored.fresh_until and not is_ahead(stored.metadata.fetched_at, now):
                     return  # another process got there first
                 if ticker.market.name == "KRX":
                     on_its_board = replace(ticker, board=self._listings.board(ticker.code))
@@ -228,14 +228,14 @@ class ProviderSource:
             raise
 
     def _prices(self, cached: Cached, as_of: date | None, may_be_a_name: bool, failure: BaseException | None) -> Prices:
-        bars, complete_to = cached.bars, cached.provenance.complete_to
+        bars, complete_to = cached.bars, cached.metadata.complete_to
         ticker, notices = bars.ticker, list(cached.notices)
         due = min(as_of or date.max, ticker.market.last_final_day(self._clock()))
         if stale := complete_to < due and ticker.market.days_between(complete_to, due) > 0:
             newest = max(complete_to, bars.last_day)
             if (behind := ticker.market.days_between(newest, due)) > MAX_STALE_DAYS:
                 raise failure or SourceUnavailableError(
-                    f"The prices that {cached.provenance.source} gives for {ticker.code} end on {newest}, "
+                    f"The prices that {cached.metadata.source} gives for {ticker.code} end on {newest}, "
                     f"{behind} trading days ago: ask again later, or give that day as as_of.",
                     int(RECHECK_LATE_PROVIDER.total_seconds()),
                     reason="ends_early",
@@ -243,16 +243,16 @@ class ProviderSource:
                     last_trade=newest,
                 )
             notices.append(stale_notice(bars.until(due), complete_to))
-        if unofficial := cached.provenance.unofficial:
+        if unofficial := cached.metadata.unofficial:
             recent = bars.until(due).dates[-_RECENT:].tolist()
             if doubtful := sorted({*unofficial} & {*recent}):
                 stale |= doubtful[-1] == recent[-1]
                 notices.append(_unofficial_notice(doubtful))
         if may_be_a_name and (namesake := self._listings.named(ticker.code)):
             notices.append(same_name(ticker.code, namesake.ticker))
-        if ticker.has_daily_limit and (board := self._listings.board(ticker.code)):
+        if ticker.is_krx_stock and (board := self._listings.board(ticker.code)):
             bars = bars.described(board=board)
-        path, seen, fetched_at = cached.path, cached.seen, cached.provenance.fetched_at
+        path, seen, fetched_at = cached.path, cached.seen, cached.metadata.fetched_at
         settled, same_listing = _is_settled(cached, as_of), self._listings.watch()
         lifetime = cached.fresh_until - fetched_at
 
@@ -262,7 +262,7 @@ class ProviderSource:
 
         return Prices(
             bars,
-            cached.provenance.source,
+            cached.metadata.source,
             is_current=is_current,
             complete_to=complete_to,
             fetched_at=fetched_at,
@@ -275,10 +275,10 @@ class ProviderSource:
 
 def _is_settled(cached: Cached, as_of: date | None) -> bool:
     """Whether a past day needs no newer download. That a missing day had no trade is never settled."""
-    if as_of is None or as_of > cached.provenance.complete_to:
+    if as_of is None or as_of > cached.metadata.complete_to:
         return False
     day = np.datetime64(cached.bars.ticker.market.on_or_before(as_of))
-    is_official = not any(each <= as_of for each in cached.provenance.unofficial)
+    is_official = not any(each <= as_of for each in cached.metadata.unofficial)
     return is_official and (day in cached.bars.dates or day < cached.bars.dates[0])
 
 
@@ -291,4 +291,4 @@ def _unofficial_notice(days: list[date]) -> Notice:
 def _board_matters(bars: Bars) -> bool:
     """Only moves near KONEX's narrower limit make the listing worth waiting for."""
     closes = bars.close[-250:]
-    return bars.ticker.has_daily_limit and bool((np.abs(np.diff(closes)) > 0.12 * closes[:-1]).any())
+    return bars.ticker.is_krx_stock and bool((np.abs(np.diff(closes)) > 0.12 * closes[:-1]).any())

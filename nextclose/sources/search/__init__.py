@@ -47,7 +47,7 @@ def search(source: Source, query: str, limit: int) -> Found:
     listed = [*source.listed(), *(_well_known(source.markets) if source.downloads else ())]
     entries = {entry.ticker: entry for entry in listed if market in (None, entry.market)}
     for text in dict.fromkeys([typed, _ASIDES.sub("", typed)]):
-        code = _code_of(text, source.markets)
+        code = _code_of(text, market, source.markets)
         fit_of = _fitting(text, code)
         fits = {each: fit for each, entry in entries.items() if (fit := fit_of(entry))}
         if min(fits.values(), default=Fit.PART) <= Fit.SOUND:
@@ -82,10 +82,10 @@ def _well_known(markets: Markets) -> list[Listed]:
     return [Listed(ticker.code, name, ticker.market.name, size=_WELL_KNOWN_SIZE) for ticker, name in tickers if ticker]
 
 
-def _code_of(text: str, markets: Markets) -> str | None:
+def _code_of(text: str, stated: str | None, markets: Markets) -> str | None:
     """People leave out a Korean code's zeros."""
     ticker = symbol(text.zfill(6) if text.isdigit() and len(text) > 2 else text, markets)
-    return ticker.code if ticker else None
+    return ticker.code if ticker and stated in (None, ticker.market.name) else None
 
 
 def _fitting(text: str, code: str | None) -> Callable[[Listed], Fit | None]:

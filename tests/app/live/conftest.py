@@ -98,7 +98,7 @@ def visit(browser, server):
             ),
         )
         if key:
-            page.add_init_script(f"sessionStorage.setItem('key', '{key}')")
+            page.add_init_script(f"sessionStorage.setItem('nextcloseKey', '{key}')")
         page.goto(address)
         return page
 

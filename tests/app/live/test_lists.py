@@ -71,6 +71,23 @@ def test_a_released_list_opens_whole_and_asks_where_its_currency_is_in_doubt(vis
     expect(value(page)).to_have_text("₩5,080,000")
 
 
+def test_one_lot_is_cleared_alone_and_a_shortened_sum_is_refused(visit):
+    korean = {"ticker": "030200", "name": "KT", "lots": [{"value": 80_000}, {"shares": 10}]}
+    page = settled(visit(MINE, stored={"list": {"format": 2, "stocks": [korean], "edits": []}}))
+    page.get_by_label("Held: KT").last.fill("")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Held: KT")).to_have_count(1)
+    expect(page.get_by_label("Held: KT")).to_have_value("80,000")
+    expect(column(typed(page, "Held: KT", "1억 5천원"), "amount").get_by_role("alert")).to_be_visible()
+    expect(value(typed(page, "Held: KT", "1억 5천만원"))).to_have_text("₩150,000,000")
+
+
+def test_two_spellings_of_a_stock_are_added_up_in_sight(visit):
+    page = visit(MINE, stored=holding(_005930=5, 삼성전자=7))
+    expect(page.locator(".toast")).to_contain_text("삼성전자 was listed twice")
+    expect(page.get_by_label("Held: 삼성전자")).to_have_value("12")
+
+
 def test_no_edit_is_lost_to_an_undo_a_second_tab_a_double_click_or_a_reload(visit):
     page = settled(visit(MINE, stored=holding(_005930=5, _028260=7, _030200=None)))
     tab = settled(visit(MINE, beside=page))

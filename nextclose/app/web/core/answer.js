@@ -3,6 +3,8 @@
 import { useEvents, useLayoutEffect, useRef, useState } from "./dom.js";
 import { isPassing } from "./explain.js";
 
+/** How soon what lacks only a part, for a passing cause, is asked again. */
+export const FILLING_MS = 5000;
 const RETRY_MS = 10_000, LONGEST_REST_MS = 20_000;
 
 /** Asks again whatever has failed. */

@@ -4,7 +4,7 @@ import { createElement } from "../vendor/preact.js";
 import { useLayoutEffect } from "../vendor/preact-hooks.js";
 
 export { render } from "../vendor/preact.js";
-export { useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "../vendor/preact-hooks.js";
+export { useErrorBoundary, useLayoutEffect, useRef, useState } from "../vendor/preact-hooks.js";
 
 const DOUBLE_CLICK_MS = 600, DOUBLE_CLICK_PIXELS = 12;
 let lastClick = { timeStamp: -Infinity };

@@ -2,9 +2,14 @@
 
 import { redraw } from "./drawing.js";
 
-let question = null, isDeclined = false;
+let question = null, isDeclined = false, tab = {};
+try {
+  tab = sessionStorage;
+} catch {
+  // The browser blocks storage, so the key lasts as long as the page.
+}
 
-export const apiKey = () => sessionStorage.getItem("key");
+export const apiKey = () => tab.nextcloseKey;
 
 /** While one is wanted: {wasWrong, answer(key)}. */
 export const keyQuestion = () => question;
@@ -16,7 +21,7 @@ export async function askForKey() {
     const { promise, resolve } = Promise.withResolvers();
     question = { promise, wasWrong: Boolean(apiKey()), answer: resolve };
     promise.then((key) => {
-      if (key) sessionStorage.setItem("key", key);
+      if (key) tab.nextcloseKey = key;
       [question, isDeclined] = [null, !key];
       redraw();
     });

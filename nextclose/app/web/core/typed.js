@@ -22,7 +22,8 @@ export function typed(text) {
   const [, before, sign, after, ...rest] = (plain.length < 40 && !/\d\s+\d/.test(plain) && TYPED.exec(plain.replace(/\s/g, ""))) || [];
   const word = rest.pop(), units = new Set([sign, word].filter(Boolean).map((each) => UNITS[each] ?? (/^[A-Z]{3}$/.test(each) && each)));
   const lacksDigits = !rest.some(Boolean) || rest.slice(0, 2).includes("");
-  if (lacksDigits || (before && after) || units.size > 1 || units.has(false)) return undefined;
+  const isShortened = rest[0] && rest[1] === undefined && /[천백]$/.test(rest[2]); // said aloud, 1억 5천 is 1억 5천만
+  if (lacksDigits || isShortened || (before && after) || units.size > 1 || units.has(false)) return undefined;
   const size = Number(rest.reduce((sum, group) => 10_000 * sum + groupValue(group), 0).toPrecision(15));
   return { number: before + after === "-" ? -size : size, unit: [...units][0] ?? "", isSigned: Boolean(before || after) };
 }

@@ -6,7 +6,7 @@ import { typed } from "../core/typed.js";
 import { t } from "../core/words.js";
 import { nameOf } from "../parts/cells.js";
 import { Field } from "../parts/field.js";
-import { setLot } from "./list.js";
+import { setLot, stocks } from "./list.js";
 
 const LARGEST = 1e15;
 
@@ -25,6 +25,12 @@ function Lot({ stock, lot, place, currency }) {
     const shares = { shares: number, ...(lot.shares && !currency && lot.currency && { currency: lot.currency }) };
     setLot(stock.ticker, place, chosen === "shares" ? shares : { value: number, ...(chosen && { currency: chosen }) });
   }
+  function chooseUnit(chosen) {
+    // An amount typed just before is stored, and may not be drawn yet.
+    const { shares, value } = stocks().find(({ ticker }) => ticker === stock.ticker)?.lots[place] ?? {};
+    if (shares ?? value) save(shares ?? value, chosen);
+    else setWaiting(chosen);
+  }
   function read(text) {
     const found = text ? typed(text) : { number: 0 };
     return Math.abs(found?.number) < LARGEST && (!found.unit || units.includes(found.unit)) ? found : undefined;
@@ -35,6 +41,6 @@ function Lot({ stock, lot, place, currency }) {
     "div.amount",
     {},
     h(Field, { ...field, value: amount ? exact(amount) : "", onValue: (found) => save(found.number, found.unit || unit) }),
-    select({ "aria-label": `${t("unit")}: ${nameOf(stock)}`, "aria-invalid": !unit || undefined }, options, unit, (chosen) => (amount ? save(amount, chosen) : setWaiting(chosen))),
+    select({ "aria-label": `${t("unit")}: ${nameOf(stock)}`, "aria-invalid": !unit || undefined }, options, unit, chooseUnit),
   );
 }

@@ -12,6 +12,8 @@ const MOST_EDITS = 50, MOST_HISTORY_LETTERS = 1_000_000; // browsers store five 
 
 let ownEdit = null;
 
+const isHeld = (lot) => lot.shares || lot.value;
+
 const read = () => stored("list", { stocks: [], edits: [] });
 
 function save(stocks, edits) {
@@ -47,13 +49,13 @@ export function merged(list) {
   for (const { ticker, name, lots } of list) {
     const own = byTicker.get(ticker) ?? byTicker.set(ticker, { ticker, name, lots: [] }).get(ticker);
     own.name ??= name;
-    for (const lot of lots) {
+    for (const lot of lots.filter(isHeld)) {
       const field = lot.shares ? "shares" : "value", alike = own.lots.find((each) => field in each && (lot.shares || each.currency === lot.currency));
       if (alike) alike[field] = Number((alike[field] + lot[field]).toPrecision(15));
       else own.lots.push({ ...lot });
     }
   }
-  return [...byTicker.values()].map((stock) => ({ ...stock, lots: stock.lots.filter((lot) => lot.shares || lot.value) }));
+  return [...byTicker.values()].map((stock) => ({ ...stock, lots: stock.lots.filter(isHeld) }));
 }
 
 const byTicker = (list) => new Map(list.map((stock, place) => [stock.ticker, { stock, place }]));
@@ -101,11 +103,14 @@ export function toggle(id) {
   save(list, edits().map((each) => (each.id === id ? { ...each, isUndone: !each.isUndone } : each)));
 }
 
-/** Takes the server's codes and names for what was listed under another spelling, or with no name. That is no edit. */
+/** Takes the server's codes and names for what was listed under another spelling, or with no name. */
 export function learn(known) {
-  const list = stocks().map((stock) => {
-    const { ticker = stock.ticker, name } = known.get(stock.ticker) ?? {};
-    return ticker === stock.ticker && (stock.name || !name) ? stock : { ...stock, ticker, name: name ?? stock.name };
-  });
-  if (list.some((stock, place) => stock !== stocks()[place])) save(merged(list), edits());
+  const codeOf = (ticker) => known.get(ticker)?.ticker ?? ticker;
+  const learnt = (stock) => stock && { ...stock, ticker: codeOf(stock.ticker), name: known.get(stock.ticker)?.name ?? stock.name };
+  const list = stocks().map(learnt), places = byTicker(list), twice = list.find(({ ticker }, place) => places.get(ticker).place !== place);
+  // Two spellings of one stock are added up, which the user must see.
+  if (twice) return edit("joined", { name: twice.name ?? twice.ticker }, () => list);
+  if (stocks().every(({ ticker, name }, place) => ticker === list[place].ticker && (name || !list[place].name))) return;
+  const renamed = (change) => ({ ...change, ticker: codeOf(change.ticker), before: learnt(change.before), after: learnt(change.after) });
+  save(list, edits().map((each) => ({ ...each, changes: each.changes.map(renamed) })));
 }

@@ -2,7 +2,7 @@
 
 import { useAnswer } from "../core/answer.js";
 import { attempt, get } from "../core/api.js";
-import { busy, h, note, useLayoutEffect, useState, useTitle } from "../core/dom.js";
+import { busy, h, note, useEvents, useLayoutEffect, useState, useTitle } from "../core/dom.js";
 import { csv, DownloadButton } from "../core/download.js";
 import { chooseFile, holdingsFile } from "../core/files.js";
 import { store, stored } from "../core/stored.js";
@@ -23,6 +23,7 @@ import { WhatIfCard } from "./what-if.js";
 
 export function MyStocksPage() {
   useTitle(t("myStocks"));
+  useEvents(["popstate"], () => document.activeElement.blur()); // ends an amount that is being typed
   const list = stocks(), horizon = stored("riskDays", "10"), currency = stored("currency", "");
   const asked = { tickers: list.map(({ ticker }) => ticker), positions: positionsOf(list), horizon, currency };
   const answer = useAnswer(list.length && asked, () => snapshot(asked), snapshotPace), shown = answer.value, opened = holdingsFile();
@@ -51,9 +52,11 @@ export function MyStocksPage() {
   ];
 }
 
-/** As a holdings file has them, so that an export can be opened again. */
+const KRX_CODE = /^\d{4}[0-9A-Z]{2}$/;
+
+/** As a holdings file has them, so that an export can be opened again. The exchange tells a Korean stock that is held in dollars. */
 const exportRows = (list) => list.flatMap(({ ticker, name, lots }) =>
-  (lots.length ? lots : [{ shares: 0 }]).map(({ shares, value, price, currency }) => ({ ticker, name, shares, value, price, currency })));
+  (lots.length ? lots : [{ shares: 0 }]).map(({ shares, value, price, currency }) => ({ ticker, name, shares, value, price, currency, exchange: KRX_CODE.test(ticker) ? "KRX" : undefined })));
 
 function AddStock() {
   const [picked, setPicked] = useState(null);

@@ -4,11 +4,12 @@ import { useAnswerInSight } from "../core/answer.js";
 import { post } from "../core/api.js";
 import { busy, h, note, titled } from "../core/dom.js";
 import { csv, DownloadButton } from "../core/download.js";
-import { noticeText, problemText } from "../core/explain.js";
+import { noticeText } from "../core/explain.js";
 import { noticeOf } from "../core/forecasts.js";
 import { moneyOf } from "../core/format.js";
 import { t } from "../core/words.js";
 import { colour, Plot } from "../parts/plot.js";
+import { awaited } from "../parts/problem.js";
 import { listedName } from "./list.js";
 
 const CONFIDENCE = 0.95, BY_CHANCE = 0.05;
@@ -16,9 +17,9 @@ const CONFIDENCE = 0.95, BY_CHANCE = 0.05;
 export function PastRiskCard({ shown: { asked, risk, positions: held } }) {
   const positions = asked.positions.filter(({ ticker }) => held.has(ticker));
   const request = { positions, currency: risk.currency, confidence: CONFIDENCE, skip_errors: true };
-  const answer = useAnswerInSight(positions.length && [request, risk.as_of], () => post("risk/history", request)), { value: past, problem } = answer;
+  const answer = useAnswerInSight(positions.length && [request, risk.as_of], () => post("risk/history", request)), past = answer.value;
   const download = past && h(DownloadButton, { name: "risk-history", text: () => csv(past.rows) });
-  const content = past ? year(past, moneyOf({ ...risk, currency: past.currency })) : h("p.soft", {}, problem ? problemText(problem) : t("loading"));
+  const content = past ? year(past, moneyOf({ ...risk, currency: past.currency })) : awaited(answer);
   return h("section.card", { id: "past-risk", ref: answer.ref, ...busy(answer) }, titled(t("pastRisk"), download), content);
 }
 

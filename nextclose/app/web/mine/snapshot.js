@@ -1,11 +1,10 @@
 // The list's forecasts and its risk, of one moment.
 
+import { FILLING_MS } from "../core/answer.js";
 import { attempt, post } from "../core/api.js";
 import { isPassing } from "../core/explain.js";
 import { livePace, startAlike } from "../core/forecasts.js";
 import { learn } from "./list.js";
-
-const FILLING_MS = 5000;
 
 export const snapshotPace = ({ forecasts, failures }) => ([...failures.values()].some(isPassing) ? FILLING_MS : livePace([...forecasts.values()]));
 
@@ -39,5 +38,7 @@ async function fromTheSameStart(positions, forecasts, horizon) {
     const tickers = own.map(({ ticker }) => ticker), overnight = tickers.some((ticker) => forecasts.get(ticker).overnight);
     return post("forecasts", { tickers, horizon, as_of, overnight, quotes: quotesOf(own) });
   });
-  return (await Promise.all(batches)).flatMap((batch) => batch.forecasts);
+  const replies = await Promise.all(batches);
+  if (replies.some(({ errors }) => errors.length)) throw { code: "busy" }; // or a row and the totals would be of two moments
+  return replies.flatMap((batch) => batch.forecasts);
 }

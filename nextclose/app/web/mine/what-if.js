@@ -2,8 +2,7 @@
 
 import { useAnswerInSight } from "../core/answer.js";
 import { post } from "../core/api.js";
-import { busy, h, labelled, titled } from "../core/dom.js";
-import { problemText } from "../core/explain.js";
+import { busy, h, labelled, note, titled } from "../core/dom.js";
 import { exact, moneyOf, shortDay, signed } from "../core/format.js";
 import { store, stored } from "../core/stored.js";
 import { typedIn } from "../core/typed.js";
@@ -11,6 +10,7 @@ import { t } from "../core/words.js";
 import { changeCell, stockLink } from "../parts/cells.js";
 import { choice } from "../parts/choice.js";
 import { Field } from "../parts/field.js";
+import { awaited } from "../parts/problem.js";
 import { SortedTable } from "../parts/table.js";
 import { listedName } from "./list.js";
 import { quotesOf } from "./snapshot.js";
@@ -40,9 +40,9 @@ export function WhatIfCard({ shown: { asked, risk } }) {
       "div.row.choices",
       {},
       choice("given", "ifThis", [...names], series, (ticker) => store("whatIf", { series: ticker, move })),
-      labelled(t("movesBy"), h(Field, { id: "move", size: 7, value: moveText(move), read: readMove, complaint: t("moveWanted"), onValue: (number) => store("whatIf", { ...chosen, move: number }) })),
+      labelled(t("movesBy"), h(Field, { id: "move", size: 7, value: moveText(move), read: readMove, complaint: t("stopPercentWanted"), onValue: (number) => store("whatIf", { ...chosen, move: number }) })),
     ),
-    h("div", busy(answer), found ? outcome(found, names) : h("p.soft", {}, answer.problem ? problemText(answer.problem) : t("loading"))),
+    h("div", busy(answer), found ? outcome(found, names) : awaited(answer)),
   );
 }
 
@@ -55,6 +55,7 @@ function outcome({ scenario, series, move, ...risk }, names) {
     { word: "partOfChange", key: ({ median }) => median, cell: ({ median }) => changeCell(median, money.signed) },
   ];
   const values = { name: names.get(series) ?? series, move: moveText(move), day: shortDay(scenario.date), low: money.signed(scenario.lo_80), high: money.signed(scenario.hi_80) };
+  const leftOut = risk.errors.length > 0 && note(t("notCounted", { names: risk.errors.map(({ requested }) => listedName(requested)) }));
   const change = h("p", {}, h("strong.worth", {}, changeCell(scenario.median, money.signed)), ` ${signed((100 * scenario.median) / (risk.gross || 1))}`);
-  return h("div.pair", {}, h("div", {}, change, h("p", {}, t("whatIfText", values))), h("div.parts", {}, h(SortedTable, { name: "whatIf", columns, rows })));
+  return h("div.pair", {}, h("div", {}, change, h("p", {}, t("whatIfText", values)), leftOut), h("div.parts", {}, h(SortedTable, { name: "whatIf", columns, rows })));
 }

@@ -44,6 +44,9 @@ export function shortfall({ value, problem }) {
   return problem ? h(ProblemCard, { problem }) : h("p.soft", {}, t("loading"));
 }
 
+/** The same in one line, within a card. */
+export const awaited = ({ problem }) => h("p.soft", {}, problem ? problemText(problem) : t("loading"));
+
 /** `failures` are {name, problem}. Each has its own cause. */
 export function leftOutCard(title, failures) {
   const lines = failures.slice(0, LISTED).map(({ name, problem }) => h("p", {}, h("strong", {}, name), ` ${problemText(problem)}`));

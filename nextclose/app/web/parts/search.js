@@ -1,5 +1,6 @@
 // A search box: a combobox that works by keyboard, and while Hangul is being composed.
 
+import { tryAgain } from "../core/answer.js";
 import { attempt, get } from "../core/api.js";
 import { h, useRef, useState } from "../core/dom.js";
 import { problemTitle } from "../core/explain.js";
@@ -59,7 +60,7 @@ export function Search({ id, label, onPick }) {
     if (!q) return;
     clearTimeout(timer.current);
     if (active >= 0) return pick(matches[active]);
-    if (problem?.code === "unauthorized") dispatchEvent(new Event("again"));
+    if (problem?.code === "unauthorized") tryAgain();
     const answer = q === found.q && !problem ? found : await look(q, false);
     if (q !== typed()) return;
     if (answer.active >= 0) pick(answer.matches[answer.active]);

@@ -12,10 +12,10 @@ import { moveStop } from "./stop.js";
 
 const PERIODS = [21, 63, 250, 1250];
 
-export const pricesIn = ({ made, past }) => (made ? pricesOf(made) : pricesOf(past, past.prices.at(-1)?.close));
+export const pricesIn = ({ made, past }) => (made ? pricesOf(made) : pricesOf(past, past.prices.at(-1)?.close ?? 100));
 
 export function chartCard(shown) {
-  const { made, past, touch } = shown, other = shown.other?.forecast && shown.other;
+  const { made, past, touch, compared: other } = shown;
   const period = stored("period", innerWidth < 700 ? 21 : 63), days = chartDays(made, other, past, period);
   const periods = PERIODS.map((count) => h("button", { id: `period-${count}`, "aria-pressed": count === period, onClick: () => store("period", count) }, t(`days${count}`)));
   const line = made && { price: touch.price, onDrop: (price) => moveStop(`${price}`) };

@@ -8,8 +8,8 @@ import { table } from "../parts/table.js";
 import { isToday } from "./lead.js";
 import { outcomeCell, pastDays, splitBetween } from "./past.js";
 
-export function daysCard({ made, past, other: compared }) {
-  const other = compared?.forecast && compared, models = other ? [made, other] : [made];
+export function daysCard({ made, past, compared: other }) {
+  const models = other ? [made, other] : [made];
   const price = pricesOf(made), byDate = pastDays(past), split = splitBetween(past, made.as_of, made.forecast.at(-1).date);
   function outcome({ date, step }) {
     const day = { date, ...byDate.get(date), isAfterSplit: date >= split };

@@ -14,8 +14,8 @@ const POOR_HIT_RATE = 70, USUAL_WITHIN = 0.1, REASONS_SHOWN = 3;
 
 export const isToday = (made, { step, date }) => step === 1 && (isInSession(made) || date === today());
 
-export function lead({ made, other, asked }, replay, { horizon = "10" }, { problem }) {
-  const compared = other?.forecast && other, last = made.forecast.length - 1;
+export function lead({ made, other, compared, asked }, replay, { horizon = "10" }, { problem }) {
+  const last = made.forecast.length - 1;
   const days = select({ id: "horizon", "aria-label": t("daysAhead") }, dayOptions(HORIZONS), horizon, (chosen) => change({ horizon: chosen }));
   return [
     timing(made, compared, asked, problem),

@@ -5,7 +5,7 @@ import { noticeOf } from "../core/forecasts.js";
 import { isPast } from "../core/format.js";
 import { t } from "../core/words.js";
 
-export const splitDays = (past) => (past.notices && noticeOf(past, "level_shift")?.values.days) ?? [];
+const splitDays = (past) => (past.notices && noticeOf(past, "level_shift")?.values.days) ?? [];
 
 /** By date and in its order: {date, close, volume, isHalted, isSplit}. */
 export function pastDays(past) {

@@ -18,9 +18,12 @@ export function useReplay(shown) {
 
 /** {period, name, own, otherName, other, shared}. `shared` is the first model on only the days that both have. */
 async function replay(period, model, compare, knownName) {
-  const history = (fields) => attempt(get("forecast/history", { ...period, ...fields }));
+  async function history(fields) {
+    const found = await attempt(get("forecast/history", { ...period, ...fields }));
+    if (found.problem && isPassing(found.problem)) throw found.problem;
+    return found;
+  }
   const [own, first] = await Promise.all([history({ model }), compare && history({ model: compare })]);
-  if (own.problem && isPassing(own.problem)) throw own.problem;
   const name = knownName ?? model ?? (await get("models").then(({ models, default: usual }) => models.find(({ version }) => version === usual).name));
   const from = [own, first].map((each) => each?.rows?.[0].as_of).filter(Boolean).sort().at(-1);
   const [shared, other] = await Promise.all([[own, model], [first, compare]].map(([each, wanted]) => (each?.rows?.[0].as_of < from ? history({ model: wanted, from }) : each)));

@@ -1,5 +1,6 @@
 // Everything that a stock's page shows of one moment. Its parts start from the same close and quote, and are drawn together.
 
+import { FILLING_MS } from "../core/answer.js";
 import { attempt, get, post, upload } from "../core/api.js";
 import { isPassing } from "../core/explain.js";
 import { priceFile } from "../core/files.js";
@@ -12,9 +13,10 @@ const OUTCOME_DAYS = 45; // of the calendar, which hold any twenty trading days
 
 const isToday = ({ ticker, as_of }) => Boolean(ticker) && !as_of;
 
-export const snapshotPace = ({ asked, made }) => isToday(asked) && livePace(made ? [made] : []);
+export const snapshotPace = ({ asked, made, past, other, size }) =>
+  ([past, other, size].some((part) => part?.problem && isPassing(part.problem)) ? FILLING_MS : isToday(asked) && livePace(made ? [made] : []));
 
-/** {asked, past, made, other, touch, size}. With no forecast it has `problem`, and so has any part that failed. */
+/** {asked, past, made, other, compared, touch, size}. With no forecast it has `problem`, and so has any part that failed. */
 export async function snapshot(asked, triesLeft = 2) {
   const { ticker, as_of, model, compare, horizon, overnight, touch, chance = USUAL_CHANCE, side } = asked;
   const forecast = (fields) => ask(asked, { as_of, model, horizon, overnight, ticks: true, ...fields });
@@ -34,7 +36,7 @@ export async function snapshot(asked, triesLeft = 2) {
   const hasMovedOn = [other, touched].some((each) => each?.forecast && !startAlike(each, made)) || touched.problem?.values?.reason === "other_day";
   if (hasMovedOn && triesLeft) return snapshot(asked, triesLeft - 1);
   if (hasMovedOn || touched.problem) throw touched.problem ?? { code: "busy" };
-  return { asked, past, made, other, touch: touched.touch[0], size };
+  return { asked, past, made, other, compared: other?.forecast && other, touch: touched.touch[0], size };
 }
 
 async function ask({ ticker, file: name, market }, fields) {
