@@ -7,7 +7,9 @@ from functools import partial
 from math import sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
+from nextclose.kernels import kernel
 from nextclose.market.calendars import Market
 from nextclose.simulation.dependence import Dependence
 from nextclose.simulation.marginal import Marginal
@@ -60,15 +62,36 @@ class JointPaths:
         loadings = dependence.loadings[places] * dependence.strength[:, step]
         shared = np.square(loadings @ dependence.mixing).sum(axis=1)
         size = np.sqrt(shared + self._rest[places] + 1e-12)[:, None]
-        moves: Singles = np.einsum("lm,mp->lp", (loadings / size).astype(np.float32), self._factors[dates[step]])
         residuals = self._residuals[places] / size.astype(np.float32)
-        for days, weights in zip(shocks.past_days, shocks.weights.astype(np.float32), strict=True):
-            moves += residuals.take(days, axis=1) * weights
+        moves = _mixed(
+            (loadings / size).astype(np.float32),
+            self._factors[dates[step]],
+            residuals,
+            shocks.past_days,
+            shocks.weights,
+        )
         for own, marginal in zip(moves, map(self._marginals.__getitem__, places), strict=True):
             if share := marginal.outlook.jumps_on(step):  # a company's results move it alone
                 noise = np.random.default_rng([self._seed, step, zlib.crc32(marginal.code.encode(errors="replace"))])
                 own[:] = sqrt(1 - share) * own + sqrt(share) * noise.standard_normal(self.paths)
         return moves
+
+
+@kernel
+def _mixed(
+    loadings: Singles, factors: Singles, residuals: Singles, days: NDArray[np.uintp], weights: Singles
+) -> Singles:
+    """(series, paths): the markets' moves, and the residuals of two past days."""
+    moves = np.empty((len(loadings), factors.shape[1]), np.float32)
+    for series in range(len(moves)):
+        own, past = moves[series], residuals[series]
+        for path in range(len(own)):
+            own[path] = past[days[0, path]] * weights[0, path] + past[days[1, path]] * weights[1, path]
+        for market in range(len(factors)):
+            loading, factor = loadings[series, market], factors[market]
+            for path in range(len(own)):
+                own[path] += loading * factor[path]
+    return moves
 
 
 def _timetable(marginal: Marginal) -> tuple[Market, date]:

@@ -25,8 +25,8 @@ class Shocks:
 
     markets: Floats  # (markets, paths), each with a variance of one, and not yet mixed
     volatility: Floats  # with a mean square of one
-    past_days: NDArray[np.intp]  # (2, paths)
-    weights: Floats  # (2, paths), of those two days' residuals
+    past_days: NDArray[np.uintp]  # (2, paths)
+    weights: NDArray[np.float32]  # (2, paths), of those two days' residuals
 
 
 def shocks_of(days: int, markets: int, series: int, past_days: int, paths: int, seed: int) -> list[Shocks]:
@@ -54,8 +54,8 @@ def _daily_shocks(markets: int, series: int, past_days: int, paths: int, seed: i
         # Two days at a random angle have the covariance of one, and make far more scenarios than there are days.
         angle = own.uniform(0, 2 * np.pi, paths)
         weights = np.array([np.cos(angle), np.sin(angle)]) * _of_unit_size(np.exp(_OWN_SHARE * log_volatility))
-        days = (own.random((2, paths)) * past_days).astype(np.intp)
-        yield Shocks(skewed * volatility, volatility, days, weights)
+        days = (own.random((2, paths)) * past_days).astype(np.uintp)
+        yield Shocks(skewed * volatility, volatility, days, weights.astype(np.float32))
         stir = _KEPT * stir - after_a_fall * normal[0] + _WANDERING * shared.standard_normal(paths)
 
 
