@@ -29,7 +29,7 @@ from nextclose.models.config import DEFAULT_HORIZON
 from nextclose.models.registry import Registry
 
 MOST_FORECASTS = 500_000  # tickers times days, in one call
-_DEFAULT_SPAN = timedelta(days=365)
+DEFAULT_SPAN = timedelta(days=365)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def history(
     """The rows, a few hundred series at a time, and why a series has none."""
     workspace.follow_promotions()
     workspace.registry.choose(options.model, options.start).refuse_beyond(options.steps)
-    chosen_on = options.start or workspace.day_before_the_end(options.end, _DEFAULT_SPAN)
+    chosen_on = options.start or workspace.day_before_the_end(options.end, DEFAULT_SPAN)
     selection = select(workspace, data, chosen_on, market, workspace.registry.versions(options.model).columns)
     replays, errors, count = [], dict[str, NextcloseError](), 0
     for lot in in_lots(selection.in_order(options.end), errors):
@@ -105,7 +105,7 @@ class Replay:
                 if panel.lengths[series] < MIN_DAYS:
                     raise too_little(panel, series)
                 end = min(options.end or date.max, max(each.bars.last_day, each.complete_to or date.min))
-                start = options.start or min(end, max(end - _DEFAULT_SPAN, versions.first_unseen))
+                start = options.start or min(end, max(end - DEFAULT_SPAN, versions.first_unseen))
                 if start < versions.first_unseen:
                     registry.choose(options.model, start)  # which says what it has seen
                 periods[series] = start, end

@@ -12,7 +12,7 @@ import numpy as np
 
 from nextclose.errors import NextcloseError, NotTradingError, TooLargeError, TooLittleHistoryError, unless_refused
 from nextclose.evaluation.breaches import RiskHistory
-from nextclose.evaluation.history import MOST_FORECASTS, HistoryOptions, Replay
+from nextclose.evaluation.history import DEFAULT_SPAN, MOST_FORECASTS, HistoryOptions, Replay
 from nextclose.evaluation.outcomes import Outcomes
 from nextclose.forecasting.batch import Batch, in_batches
 from nextclose.forecasting.forecast import Answer, for_a_holder
@@ -34,7 +34,6 @@ Load = Callable[[Sequence[str], bool], Mapping[str, Prices | NextcloseError]]  #
 
 _LEAD = timedelta(days=14)  # a market that is closed on the first day has its last close before it
 _MOST_BEHIND = 10  # days by which a series may start before its portfolio
-_SPAN = timedelta(days=365)
 
 
 def risk_history(
@@ -131,7 +130,7 @@ class _Past:
         last = period.end or min(ends, default=date.max)
         days = [day for day in np.unique(np.concatenate(series)).tolist() if day <= last]
         end = days[-1] if days else date.max
-        start = period.start or min(end, max(end - _SPAN, self._registry.versions(period.model).first_unseen))
+        start = period.start or min(end, max(end - DEFAULT_SPAN, self._registry.versions(period.model).first_unseen))
         if not (days := [day for day in days if day >= start]):
             raise TooLittleHistoryError("No holding has prices in that period.", reason="no_days")
         if len(days) * len(tickers) * period.horizon > most:

@@ -1,6 +1,7 @@
 import io
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -67,3 +68,8 @@ def test_files_and_tickers_as_csv_with_a_plot(cli, tmp_path):
     table = pd.read_csv(io.StringIO(printed.out))
     assert table["ticker"].tolist() == ["'=1+$X$ 삼성"] * 10 + ["SAMPLE:NASDAQ"] * 10
     assert (tmp_path / "fan.svg").read_text("utf-8").count("<!-- 80% band -->") == 2
+
+
+def test_the_version_is_the_changelogs_newest(cli):
+    newest = (Path(__file__).parents[2] / "CHANGELOG.md").read_text("utf-8").split("\n## ")[1].split()[0]
+    assert cli("--version").out == f"nextclose {newest}\n"

@@ -2,6 +2,8 @@
 
 import io
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -44,6 +46,15 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(models.app, name="models")
+
+
+@app.callback(invoke_without_command=True)
+def _before_a_command(
+    wants_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if wants_version:
+        print(f"nextclose {version('nextclose')}")
+        raise typer.Exit
 
 
 def main(arguments: list[str] | None = None) -> int:
