@@ -10,10 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeRemainingColumn
-from rich.table import Table
 
 from nextclose.bands import MAX_HORIZON
 from nextclose.errors import InvalidRequestError, NextcloseError
@@ -161,18 +160,15 @@ def progress() -> Iterator[Report]:
 
 
 def print_table(rows: Iterable[Mapping[Any, Any]], columns: Sequence[str] | None = None, decimals: int = 2) -> None:
-    rows = list(rows)
-    names = list(columns or rows[0])
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for name in names:
-        table.add_column(
-            words().of("columns", name) or name,
-            justify="left" if isinstance(rows[0][name], str) and not rows[0][name][:1].isdigit() else "right",
-        )
-    for row in rows:
-        table.add_row(*(_cell(row[name], decimals) for name in names))
-    # Wide enough that no figure is ever cut short.
-    Console(width=250, markup=False, highlight=False).print(table)
+    """Padded here, since rich's tables take a quarter of a minute for a whole market's forecasts."""
+    rows, say, padded = list(rows), words(), []
+    for name in columns or rows[0]:
+        cells = [say.of("columns", name) or name, *(_cell(row[name], decimals) for row in rows)]
+        is_text, width = isinstance(rows[0][name], str) and not rows[0][name][:1].isdigit(), max(map(cell_len, cells))
+        spaces = (" " * (width - cell_len(cell)) for cell in cells)
+        padded.append([cell + gap if is_text else gap + cell for cell, gap in zip(cells, spaces, strict=True)])
+    heading, *lines = map("  ".join, zip(*padded, strict=True))
+    print(heading, "─" * cell_len(heading), *lines, sep="\n")
 
 
 def _cell(value: object, decimals: int) -> str:
