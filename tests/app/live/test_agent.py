@@ -86,7 +86,10 @@ def test_each_tool_gives_the_apis_figures_or_says_what_to_try(server, connect):
         "/v1/risk", json=calls["risk"][1] | {"positions": [BOOK[0] | {"ticker": "005930"}, BOOK[1]]}
     ).json()
     assert said["risk"]["ahead"][-1]["var_99"] == pytest.approx(risk["risk"][-1]["var"], rel=1e-3)
-    assert said["risk"]["change_in_value_if_given"]["median"] == pytest.approx(risk["scenario"]["median"], rel=0.02)
+    # Over standard input the runtime is another, whose last digits reorder some paths.
+    scenario, width = said["risk"]["change_in_value_if_given"], risk["scenario"]["hi_80"] - risk["scenario"]["lo_80"]
+    for figure in ("lo_80", "median", "hi_80"):
+        assert scenario[figure] == pytest.approx(risk["scenario"][figure], abs=0.01 * width)
     assert said["record"]["recorded_beforehand"]["forecasts"] == 5
 
 
