@@ -67,7 +67,7 @@ def main(scratch, minutes):
             ): 4,
             lambda: client.post("/v1/forecast/file", files={"file": ("mine.csv", upload)}): 2,
         }
-        statuses, memory = Counter(), {}
+        statuses = Counter()
         for minute in range(1, minutes + 1):
             end = time.monotonic() + 60
             version = copy_model(NEWEST_STARTER, scratch, "promoted")
@@ -76,11 +76,15 @@ def main(scratch, minutes):
                 client.post("/v1/forecasts", json={"tickers": tickers, "horizon": minute % 10 + 1}).status_code
             ] += 1
             while time.monotonic() < end:
-                statuses[chance.choices(list(mix), list(mix.values()))[0]().status_code] += 1
+                reply = chance.choices(list(mix), list(mix.values()))[0]()
+                statuses[reply.status_code] += 1
+                if reply.is_error:
+                    print(f"{reply.url.path}?{reply.url.query.decode()}: {reply.json()['detail']}")
                 time.sleep(0.04)
             assert client.get("/readyz").json()["model"] == version
-            memory[minute] = [round(load.megabytes(each)[0]) for each in (client.process, schedule)]
-        print(f"Statuses: {dict(statuses)}. MB of the server and the schedule, by minute: {list(memory.values())}.")
+            served, scheduled = (load.megabytes(each)[0] for each in (client.process, schedule))
+            print(f"Minute {minute}: the server holds {served:.0f} MB, and the schedule {scheduled:.0f}.")
+        print(f"Statuses: {dict(statuses)}.")
         assert list(alerting.alerts_received(provider).values()) == [1] * alerting.MESSAGES
 
         def flood(horizon):
