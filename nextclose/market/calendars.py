@@ -103,7 +103,8 @@ class Market:
         return session[0] if (session := self.session(day)) else self.begins(day)
 
     def final_at(self, day: date) -> datetime:
-        return datetime.combine(day, time(), ZoneInfo(self.timezone)) + self.final_after + self._delay(day)
+        midnight = datetime.combine(day, time(), ZoneInfo(self.timezone))
+        return midnight + self.final_after + self._delay(day) - self._cut_short(day)
 
     def bell(self, day: date) -> datetime:
         """When the exchange closes."""
@@ -113,14 +114,23 @@ class Market:
         """When that day's trading starts and ends. None where the hours are unknown."""
         return _session(self, day)
 
-    def day_of(self, moment: datetime) -> date:
+    def local(self, moment: datetime) -> datetime:
         """On the exchange's own clock."""
-        return moment.astimezone(ZoneInfo(self.timezone)).date()
+        return moment.astimezone(ZoneInfo(self.timezone))
+
+    def day_of(self, moment: datetime) -> date:
+        return self.local(moment).date()
 
     def _delay(self, day: date) -> timedelta:
         """Seoul trades an hour later on the day of the college entrance test, a Thursday in mid-November."""
         is_test_day = self.name == "KRX" and day.month == 11 and 13 <= day.day <= 19 and day.weekday() == 3
         return timedelta(hours=is_test_day)
+
+    def _cut_short(self, day: date) -> timedelta:
+        """New York closes three hours early before Independence Day and Christmas, and after Thanksgiving."""
+        follows_thanksgiving = day.month == 11 and 23 <= day.day <= 29 and day.weekday() == 4
+        is_a_half_day = self.name == "US" and (follows_thanksgiving or (day.month, day.day) in ((7, 3), (12, 24)))
+        return timedelta(hours=3 * is_a_half_day)
 
     def with_weekdays_of(self, days: Days) -> "Market":
         """An unknown market trades on the weekdays that its recent rows have, such as Sunday to Thursday."""
@@ -154,20 +164,18 @@ def _places(days: Days) -> NDArray[np.int64]:
 def _session(market: Market, day: date) -> tuple[datetime, datetime] | None:
     if market.opens_after is None:
         return None
-    midnight = datetime.combine(day, time(), ZoneInfo(market.timezone))
-    opens, bell = midnight + market.opens_after + market._delay(day), market.bell(day)
+    opens = datetime.combine(day, time(), ZoneInfo(market.timezone)) + market.opens_after + market._delay(day)
     if market.name == "KRX" and market.on_or_before(day, shift=-1).year < day.year:
         opens += timedelta(hours=1)  # for the year's opening ceremony
-    follows_thanksgiving = day.month == 11 and 23 <= day.day <= 29 and day.weekday() == 4
-    is_a_half_day = market.name == "US" and (follows_thanksgiving or (day.month, day.day) in ((7, 3), (12, 24)))
-    return opens, midnight + timedelta(hours=13) if is_a_half_day else bell
+    return opens, market.bell(day)
 
 
 @lru_cache(maxsize=256)
 def _finals(market: Market, minute: float) -> tuple[date, datetime]:
     now = datetime.fromtimestamp(60 * minute, ZoneInfo(market.timezone))
-    day = market.on_or_before((now - market.final_after).date())
-    day = market.on_or_before(day, shift=-1) if now < market.final_at(day) else day
+    day = market.on_or_before(now.date())
+    while now < market.final_at(day):
+        day = market.on_or_before(day, shift=-1)
     return day, market.final_at(market.on_or_before(day, shift=1))
 
 

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from nextclose.kernels import kernel
-from nextclose.market.bars import Extra, Floats, Ints
+from nextclose.market.bars import Covariate, Floats, Ints
 from nextclose.market.calendars import Market, as_days
 from nextclose.market.panel import Panel
 
@@ -22,7 +22,7 @@ _SEARCHED = 10  # days on either side of where an earlier announcement that is n
 _SETTLED_AFTER = 45  # days. No forecast reaches so far, so what is older was known at every origin that needs it.
 
 
-def reaction_days(announcements: Iterable[Announcement], market: Market) -> Extra | None:
+def reaction_days(announcements: Iterable[Announcement], market: Market) -> Covariate | None:
     """As `Bars.earnings`. Of two for one close, the one with a time of day counts."""
     found: dict[date, float] = {}
     for each in announcements:
@@ -30,12 +30,12 @@ def reaction_days(announcements: Iterable[Announcement], market: Market) -> Extr
         if isinstance(each, datetime):
             moment = each if each.tzinfo else each.replace(tzinfo=ZoneInfo(market.timezone))
             day = market.day_of(moment)
-            day += timedelta(days=moment >= (market.session(day) or (moment, market.bell(day)))[1])
+            day += timedelta(days=moment >= market.bell(day))
         first = market.on_or_before(day - timedelta(days=1), shift=1)
         found[first] = 1.0 if isinstance(each, datetime) or first > day else found.get(first, nan)
     # A day alone, just before a timed one's close, is the same announcement.
     days = sorted(day for day, sure in found.items() if sure == 1 or found.get(market.on_or_before(day, 1)) != 1)
-    return Extra(as_days(days), np.array([found[day] for day in days])) if days else None
+    return Covariate(as_days(days), np.array([found[day] for day in days])) if days else None
 
 
 class Reactions(NamedTuple):

@@ -66,6 +66,12 @@ def test_a_bar_saved_during_its_day_is_never_used(tmp_path, open_workspace, cloc
     assert (prices.bars.last_day, prices.notices[0].code) == (date(2025, 6, 27), "unfinished_day")
 
 
+@pytest.mark.parametrize(("saved", "last"), [("2024-11-29T12:55-05:00", 27), ("2024-11-29T13:05-05:00", 29)])
+def test_a_half_days_bar_is_final_from_its_early_bell(tmp_path, open_workspace, saved, last):
+    save(walk("AAPL")[:"2024-11-29"], path := tmp_path / "AAPL.csv", saved)
+    assert open_workspace(source=path).source.get("AAPL").bars.last_day == date(2024, 11, last)
+
+
 def test_an_unreadable_table_is_named_when_a_ticker_is_missing(tmp_path, open_workspace):
     (tmp_path / "all.csv").write_text("Ticker,Date,Close\nAAPL,soon 1,5\n")
     with pytest.raises(UnknownTickerError, match=r"all\.csv: line 2"):

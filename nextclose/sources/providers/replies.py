@@ -91,7 +91,7 @@ def _is_after_the_session(market: Market, last_trade: datetime, session_ends: st
     if market.name == "KRX":  # Yahoo ends its session at 15:00
         return market.bell(last_trade.date()) <= last_trade <= now - _YAHOOS_LAG
     bell = market.bell(last_trade.date())
-    if session_ends:  # it knows half days, and markets that we do not
+    if session_ends:  # it knows other markets' hours and half days
         bell = datetime.combine(last_trade.date(), time.fromisoformat(session_ends), last_trade.tzinfo)
     return last_trade >= bell - _STAMPED_EARLY
 
