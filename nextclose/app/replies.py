@@ -1,5 +1,6 @@
 """Forecasts and prices as the JSON that leaves nextclose."""
 
+import logging
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from math import isnan
@@ -7,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from nextclose.errors import NextcloseError
+from nextclose.errors import NextcloseError, SourceUnavailableError
 from nextclose.evaluation.breaches import RiskHistory
 from nextclose.forecasting.options import ForecastOptions
 from nextclose.forecasting.prices import PRICE_FIELDS
@@ -19,6 +20,9 @@ from nextclose.market.tickers import Ticker
 from nextclose.models.card import Card
 from nextclose.portfolios.results import Risk
 from nextclose.portfolios.sizes import Size
+from nextclose.records.database import DatabaseUnavailableError
+
+_log = logging.getLogger(__name__)
 
 
 def encode(content: object) -> bytes:
@@ -37,6 +41,14 @@ def _in_printable_text(content: Any) -> Any:
     if isinstance(content, list | tuple):
         return list(map(_in_printable_text, content))
     return printable(content) if isinstance(content, str) else content
+
+
+def for_callers(refusal: NextcloseError) -> NextcloseError:
+    """A database's fault may name a host, so that goes to the log alone."""
+    if not isinstance(refusal, DatabaseUnavailableError):
+        return refusal
+    _log.error("%s", refusal)
+    return SourceUnavailableError("The database cannot be used: ask again later.", refusal.retry_after)
 
 
 def printable(text: str) -> str:
@@ -91,6 +103,7 @@ def risk_body(risk: Risk) -> bytes:
             "gross": risk.gross,
             "live": risk.live,
             "day_gain": risk.day_gain,
+            "day_change": risk.day_change,
             "risk": risk.rows(),
             "bands": risk.band_rows(),
             "positions": risk.position_rows(),

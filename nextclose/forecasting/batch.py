@@ -34,7 +34,7 @@ class Batch:
     model: Card
     distribution: Distribution
     dates: Days  # (origins, steps)
-    figures: Floats  # (origins, steps, FIELDS), read from the distribution
+    summary: Floats  # (origins, steps, FIELDS), read from the distribution
     usual_volatility: Floats  # the standard deviation of the last year's daily log returns
     overnight: Overnight | None  # None in the evening
     prediction: Prediction
@@ -92,7 +92,7 @@ class Batch:
 
     def table(self, levels: Sequence[float] = (), places: list[int] | slice = slice(None)) -> ForecastTable:
         """Of those origins. Each of `levels` adds a column."""
-        columns = dict(zip(FIELDS, self.figures[places].transpose(2, 0, 1), strict=True))
+        columns = dict(zip(FIELDS, self.summary[places].transpose(2, 0, 1), strict=True))
         if levels:
             asked = _prices(self.distribution[places], self.origins.closes[places], levels).transpose(2, 0, 1)
             columns |= zip(map(quantile_field, levels), asked, strict=True)

@@ -111,7 +111,7 @@ def forecast_asked(versions: Versions, asked: Sequence[Asked], options: Forecast
             ):
                 status.notices[series_list[place]].append(notice)
             batch = replace(batch, origins=chosen.alone(kept), widths=explained, is_on_ticks=options.ticks)
-            is_finite = np.isfinite(batch.figures.sum(axis=(1, 2))).tolist()
+            is_finite = np.isfinite(batch.summary.sum(axis=(1, 2))).tolist()
             for place, (series, ticker) in enumerate(zip(series_list, batch.tickers, strict=True)):
                 notices = *prices[series].notices, *status.notices.get(series, ())
                 made[series] = Forecast(

@@ -6,7 +6,6 @@ from datetime import date
 from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any, cast
-from zoneinfo import ZoneInfo
 
 import pandas as pd
 
@@ -173,7 +172,7 @@ class Forecast:
         close = " ".join(filter(None, [self.shown(self.last_close), self.currency]))
         moment = say("afterNewYork", move=f"{self.overnight.move:+.2%}") if self.overnight else ""
         if quote := self.live:
-            clock, move = quote.time.astimezone(ZoneInfo(self.series.market.timezone)), f"{quote.change:+.2%}"
+            clock, move = self.series.market.local(quote.time), f"{quote.change:+.2%}"
             moment = say("stoodAt", time=f"{clock:%H:%M}", day=clock.date(), price=self.shown(quote.price), move=move)
         return say("closedAt", title=title, close=close, day=self.as_of, moment=moment, model=self.model.name)
 

@@ -22,7 +22,7 @@ from nextclose.market.prices import Prices
 from nextclose.sources import bulk
 from nextclose.sources.files import reader
 from nextclose.sources.files.frames import in_pandas, is_dated
-from nextclose.sources.files.headers import Columns
+from nextclose.sources.files.headers import CovariateNames
 from nextclose.sources.source import Source
 from nextclose.storage import signature
 
@@ -64,7 +64,11 @@ class Selection:
 
 
 def select(
-    workspace: Workspace, data: Data, chosen_on: date | None = None, market: str | None = None, columns: Columns = ()
+    workspace: Workspace,
+    data: Data,
+    chosen_on: date | None = None,
+    market: str | None = None,
+    columns: CovariateNames = (),
 ) -> Selection:
     """A universe's largest stocks are those of `chosen_on`, so that no later growth decides who is in.
 
@@ -148,7 +152,7 @@ def _names_a_file(text: str) -> bool:
 
 
 def _read(
-    workspace: Workspace, name: str, frame: Frame | None, market: Market | None, columns: Columns
+    workspace: Workspace, name: str, frame: Frame | None, market: Market | None, columns: CovariateNames
 ) -> reader.Series:
     """A lone series goes by the name that asked for it."""
     try:

@@ -66,15 +66,15 @@ class Notice:
 
 
 @dataclass(frozen=True, eq=False)
-class Extra:
+class Covariate:
     """A column beside the prices. It has its own days, since some values are known before there is a close."""
 
     dates: Days
     values: Floats
 
-    def until(self, day: date) -> "Extra":
+    def until(self, day: date) -> "Covariate":
         count = np.searchsorted(self.dates, np.datetime64(day), side="right")
-        return Extra(self.dates[:count], self.values[:count])
+        return Covariate(self.dates[:count], self.values[:count])
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,10 +89,10 @@ class Bars:
     # For rows from a file: why a day's close could not be read, and where the last row stands.
     faults: Mapping[date, str] = field(default_factory=dict)
     last_line: tuple[date, str] | None = None
-    covariates: Mapping[str, Extra] = field(default_factory=dict)  # those that a model has asked for
-    dividends: Extra | None = None  # the drop in the log price on each ex-dividend day, where the source knows them
+    covariates: Mapping[str, Covariate] = field(default_factory=dict)  # those that a model has asked for
+    dividends: Covariate | None = None  # the drop in the log price on each ex-dividend day, where the source knows them
     # For each announcement, the first close that it may move: 1 if it surely does, and NaN if the next one may instead.
-    earnings: Extra | None = None
+    earnings: Covariate | None = None
 
     def __len__(self) -> int:
         return len(self.dates)

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from nextclose.market.bars import Bars, Extra, Flags, Floats, Ints
+from nextclose.market.bars import Bars, Covariate, Flags, Floats, Ints
 from nextclose.market.calendars import Calendars, Days, as_days
 from nextclose.market.stack import Stack, offsets_of, picked, ranges
 from nextclose.market.tickers import WIDER_LIMITS_FROM, Ticker
 
-_NO_VALUES = Extra(np.empty(0, "datetime64[D]"), np.empty(0))
+_NO_VALUES = Covariate(np.empty(0, "datetime64[D]"), np.empty(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +29,9 @@ class Panel(Stack):
     skipped: NDArray[np.int32]  # trading days with no trade just before each row
     is_shift: Flags  # the row is on another scale than the one before, as after an unadjusted split
     tickers: Sequence[Ticker]
-    covariates: Sequence[Mapping[str, Extra]]  # by series, and by the user's column
-    dividends: Sequence[Extra | None]  # by series, where the source knows them
-    earnings: Sequence[Extra | None]
+    covariates: Sequence[Mapping[str, Covariate]]  # by series, and by the user's column
+    dividends: Sequence[Covariate | None]  # by series, where the source knows them
+    earnings: Sequence[Covariate | None]
 
     @property
     def ticker(self) -> Ticker:
@@ -129,6 +129,6 @@ class Panel(Stack):
         return {}
 
 
-def _stacked(given: Sequence[Extra | None]) -> Stack:
+def _stacked(given: Sequence[Covariate | None]) -> Stack:
     dates, values = zip(*((each.dates, each.values) for each in (own or _NO_VALUES for own in given)), strict=True)
     return Stack(offsets_of(list(map(len, dates))), np.concatenate(dates), np.concatenate(values))

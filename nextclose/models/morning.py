@@ -22,7 +22,7 @@ _WIDENING = 0.4  # for each daily deviation by which a fall moves the series
 _ON_A_QUIET_NIGHT = 0.98  # of the evening's width
 _NARROWING = 1.5  # times the share of a day's variance that nights explain
 _MOST_EXPLAINED = 0.6
-_BAND_IN_DEVIATIONS = 2.1  # the next day's 80% band
+_FAT_TAILED_BAND = 2.1  # the width of the next day's 80% band, in deviations
 
 _FORGETTING = 1 / 170
 _USUAL_BETA, _USUAL_DAYS = 0.35, 20  # a young listing is taken to have had so many days of an ordinary stock
@@ -36,7 +36,7 @@ def in_the_morning(evening: Floats, origins: Origins, nights: OvernightMoves) ->
     fall = min(news[-1], 0)
     shift = beta * (news[-1] + _OF_A_FALL * fall + _OF_THE_NIGHT_BEFORE * np.nan_to_num(news[-2]))
     low, median, high = (evening[..., LEVELS.index(level)] for level in (0.1, 0.5, 0.9))
-    daily = np.maximum(high - low, 1e-9)[:, 0] / _BAND_IN_DEVIATIONS
+    daily = np.maximum(high - low, 1e-9)[:, 0] / _FAT_TAILED_BAND
     steps = np.arange(1, median.shape[1] + 1)
     wider = _ON_A_QUIET_NIGHT + _WIDENING * np.minimum(np.abs(beta * fall) / daily, 3)[:, None] * steps**-0.2
     width = wider * np.sqrt(1 - np.minimum(_NARROWING * explained, _MOST_EXPLAINED)[:, None] / steps)

@@ -119,7 +119,7 @@ def judge(challenger: Model, champion: Model, reference: Reference, now: datetim
     origins = reference.unseen(seen, now.date(), rules)
     scores = [Scores.of(model, origins, rules.steps) for model in (challenger, champion, BASELINES["garch"])]
     narrow = challenger.card.training is not None and challenger.card.training.tickers < rules.fewest_tickers
-    figures = [_figures(market, *scores) for market in reference.days]
+    figures = [_metrics(market, *scores) for market in reference.days]
     faults = [f"{row['market']}: {fault}" for row in figures for fault in faults_of(row, narrow, rules)]
     reason = "; ".join(faults) or "no worse than the champion and garch in any market, with bands that hold"
     return Decision(challenger.card.version, champion.card.version, now, not faults, reason, figures)
@@ -138,7 +138,7 @@ def faults_of(row: dict[str, Any], narrow: bool, rules: Rules = RULES) -> list[s
     return faults
 
 
-def _figures(market: str, challenger: Scores, champion: Scores, garch: Scores) -> dict[str, Any]:
+def _metrics(market: str, challenger: Scores, champion: Scores, garch: Scores) -> dict[str, Any]:
     row = challenger.metrics(["market"], ("champion", champion), ("garch", garch)).round(3).to_dict("index")[market]
     daily = challenger.daily_loss(market)
     return {

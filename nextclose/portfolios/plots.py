@@ -25,7 +25,7 @@ def portfolio(risk: Risk) -> Figure:
     fan, bars = figure.subplots(1, 2, width_ratios=(3, 2))
     draw_fan(fan, [risk.as_of], np.array([risk.value]), risk.band_rows(), risk.currency)
     fan.set_title(f"The portfolio after {risk.as_of}, by {risk.model.name}", loc="left", parse_math=False)
-    largest = sorted(risk.shares, key=lambda each: abs(each.share_of_es))[-MOST_PLOTTED:]
+    largest = sorted(risk.holdings, key=lambda each: abs(each.share_of_es))[-MOST_PLOTTED:]
     bars.barh(range(len(largest)), [each.share_of_es for each in largest], color=BLUE)
     labels = [label_of(each.forecast) for each in largest]
     bars.set_yticks(range(len(largest)), labels, fontfamily=fonts(), parse_math=False)

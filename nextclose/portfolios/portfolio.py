@@ -56,20 +56,20 @@ class Portfolio:
     currency: str | None
     options: RiskOptions
     errors: dict[str, NextcloseError]  # of what is left out at the caller's wish
-    given: Holdings
+    requested: Holdings
     rates: dict[str, Forecast] = field(default_factory=dict)  # by code, once they have been asked for
     movers: dict[str, Forecast] = field(default_factory=dict)  # of a scenario, by the words that asked for each
 
     @classmethod
-    def of(cls, given: Holdings, answers: Answers, options: RiskOptions) -> "Portfolio":
+    def of(cls, requested: Holdings, answers: Answers, options: RiskOptions) -> "Portfolio":
         """`answers` are by each position's own words."""
         by_code: dict[str, Holding] = {}
-        for position in given.positions:
+        for position in requested.positions:
             if isinstance(made := answers[position.ticker], Forecast):
                 by_code.setdefault(made.ticker, Holding(made, [])).positions.append(position)
         errors = {text: each for text, each in answers.items() if isinstance(each, NextcloseError)}
         holdings = list(by_code.values())
-        portfolio = cls(holdings, options.currency or _usual_currency(holdings), options, {}, given)
+        portfolio = cls(holdings, options.currency or _usual_currency(holdings), options, {}, requested)
         return portfolio._without(errors | portfolio._faults())
 
     @cached_property
@@ -186,7 +186,7 @@ class Portfolio:
         kept = [each for each in self.holdings if each.positions[0].ticker not in errors]
         if errors and not (kept and self.options.skip_errors):
             raise _refusal(errors, could_go_on=bool(kept))
-        return Portfolio(kept, self.currency, self.options, {**self.errors, **errors}, self.given)
+        return Portfolio(kept, self.currency, self.options, {**self.errors, **errors}, self.requested)
 
 
 def _usual_currency(holdings: Sequence[Holding]) -> str | None:

@@ -24,7 +24,7 @@ _SHOWN = 20
 
 
 @dataclass(frozen=True)
-class Share:
+class HoldingRisk:
     forecast: Forecast
     value: float
     shares: float
@@ -77,7 +77,7 @@ class Risk:
     dates: list[date]  # on which any holding trades
     confidence: tuple[float, ...]
     losses: Losses
-    shares: list[Share]
+    holdings: list[HoldingRisk]
     rates: dict[str, float]  # the exchange rates that were used
     model: Card
     notices: tuple[Notice, ...]
@@ -89,26 +89,32 @@ class Risk:
     def live(self) -> DaySoFar | None:
         """None if no quote was used."""
         gain, before = (
-            fsum(each.gain for each in self.shares),
-            fsum(abs(each.value - each.gain) for each in self.shares),
+            fsum(each.gain for each in self.holdings),
+            fsum(abs(each.value - each.gain) for each in self.holdings),
         )
         return DaySoFar(self.quoted_at, without_dust(gain), round(gain / (before or 1), 6)) if self.quoted_at else None
 
     @property
     def day_gain(self) -> float | None:
         """Of each holding on its latest trading day. One whose open market gave no quote is not counted."""
-        known = [gain for each in self.shares if (gain := each.day_gain) is not None]
+        known = [gain for each in self.holdings if (gain := each.day_gain) is not None]
         return without_dust(fsum(known)) if known else None
+
+    @property
+    def day_change(self) -> float | None:
+        """`day_gain`, as a share of what the longs and shorts that it counts were worth before it."""
+        before = fsum(abs(each.value - gain) for each in self.holdings if (gain := each.day_gain) is not None)
+        return round((self.day_gain or 0) / before, 6) if before else None
 
     @property
     def value(self) -> float:
         """Longs less shorts."""
-        return without_dust(fsum(each.value for each in self.shares))
+        return without_dust(fsum(each.value for each in self.holdings))
 
     @property
     def gross(self) -> float:
         """Longs and shorts."""
-        return without_dust(fsum(abs(each.value) for each in self.shares))
+        return without_dust(fsum(abs(each.value) for each in self.holdings))
 
     @property
     def positions(self) -> pd.DataFrame:
@@ -159,7 +165,7 @@ class Risk:
                 "day_gain": each.day_gain,
                 **({"live": each.forecast.live, "gain": without_dust(each.gain)} if self.quoted_at else {}),
             }
-            for each in self.shares
+            for each in self.holdings
         ]
 
     def plot(self) -> "Figure":
@@ -169,7 +175,7 @@ class Risk:
         return plots.portfolio(self)
 
     def heading(self, say: Words = ENGLISH) -> str:
-        worth, count = " ".join(filter(None, [self.shown(self.value), self.currency])), len(self.shares)
+        worth, count = " ".join(filter(None, [self.shown(self.value), self.currency])), len(self.holdings)
         when = say("onDay", day=self.as_of)
         if live := self.live:
             when = say("atQuotes", gain=self.shown(live.gain), change=f"{live.change:+.2%}")
@@ -194,7 +200,7 @@ class Risk:
         for level in self.confidence:
             for name, amounts in (("VaR", self.var(level)), ("ES", self.es(level))):
                 steps[f"{name} {100 * level:g}%"] = list(map(self.shown, amounts))
-        largest = sorted(self.shares, key=lambda each: -each.share_of_es)[:most]
+        largest = sorted(self.holdings, key=lambda each: -each.share_of_es)[:most]
         holdings = [
             (
                 each.forecast.ticker,

@@ -18,7 +18,7 @@ from nextclose.forecasting.workspace import Workspace
 from nextclose.market.bars import Notice
 from nextclose.market.holdings import Holdings, Position, refuse_too_many
 from nextclose.portfolios.portfolio import Portfolio
-from nextclose.portfolios.results import Risk, Share
+from nextclose.portfolios.results import HoldingRisk, Risk
 from nextclose.portfolios.scenario import movers_of, scenario_of
 from nextclose.portfolios.shared_days import (
     Questions,
@@ -68,12 +68,12 @@ def portfolio_of(holdings: Holdings, options: RiskOptions) -> Questions[Portfoli
 
 def measure(portfolio: Portfolio) -> Risk:
     lost = portfolio.simulation().losses(portfolio.exposures, portfolio.options.confidence)
-    shares = [
-        Share(
+    holdings = [
+        HoldingRisk(
             holding.forecast,
             each.value,
             portfolio.valued(holding)[1],
-            lost.shares[each.code],
+            lost.shares_of_es[each.code],
             holding.quoted_in,
             each.value * (1 - portfolio.at_the_close(holding)),
         )
@@ -85,7 +85,7 @@ def measure(portfolio: Portfolio) -> Risk:
         dates=portfolio.dates,
         confidence=portfolio.options.confidence,
         losses=lost,
-        shares=shares,
+        holdings=holdings,
         rates={code: made.price for code, made in portfolio.rates.items()},
         model=portfolio.newest.model,
         notices=tuple(notices_of(portfolio)),
@@ -130,10 +130,10 @@ def own_notices(portfolio: Portfolio) -> list[Notice]:
     if left_out := [text[:40] for text in portfolio.errors]:
         message = f"The figures leave out {listed(left_out)}: see errors."
         notices.append(Notice("holdings_left_out", message, {"tickers": left_out}))
-    if lines := portfolio.given.left_out:
+    if lines := portfolio.requested.left_out:
         message = f"These lines of the file are not stocks, and are not counted: {listed(lines)}."
         notices.append(Notice("lines_left_out", message, {"lines": lines}))
-    if portfolio.given.is_netted:
+    if portfolio.requested.is_netted:
         message = "The holdings were added up from trades. They lack any earlier purchase or split that the file lacks."
         notices.append(Notice("netted_trades", message))
     tiny = [

@@ -40,7 +40,7 @@ class Losses:
     var: Floats  # (steps, confidence)
     es: Floats
     bands: Floats  # (steps, LEVELS), of the gain
-    shares: dict[str, float]  # by code: of the last step's expected shortfall, at the lowest confidence
+    shares_of_es: dict[str, float]  # by code: of the last step's expected shortfall, at the lowest confidence
 
 
 class Simulation:

@@ -60,9 +60,8 @@ class Words:
 
     def notice(self, notice: Noticed) -> str:
         """In English it is the notice's own message, which also says what to ask for."""
-        reason = notice.values.get("reason")
-        text = self.of("notices", f"{notice.code}_{reason}") or self.of("notices", notice.code)
-        if self.language == "en" or not text:
+        key = f"{notice.code}_{notice.values.get('reason')}"
+        if self.language == "en" or not (text := self.of("notices", key) or self.of("notices", notice.code)):
             return notice.message
         own = notice.values.get("by_ticker", {"": notice.values})
         said = [self._filled(f"{ticker}: {text}".lstrip(": "), values) for ticker, values in own.items()]

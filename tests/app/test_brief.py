@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
@@ -222,6 +223,24 @@ def test_a_stop_is_reached_only_by_what_traded_after_it_was_set(day):
     os.utime(day.file, (0, datetime.fromisoformat("2025-07-01T04:01Z").timestamp()))
     assert day.at("2025-07-01 04:02", _005930={"price": 72_000, "low": 70_000}) == []
     assert ["reached its stop" in text for text in day.at("2025-07-01 04:04", _005930={"price": 70_900})] == [True]
+
+
+def test_saving_the_file_hides_no_later_low_and_none_of_an_unchanged_stop(day):
+    def save(rows, moment):
+        day.file.write_text(f"ticker,shares,stop\n{rows}")
+        os.utime(day.file, (0, datetime.fromisoformat(moment).timestamp()))
+
+    def reached(moment, **quotes):
+        return re.findall(r"(\d+) reached its stop", " ".join(day.at(moment, courier, **quotes)))
+
+    courier = Courier(day.workspace)
+    save("005930,1,69500\n", "2025-06-20T00:00Z")
+    assert reached("2025-07-01 04:00", _005930={"price": 70_000}) == []
+    save("005930,1,69500\n030200,1,43800\n", "2025-07-01T04:01Z")
+    lows = {"_005930": {"price": 70_000, "low": 69_400}, "_030200": {"price": 44_000, "low": 43_700}}
+    assert reached("2025-07-01 04:02", **lows) == ["005930"]
+    assert reached("2025-07-01 04:03", **lows) == []
+    assert reached("2025-07-01 04:04", _030200={"price": 44_000, "low": 43_600}) == ["030200"]
 
 
 def test_one_late_holding_does_not_silence_the_loss_of_the_rest(day, provider):

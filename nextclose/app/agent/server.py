@@ -1,7 +1,6 @@
 """The tools as a server of the protocol, over standard input or HTTP."""
 
 import asyncio
-import logging
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from functools import wraps
@@ -19,16 +18,14 @@ from nextclose.app.agent.answers import CAUTION, Json
 from nextclose.app.agent.tools import Tools
 from nextclose.app.serving.forecaster import Forecaster
 from nextclose.app.serving.promotions import follow_promotions
-from nextclose.errors import NextcloseError, SourceUnavailableError
+from nextclose.errors import NextcloseError
 from nextclose.forecasting.workspace import Workspace
-from nextclose.records.database import DatabaseUnavailableError
 from nextclose.sources.source import Permit, always
 
 TOOLS = "search", "forecast", "stop", "size", "risk", "record"
 _READ_ONLY = ToolAnnotations(read_only_hint=True, destructive_hint=False, open_world_hint=True)
 _ADVICE = {"unknown_ticker": "Try the search tool.", "not_trading": "An earlier as_of gives a past forecast."}
 _permit = ContextVar[Permit]("permit", default=always)
-_log = logging.getLogger(__name__)
 
 
 class Agent(MCPServer[None]):
@@ -69,9 +66,7 @@ def _answering(tool: Callable[..., Awaitable[Json]]) -> Callable[..., Awaitable[
 
 
 def _what_to_try(refusal: NextcloseError) -> str:
-    if isinstance(refusal, DatabaseUnavailableError):
-        _log.error("%s", refusal)
-        refusal = SourceUnavailableError("The database cannot be used.", refusal.retry_after)
+    refusal = replies.for_callers(refusal)
     advice = f"Try again in {refusal.retry_after} seconds." if refusal.retry_after else _ADVICE.get(refusal.code, "")
     return replies.printable(f"{refusal.code}: {refusal} {advice}".rstrip())
 

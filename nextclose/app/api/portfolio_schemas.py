@@ -186,6 +186,7 @@ class Risk(BaseModel):
     gross: float = Field(description="Longs and shorts.")
     live: DaySoFar | None = Field(description="Null if no quote was used.")
     day_gain: float | None = Field(description="The sum of the positions' own that are known. Null if none is.")
+    day_change: float | None = Field(description="`day_gain`, as a share of those positions' gross value before it.")
     risk: list[Loss]
     bands: list[schemas.Bands] = Field(description="Of the portfolio's value.")
     positions: list[Holding]

@@ -1,6 +1,5 @@
 """Refusals as RFC 9457 replies, and their place in OpenAPI."""
 
-import logging
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -14,14 +13,11 @@ from nextclose.errors import (
     InvalidRequestError,
     NextcloseError,
     RequestTimeoutError,
-    SourceUnavailableError,
     TooLargeError,
     UnauthorizedError,
 )
-from nextclose.records.database import DatabaseUnavailableError
 
 MEDIA_TYPE = "application/problem+json"
-_log = logging.getLogger(__name__)
 
 
 def problem(
@@ -32,9 +28,7 @@ def problem(
 
 
 def refused(refusal: NextcloseError) -> Response:
-    if isinstance(refusal, DatabaseUnavailableError):
-        _log.error("%s", refusal)
-        refusal = SourceUnavailableError("The database cannot be used: ask again later.", refusal.retry_after)
+    refusal = replies.for_callers(refusal)
     headers = {"Retry-After": str(refusal.retry_after)} if refusal.retry_after else {}
     if isinstance(refusal, UnauthorizedError):
         headers["WWW-Authenticate"] = "Bearer"

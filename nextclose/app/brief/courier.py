@@ -7,10 +7,11 @@ from datetime import date, datetime, timedelta
 from functools import partial
 
 from nextclose.app.brief import writing
-from nextclose.app.brief.alerts import LIVE, Morning, lacks_quotes, stops_reached
-from nextclose.app.brief.book import Book
+from nextclose.app.brief.loss_alert import LIVE, StartOfDay, lacks_quotes
 from nextclose.app.brief.messenger import Messenger
+from nextclose.app.brief.stop_alerts import StopAlerts
 from nextclose.app.brief.summary import brief_of
+from nextclose.app.brief.watched import Watched
 from nextclose.errors import NextcloseError
 from nextclose.forecasting.workspace import Workspace
 from nextclose.market.calendars import Market
@@ -37,9 +38,10 @@ class Courier:
         self._messenger = Messenger(workspace.settings.notify)
         self._started_at = workspace.clock()
         self._read_at: tuple[object, date] | None = None
-        self._book: Book
+        self._watched: Watched
         self._markets: set[Market] = set()
-        self._morning: Morning | None = None
+        self._stops = StopAlerts()
+        self._start: StartOfDay | None = None
         self._unquoted_since: datetime | None = None
         self._told_of_the_database: set[int] = set()
 
@@ -51,7 +53,7 @@ class Courier:
     def tick(self) -> None:
         try:
             outbox = Outbox(self._workspace.database, self._workspace.clock, len(self._messenger))
-            for post in (self._post_failures, self._post_of_the_book):
+            for post in (self._post_failures, self._post_of_the_watched):
                 self._guarded(outbox, partial(post, outbox))
             outbox.deliver(self._messenger.send)
             self._told_of_the_database.clear()
@@ -90,8 +92,8 @@ class Courier:
             stalled = Message(self._say("failedTitle"), self._say("stalled", day=last.date()))
             outbox.post(f"failed forecasts {last.date()}", stalled, now + timedelta(days=1))
 
-    def _post_of_the_book(self, outbox: Outbox) -> None:
-        self._read_the_book()
+    def _post_of_the_watched(self, outbox: Outbox) -> None:
+        self._read_the_watched()
         now, open_days = self._workspace.clock(), set[date]()
         # A coin or a currency opens at midnight, which is worth a brief only if nothing else is held.
         exchanges = {market for market in self._markets if market.opens_after} or self._markets
@@ -103,7 +105,7 @@ class Courier:
             session = market.session(day := market.on_or_before(market.day_of(now)))
             if session and session[0] <= now < session[1] + _AFTER_THE_BELL:
                 open_days.add(day)
-        if open_days and self._book.holdings:
+        if open_days and self._watched.holdings:
             self._post_alerts(outbox, max(open_days))
         else:
             self._unquoted_since = None
@@ -113,7 +115,7 @@ class Courier:
             return
         can_wait = self._workspace.clock() < opens - _LAST_CALL
         try:
-            brief = brief_of(self._book, self._say)
+            brief = brief_of(self._watched, self._say)
         except NextcloseError as refusal:
             if can_wait and refusal.retry_after:
                 return
@@ -122,32 +124,32 @@ class Courier:
             outbox.post(key, brief.message, opens + _STILL_NEWS)
 
     def _post_alerts(self, outbox: Outbox, day: date) -> None:
-        book, now = self._book, self._workspace.clock()
-        answers, expires_at = book.forecasts(book.tickers, LIVE), now + _STILL_NEWS
+        watched, now = self._watched, self._workspace.clock()
+        answers, expires_at = watched.forecasts(watched.tickers, LIVE), now + _STILL_NEWS
         self._unquoted_since = (self._unquoted_since or now) if lacks_quotes(answers) else None
         if self._unquoted_since and now - self._unquoted_since >= _LONG_OUTAGE:
             outbox.post(f"no quotes {day}", Message(self._say("noQuotesTitle"), self._say("noQuotes")), expires_at)
-        for key, message in stops_reached(book, answers, self._say):
+        for key, message in self._stops.reached(watched, answers, self._say):
             outbox.post(key, message, expires_at)
-        if not (held := book.held) or outbox.has(key := f"loss {day}"):
+        if not (held := watched.held) or outbox.has(key := f"loss {day}"):
             return
-        if not (self._morning and self._morning.day == day and self._morning.is_whole):
-            self._morning = Morning.of(book, held, day)
-        if self._morning.risk.dates[0] == day and (alert := self._morning.loss_passed(book, self._say)):
+        if not (self._start and self._start.day == day and self._start.is_whole):
+            self._start = StartOfDay.of(watched, held, day)
+        if self._start.risk.dates[0] == day and (alert := self._start.loss_passed(watched, self._say)):
             outbox.post(key, alert, expires_at)
 
-    def _read_the_book(self) -> None:
+    def _read_the_watched(self) -> None:
         """Again each day, and when its file changes."""
         workspace, file = self._workspace, self._workspace.settings.holdings
         if (moment := (file and signature(file), workspace.clock().date())) == self._read_at:
             return
-        self._book, self._morning, self._unquoted_since = Book.of(workspace, file), None, None
+        self._watched, self._start, self._unquoted_since = Watched.of(workspace, file), None, None
+        self._stops.follow(self._watched)
         self._markets = {
             self._market_of(*loaded)
-            for loaded in bulk.load_once(workspace.source, self._book.tickers, None, whole=False)
-        }
-        self._markets |= set() if self._markets else {workspace.markets["KRX"]}
-        self._read_at = None if self._book.unlisted else moment
+            for loaded in bulk.load_once(workspace.source, self._watched.tickers, None, whole=False)
+        } or {workspace.markets["KRX"]}
+        self._read_at = None if self._watched.unlisted else moment
 
     def _market_of(self, text: str, loaded: Prices | NextcloseError) -> Market:
         """With no prices it is the one that its code suggests, so that a brief comes to say so."""

@@ -5,8 +5,8 @@ from datetime import date, datetime
 from typing import NamedTuple
 
 from nextclose.app.brief import writing
-from nextclose.app.brief.book import CONFIDENCE, Book
 from nextclose.app.brief.unusual import DAYS_AHEAD, unusual_lines
+from nextclose.app.brief.watched import CONFIDENCE, Watched
 from nextclose.errors import InvalidRequestError, NextcloseError
 from nextclose.forecasting.forecast import Answer
 from nextclose.forecasting.options import ForecastOptions
@@ -24,18 +24,18 @@ class Brief(NamedTuple):
     may_improve: bool  # some prices are late, and may yet come
 
 
-def brief_of(book: Book, say: Words, as_of: date | None = None) -> Brief:
+def brief_of(watched: Watched, say: Words, as_of: date | None = None) -> Brief:
     """With no `as_of` it is live."""
     options = ForecastOptions(DAYS_AHEAD, as_of, live=not as_of)
     answers: dict[str, Answer] = (
-        book.forecasts(book.tickers, options._replace(explain=True, ticks=True)) | book.unlisted
+        watched.forecasts(watched.tickers, options._replace(explain=True, ticks=True)) | watched.unlisted
     )
     if not (made := {text: each for text, each in answers.items() if isinstance(each, Forecast)}):
         refusals = (each for each in answers.values() if isinstance(each, NextcloseError))
         raise next(refusals, InvalidRequestError("The watchlist is empty."))
-    now = None if as_of else book.workspace.clock()
-    if held := book.held:
-        risk = measure(portfolio := book.portfolio(held, options._replace(horizon=1)))
+    now = None if as_of else watched.workspace.clock()
+    if held := watched.held:
+        risk = measure(portfolio := watched.portfolio(held, options._replace(horizon=1)))
         weights = {
             position.ticker: abs(exposure.value)
             for holding, exposure in zip(portfolio.holdings, portfolio.exposures, strict=True)
@@ -44,12 +44,12 @@ def brief_of(book: Book, say: Words, as_of: date | None = None) -> Brief:
         answers = dict(sorted((answers | risk.errors).items(), key=lambda entry: -weights.get(entry[0], 0)))
         lines = _of_a_portfolio(risk, say, now)
     else:
-        lines = _of_stocks(book, made, say)
-    lines += list(unusual_lines(book, answers, say)) or [say("nothingUnusual")]
-    if book.holdings and book.holdings.left_out:
-        lines.append(say("linesNotStocks", count=len(book.holdings.left_out)))
+        lines = _of_stocks(watched, made, say)
+    lines += list(unusual_lines(watched, answers, say)) or [say("nothingUnusual")]
+    if watched.holdings and watched.holdings.left_out:
+        lines.append(say("linesNotStocks", count=len(watched.holdings.left_out)))
     coming = [each.dates[0] for each in made.values() if not each.data.stale]
-    title = say("briefTitle", day=say.day(min(coming, default=as_of or book.workspace.clock().date())))
+    title = say("briefTitle", day=say.day(min(coming, default=as_of or watched.workspace.clock().date())))
     is_late = any(each.data.stale if isinstance(each, Forecast) else each.retry_after for each in answers.values())
     return Brief(Message(title, "\n".join(lines)), is_late)
 
@@ -60,11 +60,9 @@ def _of_a_portfolio(risk: Risk, say: Words, now: datetime | None) -> list[str]:
 
     worth = say("worthAlone", value=money(risk.value))
     if (gain := risk.day_gain) is not None:
-        before = sum(abs(each.value - each.day_gain) for each in risk.shares if each.day_gain is not None)
-        worth = say(
-            "worthAndChange", value=money(risk.value), gain=money(gain, True), change=f"{gain / (before or 1):+.2%}"
-        )
-    forecasts, (band,) = [each.forecast for each in risk.shares], risk.band_rows()
+        change = f"{risk.day_change or 0:+.2%}"
+        worth = say("worthAndChange", value=money(risk.value), gain=money(gain, True), change=change)
+    forecasts, (band,) = [each.forecast for each in risk.holdings], risk.band_rows()
     is_today = now and any(each.series.market.day_of(now) == band["date"] for each in forecasts)
     low, high = (money(band[edge] - risk.value, True) for edge in ("lo_80", "hi_80"))
     return [
@@ -75,11 +73,11 @@ def _of_a_portfolio(risk: Risk, say: Words, now: datetime | None) -> list[str]:
     ]
 
 
-def _of_stocks(book: Book, made: Mapping[str, Forecast], say: Words) -> list[str]:
+def _of_stocks(watched: Watched, made: Mapping[str, Forecast], say: Words) -> list[str]:
     def line(text: str, each: Forecast) -> str:
         row, change = each.rows()[0], each.live.change if each.live else each.last_change
         now, low, high = (writing.price(each, value) for value in (each.price, row["lo_80"], row["hi_80"]))
-        name, moved = writing.short_name(book.name_of(text, each)), "" if change is None else f" ({change:+.1%})"
+        name, moved = writing.short_name(watched.name_of(text, each)), "" if change is None else f" ({change:+.1%})"
         return say("stockRange", name=name, price=now, change=moved, low=low, high=high)
 
     first = dict(sorted(made.items(), key=lambda entry: entry[1].data.stale)[:_STOCKS_SHOWN])

@@ -6,7 +6,7 @@ from functools import partial
 from typing import cast
 
 from nextclose.app.brief import writing
-from nextclose.app.brief.book import Book
+from nextclose.app.brief.watched import Watched
 from nextclose.errors import NextcloseError, NotTradingError
 from nextclose.forecasting.forecast import Answer
 from nextclose.forecasting.options import ForecastOptions
@@ -27,11 +27,11 @@ _CAUSES = {
 }
 
 
-def unusual_lines(book: Book, answers: Mapping[str, Answer], say: Words) -> Iterator[str]:
+def unusual_lines(watched: Watched, answers: Mapping[str, Answer], say: Words) -> Iterator[str]:
     """A line for each kind. `answers` have the weightiest first."""
     made = {text: each for text, each in answers.items() if isinstance(each, Forecast)}
     failed = {text: each for text, each in answers.items() if isinstance(each, NextcloseError)}
-    stops = [(stop, made[stop.ticker]) for stop in book.stops if stop.ticker in made]
+    stops = [(stop, made[stop.ticker]) for stop in watched.stops if stop.ticker in made]
     noticed = partial(_noticed, made)
     kinds: dict[str, Remarks] = {
         "isHalted": {
@@ -46,11 +46,11 @@ def unusual_lines(book: Book, answers: Mapping[str, Answer], say: Words) -> Iter
         "hasBadStop": {stop.ticker: "" for stop, each in stops if not stop.suits(each)},
         "hasSplit": noticed("level_shift", lambda each, notice: "" if _is_recent(each, notice) else None),
         "hasEarnings": noticed("earnings", lambda each, notice: str(notice.values["day"])),
-        "closedOutside": _outside_their_bands(book, made),
+        "closedOutside": _outside_their_bands(watched, made),
         "isWide": _wide(made, say),
     }
     for kind, remarks in kinds.items():
-        names = {text: writing.short_name(book.name_of(text, answers[text])) for text in list(remarks)[:_NAMED]}
+        names = {text: writing.short_name(watched.name_of(text, answers[text])) for text in list(remarks)[:_NAMED]}
         listed = ", ".join(f"{name} ({remarks[text]})" if remarks[text] else name for text, name in names.items())
         if remarks:
             yield f"• {say(kind)}: {listed}" + f" {say('andMore', count=len(remarks) - _NAMED)}" * (
@@ -79,7 +79,7 @@ def _is_recent(made: Forecast, split: Notice) -> bool:
     return made.series.market.days_between(max(cast(list[date], split.values["days"])), made.as_of) < DAYS_AHEAD
 
 
-def _outside_their_bands(book: Book, made: Mapping[str, Forecast]) -> Remarks:
+def _outside_their_bands(watched: Watched, made: Mapping[str, Forecast]) -> Remarks:
     """Against the forecast that stood when that day opened."""
     by_day: dict[date, list[str]] = {}
     for text, each in made.items():
@@ -87,12 +87,13 @@ def _outside_their_bands(book: Book, made: Mapping[str, Forecast]) -> Remarks:
             by_day.setdefault(each.series.market.on_or_before(each.as_of, shift=-1), []).append(text)
     outside = set()
     for day, tickers in by_day.items():
-        if day < book.workspace.registry.versions().first_unseen:
+        if day < watched.workspace.registry.versions().first_unseen:
             continue
-        for text, earlier in book.forecasts(tickers, ForecastOptions(1, day, overnight=True)).items():
+        for text, earlier in watched.forecasts(tickers, ForecastOptions(1, day, overnight=True)).items():
             if isinstance(earlier, Forecast) and earlier.dates[0] == made[text].as_of:
                 (row,) = earlier.rows()
-                outside |= set() if row["lo_95"] <= made[text].last_close <= row["hi_95"] else {text}
+                if not row["lo_95"] <= made[text].last_close <= row["hi_95"]:
+                    outside.add(text)
     return {text: f"{each.last_change:+.1%}" for text, each in made.items() if text in outside}
 
 

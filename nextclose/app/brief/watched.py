@@ -39,7 +39,7 @@ class Stop(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Book:
+class Watched:
     workspace: Workspace
     tickers: list[str]
     holdings: Holdings | None = None
@@ -47,7 +47,7 @@ class Book:
     saved_at: datetime | None = None  # of the file
 
     @classmethod
-    def of(cls, workspace: Workspace, file: Path | None) -> "Book":
+    def of(cls, workspace: Workspace, file: Path | None) -> "Watched":
         workspace.follow_promotions()
         if file is None:
             tickers, unlisted = workspace.watchlist()

@@ -2,7 +2,6 @@
 
 import unicodedata
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from nextclose.forecasting.results import Forecast
 from nextclose.portfolios.results import shown
@@ -44,4 +43,4 @@ def price(made: Forecast, value: float) -> str:
 
 def exchange_time(made: Forecast, moment: datetime) -> str:
     """Such as 11:20 KST."""
-    return f"{moment.astimezone(ZoneInfo(made.series.market.timezone)):%H:%M %Z}"
+    return f"{made.series.market.local(moment):%H:%M %Z}"

@@ -16,8 +16,8 @@ def brief(
     as_of: console.AsOf = None,
 ) -> int:
     """Say in a few lines how a holdings file or the watchlist stands."""
-    from nextclose.app.brief.book import Book
     from nextclose.app.brief.summary import brief_of
+    from nextclose.app.brief.watched import Watched
 
     with console.open_workspace() as workspace:
         settings, messenger = workspace.settings, None
@@ -26,7 +26,7 @@ def brief(
 
             messenger = Messenger(settings.notify)
         with console.working("Forecasting the holdings"):
-            book = Book.of(workspace, file or settings.holdings)
-            message = brief_of(book, Words(lang or settings.lang), console.day(as_of)).message
+            watched = Watched.of(workspace, file or settings.holdings)
+            message = brief_of(watched, Words(lang or settings.lang), console.day(as_of)).message
     print(*message, sep="\n", flush=True)
     return int(messenger is not None and not messenger.send_to_all(message))

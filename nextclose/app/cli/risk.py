@@ -48,7 +48,7 @@ def risk(
         measured = risk_of(workspace, file, prices or None, options, market)
     if plot:
         measured.plot().savefig(plot, dpi=130)
-    holdings, steps = measured.tables(len(measured.shares))
+    holdings, steps = measured.tables(len(measured.holdings))
     if output is Format.table:
         print(measured.heading(console.words()), end="\n\n")
         console.print_table(holdings.to_dict("records"))

@@ -8,7 +8,7 @@ import pyarrow as pa
 from nextclose.errors import UnreadableFileError
 from nextclose.sources.files import headers
 from nextclose.sources.files.dates import direction
-from nextclose.sources.files.headers import Columns
+from nextclose.sources.files.headers import CovariateNames
 from nextclose.sources.files.layout import SAMPLE_ROWS, Table, are_fields, long_from_fields, long_from_wide
 
 
@@ -20,7 +20,7 @@ def in_pandas(data: Any) -> Any:
     return (pa.table(data) if hasattr(data, "schema") else pa.chunked_array(data)).to_pandas(date_as_object=False)
 
 
-def table_of(data: "pd.DataFrame | pd.Series[Any]", columns: Columns = (), is_named: bool = False) -> Table:
+def table_of(data: "pd.DataFrame | pd.Series[Any]", columns: CovariateNames = (), is_named: bool = False) -> Table:
     """Rows are numbered as `iloc` has them. A lone column's heading is its ticker, unless the caller names it."""
     frame = data.to_frame("Close" if data.name is None else data.name) if isinstance(data, pd.Series) else data
     if frame.empty:
@@ -36,7 +36,7 @@ def table_of(data: "pd.DataFrame | pd.Series[Any]", columns: Columns = (), is_na
     if "Close" in places:
         headers.require_one_close(headings, places["Close"])
         places |= {} if dates is None else {"Date": dates}
-        places |= headers.own_places(headings, columns)
+        places |= headers.covariate_places(headings, columns)
         chosen = frame.iloc[:, list(places.values())].set_axis(list(places), axis=1)
         return Table(chosen, {role: headings[place] for role, place in places.items()})
     values = frame.drop(columns=[] if dates is None else [headings[dates]])
@@ -81,7 +81,7 @@ def _date_place(frame: pd.DataFrame) -> int | None:
     return next((place for place in range(frame.shape[1]) if _holds_dates(frame.iloc[:, place])), None)
 
 
-def _by_field_and_ticker(frame: pd.DataFrame, columns: Columns) -> Table:
+def _by_field_and_ticker(frame: pd.DataFrame, columns: CovariateNames) -> Table:
     """As yfinance gives several tickers, with either level on top."""
     levels = [[str(name) for name in frame.columns.unique(level)] for level in range(frame.columns.nlevels)]
     fields = next((level for level, names in enumerate(levels) if "Close" in headers.roles(names)), None)
@@ -92,6 +92,6 @@ def _by_field_and_ticker(frame: pd.DataFrame, columns: Columns) -> Table:
         raise UnreadableFileError("it needs a DatetimeIndex.")
     wide = {
         role: pd.DataFrame(frame.xs(frame.columns.unique(fields)[place], axis=1, level=fields)).reindex(columns=tickers)
-        for role, place in (headers.roles(levels[fields]) | headers.own_places(levels[fields], columns)).items()
+        for role, place in (headers.roles(levels[fields]) | headers.covariate_places(levels[fields], columns)).items()
     }
     return Table(long_from_wide(flat.iloc[:, dates], wide), ids={str(name): name for name in tickers})

@@ -7,8 +7,8 @@ from functools import lru_cache
 
 from nextclose.errors import UnreadableFileError
 
-Columns = tuple[str, ...]
-OWN = "own:"  # leads the role of a column of the user's own
+CovariateNames = tuple[str, ...]
+COVARIATE = "own:"  # leads the role of a column of the user's own
 # Closes in the languages that write 1.234,5.
 _CLOSE_WITH_COMMAS = (
     "schluss schlusskurs fechamento clôture chiusura zamknięcie kapanış "
@@ -120,7 +120,7 @@ def column_key(heading: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", heading).casefold()))
 
 
-def own_places(headings: Sequence[str], columns: Columns) -> dict[str, int]:
+def covariate_places(headings: Sequence[str], columns: CovariateNames) -> dict[str, int]:
     """The position of each of the user's own columns that is there, under a role of its own."""
     keys = [column_key(heading) for heading in headings] if columns else []
     for column in columns:
@@ -128,7 +128,7 @@ def own_places(headings: Sequence[str], columns: Columns) -> dict[str, int]:
             raise UnreadableFileError(
                 f"several columns are headed like {column!r}: keep one.", reason="repeated_column", column=column
             )
-    return {OWN + column: keys.index(column_key(column)) for column in columns if column_key(column) in keys}
+    return {COVARIATE + column: keys.index(column_key(column)) for column in columns if column_key(column) in keys}
 
 
 def require_one_close(headings: Sequence[str], close: int) -> None:

@@ -15,7 +15,7 @@ from nextclose.market.calendars import Market, Markets
 from nextclose.market.stack import AT_ONCE
 from nextclose.market.tickers import normalise
 from nextclose.sources.files.frames import table_of
-from nextclose.sources.files.headers import Columns
+from nextclose.sources.files.headers import CovariateNames
 from nextclose.sources.files.identity import day_in, unstamped
 from nextclose.sources.files.layout import UNNAMED
 from nextclose.sources.files.rows import Rows, rows_of
@@ -26,7 +26,9 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet")
 Series = dict[str, Bars | NextcloseError]  # by label
 
 
-def read_file(content: bytes, name: str, markets: Markets, market: Market | None = None, columns: Columns = ()) -> Bars:
+def read_file(
+    content: bytes, name: str, markets: Markets, market: Market | None = None, columns: CovariateNames = ()
+) -> Bars:
     """One ticker's daily prices, within the stated limits. `columns` are the user's own that are wanted too."""
     with naming(name):
         rows = rows_of(read_table(content, columns, limited=True), name[:100], label_of(name, markets), markets, market)
@@ -39,7 +41,7 @@ def read_file(content: bytes, name: str, markets: Markets, market: Market | None
     return unless_refused(*series_of([[piece_of(rows, 0)]], markets, market))
 
 
-def read_table_file(path: Path, markets: Markets, market: Market | None = None, columns: Columns = ()) -> Series:
+def read_table_file(path: Path, markets: Markets, market: Market | None = None, columns: CovariateNames = ()) -> Series:
     """One ticker's or many, within the stated limits unless it is Parquet."""
     limited, label = path.suffix.lower() != ".parquet", label_of(path.name, markets)
     with naming(path.name):
@@ -53,7 +55,7 @@ def read_frame(
     name: str,
     markets: Markets,
     market: Market | None = None,
-    columns: Columns = (),
+    columns: CovariateNames = (),
 ) -> Series:
     """`name` is the ticker of a frame that does not say, or empty."""
     with naming(place := name or "DataFrame"):
@@ -84,7 +86,7 @@ def _each_series(rows: Rows, markets: Markets, market: Market | None) -> Series:
     return found
 
 
-def read_source_file(path: Path, markets: Markets, columns: Columns = ()) -> Rows:
+def read_source_file(path: Path, markets: Markets, columns: CovariateNames = ()) -> Rows:
     """Every series of a file of any size."""
     with naming(path.name):
         table = read_table(content_of(path), columns, limited=False)

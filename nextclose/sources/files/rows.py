@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from nextclose.errors import UnreadableFileError
-from nextclose.market.bars import CLOSE, COLUMNS, Extra, Flags, Floats, Ints
+from nextclose.market.bars import CLOSE, COLUMNS, Covariate, Flags, Floats, Ints
 from nextclose.market.calendars import Days, Market, Markets
 from nextclose.sources.files import headers
 from nextclose.sources.files.calendar_fit import exchange_days
@@ -41,7 +41,7 @@ class Rows:
     unit: str  # what those count: a line, or a frame's row
     faults: dict[int, dict[date, str]]  # by label: the days whose close cannot be read, and why
     about: dict[str, NDArray[np.object_]]  # each label's name and board, where the table has them
-    covariates: dict[str, list[Extra]]  # the user's own columns, by name and label
+    covariates: dict[str, list[Covariate]]  # the user's own columns, by name and label
     ids: list[Hashable] | None = None  # of a frame: each label as it came
     is_korean: bool = False  # its headings are
 
@@ -68,7 +68,7 @@ def rows_of(
     codes, labels, ids = _labels(table, frame, name_in(table.title, label, markets), keeps_ids)
     days = _days(moments, codes, labels, markets, stated)
     wanted = frame.columns.intersection([*COLUMNS, "Adjusted", "Change"])
-    own = {role: _as_numbers(frame[role]) for role in frame.columns if role.startswith(headers.OWN)}
+    own = {role: _as_numbers(frame[role]) for role in frame.columns if role.startswith(headers.COVARIATE)}
     numbers = parse_numbers(frame[wanted].assign(**own), table.usual_decimal)
     close = numbers["Close"].values.copy()
     if headers.is_signed_by_quotes(table.headings.get("Close", "")):
@@ -77,7 +77,9 @@ def rows_of(
     if 2 * len(disagreeing) > len(order) and len(np.unique(moments.times)) > 1.5 * len(np.unique(days)):
         raise UnreadableFileError("its rows are intraday: export daily prices.", reason="intraday")
     covariates = {
-        role.removeprefix(headers.OWN): _by_label(codes[order], len(labels), days[order], numbers[role].values[order])
+        role.removeprefix(headers.COVARIATE): _by_label(
+            codes[order], len(labels), days[order], numbers[role].values[order]
+        )
         for role in own
     }
     if covariates:
@@ -123,10 +125,10 @@ def _as_numbers(cells: "pd.Series[Any]") -> "pd.Series[Any]":
     return text.str.lower().map(_FLAGS).fillna(text)
 
 
-def _by_label(codes: Places, count: int, days: Days, values: Floats) -> list[Extra]:
+def _by_label(codes: Places, count: int, days: Days, values: Floats) -> list[Covariate]:
     known = np.isfinite(values)
     starts = np.searchsorted(codes[known], np.arange(1, count))
-    return list(map(Extra, np.split(days[known], starts), np.split(values[known], starts)))
+    return list(map(Covariate, np.split(days[known], starts), np.split(values[known], starts)))
 
 
 def _are_days_ahead(codes: Places, has_close: Flags) -> Flags:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from nextclose.errors import UnreadableFileError
-from nextclose.market.bars import CLOSE, PRICES, Bars, Extra, Flags, Floats
+from nextclose.market.bars import CLOSE, PRICES, Bars, Covariate, Flags, Floats
 from nextclose.market.calendars import Calendars, Days, Market, Markets, day_at
 from nextclose.market.joining import are_one_series, join
 from nextclose.market.stack import Stack
@@ -72,15 +72,15 @@ def series_of(
     return found
 
 
-def _extras(pieces: Sequence[Piece]) -> dict[str, Extra]:
-    parts: dict[str, list[Extra]] = {}
+def _covariates(pieces: Sequence[Piece]) -> dict[str, Covariate]:
+    parts: dict[str, list[Covariate]] = {}
     for rows, label, _ in reversed(pieces):
         for column, by_label in rows.covariates.items():
             parts.setdefault(column, []).append(by_label[label])
     joined = {}
     for column, newest_first in parts.items():
         dates, places = np.unique(np.concatenate([part.dates for part in newest_first]), return_index=True)
-        joined[column] = Extra(dates, np.concatenate([part.values for part in newest_first])[places])
+        joined[column] = Covariate(dates, np.concatenate([part.values for part in newest_first])[places])
     return joined
 
 
@@ -97,7 +97,7 @@ def _joined(pieces: Sequence[Piece], markets: Markets) -> Bars:
     bars = _merged(pieces, ticker) if len(pieces) > 1 else bars
     if len(faults := _faults(pieces, bars)) > len(bars) / 5:
         raise UnreadableFileError(faults[max(faults)], reason="bad_close", day=max(faults))
-    return replace(bars, faults=faults, last_line=last_line, covariates=_extras(pieces))
+    return replace(bars, faults=faults, last_line=last_line, covariates=_covariates(pieces))
 
 
 def _merged(pieces: Sequence[Piece], ticker: Ticker) -> Bars:

@@ -24,7 +24,7 @@ from nextclose.sources.files.grids import (
     text_of,
     too_many_cells,
 )
-from nextclose.sources.files.headers import Columns
+from nextclose.sources.files.headers import CovariateNames
 from nextclose.sources.files.layout import Table
 
 MAX_FILE_BYTES = 20_000_000
@@ -40,7 +40,7 @@ Finder = Callable[[layout.Head], layout.Layout | None]
 _FINDERS: tuple[Finder, ...] = layout.by_fields_and_tickers, layout.by_headings, layout.by_tickers, layout.by_values
 
 
-def read_table(content: bytes, columns: Columns, *, limited: bool) -> Table:
+def read_table(content: bytes, columns: CovariateNames, *, limited: bool) -> Table:
     """`limited` applies the limits for one series; an operator's own long table has none."""
     if limited and len(content) > MAX_FILE_BYTES:
         raise TooLargeError(
@@ -55,7 +55,7 @@ def read_table(content: bytes, columns: Columns, *, limited: bool) -> Table:
     return (_workbook if is_workbook(content) else _text)(content, columns, limited)
 
 
-def _text(content: bytes, columns: Columns, limited: bool) -> Table:
+def _text(content: bytes, columns: CovariateNames, limited: bool) -> Table:
     text = decode(content)
     if not text.strip():
         raise UnreadableFileError("the file is empty.", reason="no_rows")
@@ -67,7 +67,7 @@ def _text(content: bytes, columns: Columns, limited: bool) -> Table:
     raise UnreadableFileError(_NO_HEADER, reason="no_header")
 
 
-def _workbook(content: bytes, columns: Columns, limited: bool) -> Table:
+def _workbook(content: bytes, columns: CovariateNames, limited: bool) -> Table:
     with sheets_of(content, limited) as sheets:
         for find in _FINDERS:
             tables = {}
@@ -87,13 +87,13 @@ def parquet_roles(names: Sequence[str]) -> dict[str, int]:
     return headers.roles([name.replace("__index_level_0__", "Date") for name in names])
 
 
-def _parquet(content: bytes, columns: Columns) -> Table:
+def _parquet(content: bytes, columns: CovariateNames) -> Table:
     try:
         schema = pq.read_schema(pa.BufferReader(content))
         names, found = schema.names, parquet_roles(schema.names)
         if not {"Date", "Close"} <= found.keys():
             return table_of(pd.read_parquet(io.BytesIO(content)), columns)
-        found |= headers.own_places(names, columns)
+        found |= headers.covariate_places(names, columns)
         # As dictionaries, a ticker that is repeated on every row is held once.
         file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=names)
         headings = [names[place] for place in found.values()]
@@ -110,7 +110,7 @@ def _unpadded(cells: Sequence[object]) -> list[object]:
 
 
 def _laid_out(
-    lines: Lines, find: Finder, columns: Columns, limited: bool, may_be_cut: bool = False, most_columns: int = 0
+    lines: Lines, find: Finder, columns: CovariateNames, limited: bool, may_be_cut: bool = False, most_columns: int = 0
 ) -> Table | None:
     lines = iter(lines)
     first = list(islice(lines, layout.HEADER_WITHIN + layout.SAMPLE_ROWS))
@@ -120,7 +120,7 @@ def _laid_out(
     if found.by_ticker and found.width >= min(widest, most_columns or widest):
         raise TooLargeError(f"it has over {found.width - 2:,} tickers side by side: save it as Parquet.")
     if found.skipped and not found.by_ticker:
-        own = headers.own_places([text_of(cell) for cell in first[found.skipped - 1][:widest]], columns)
+        own = headers.covariate_places([text_of(cell) for cell in first[found.skipped - 1][:widest]], columns)
         found = replace(found, places=found.places | own)
     places = list(range(found.width) if found.by_ticker else found.places.values())
     numbers, last_width = [], found.width

@@ -18,7 +18,7 @@ from filelock import BaseFileLock, FileLock
 from pydantic import BaseModel, ValidationError
 
 from nextclose.errors import SourceUnavailableError
-from nextclose.market.bars import COLUMNS, LOOKBACK, Bars, Extra, Notice
+from nextclose.market.bars import COLUMNS, LOOKBACK, Bars, Covariate, Notice
 from nextclose.market.calendars import AFTER_MARKET_FROM, Markets
 from nextclose.market.cleaning import FROZEN_DAYS, MIN_DAYS
 from nextclose.market.clock import is_ahead
@@ -170,7 +170,9 @@ class PriceCache:
             return None
         bars, notices = as_served(stored.bars, stored.metadata.next_open)
         if (paid := stored.metadata.dividends) is not None:
-            bars = replace(bars, dividends=Extra(np.array(list(paid), "datetime64[D]"), np.array(list(paid.values()))))
+            bars = replace(
+                bars, dividends=Covariate(np.array(list(paid), "datetime64[D]"), np.array(list(paid.values())))
+            )
         if not whole:
             bars = bars.last(bars.lookback_rows())
         cached = Cached(bars, notices, stored.metadata, path, seen, stored.fresh_until)
