@@ -86,6 +86,9 @@ def test_two_spellings_of_a_stock_are_added_up_in_sight(visit):
     page = visit(MINE, stored=holding(_005930=5, 삼성전자=7))
     expect(page.locator(".toast")).to_contain_text("삼성전자 was listed twice")
     expect(page.get_by_label("Held: 삼성전자")).to_have_value("12")
+    page.locator("#undo").click()
+    page.reload()
+    expect(settled(page).get_by_label("Held: 삼성전자")).to_have_value("7")
 
 
 def test_no_edit_is_lost_to_an_undo_a_second_tab_a_double_click_or_a_reload(visit):
@@ -149,6 +152,8 @@ def test_the_portfolios_figures_are_the_apis_and_every_column_sorts(visit, serve
     expect(page.locator("#portfolio strong")).to_contain_text(
         [f"{abs(each):,.0f}" for each in (made["value"], made["day_gain"], made["risk"][0]["var"])]
     )
+    before = sum(abs(each["value"] - each["day_gain"]) for each in made["positions"])
+    expect(page.locator("#portfolio")).to_contain_text(f"{abs(made['day_gain']) / before:.2%}")
     closes = [row["close"] for row in server.get("/v1/prices?ticker=005930&days=2").json()["prices"]]
     assert made["positions"][0]["day_gain"] == pytest.approx(50 * (closes[1] - closes[0]), rel=1e-3)
     expect(page.locator("#risk")).to_contain_text(f"1 time in 100, it loses more than ₩{made['risk'][-1]['var']:,.0f}")

@@ -121,6 +121,7 @@ def test_a_stock_goes_live_at_the_open_follows_its_quote_and_outlasts_a_failure_
     assert asked == []
     page.evaluate(SLEEP, False)
     expect(price).to_have_text("43,000원")
+    assert not [each for each in asked if "/v1/prices" in each.url]
 
 
 def test_my_stocks_are_live_and_their_rows_add_up(day):

@@ -11,7 +11,7 @@ const RETRY_MS = 10_000, LONGEST_REST_MS = 20_000;
 export const tryAgain = () => dispatchEvent(new Event("again"));
 
 /**
- * {value, problem, isLoading}. `load` is called when `question` changes, and not at all while that is falsy.
+ * {value, problem, isLoading}. `load(lastValue)` is called when `question` changes, and not at all while that is falsy.
  * `pace(value)` is the milliseconds until it is called again, if it is to be. A hidden tab asks nothing until it wakes.
  * A refresh that fails for a passing cause keeps the last value, beside its problem.
  */

@@ -108,9 +108,9 @@ export function learn(known) {
   const codeOf = (ticker) => known.get(ticker)?.ticker ?? ticker;
   const learnt = (stock) => stock && { ...stock, ticker: codeOf(stock.ticker), name: known.get(stock.ticker)?.name ?? stock.name };
   const list = stocks().map(learnt), places = byTicker(list), twice = list.find(({ ticker }, place) => places.get(ticker).place !== place);
-  // Two spellings of one stock are added up, which the user must see.
-  if (twice) return edit("joined", { name: twice.name ?? twice.ticker }, () => list);
-  if (stocks().every(({ ticker, name }, place) => ticker === list[place].ticker && (name || !list[place].name))) return;
+  if (!twice && stocks().every(({ ticker, name }, place) => ticker === list[place].ticker && (name || !list[place].name))) return;
   const renamed = (change) => ({ ...change, ticker: codeOf(change.ticker), before: learnt(change.before), after: learnt(change.after) });
-  save(list, edits().map((each) => ({ ...each, changes: each.changes.map(renamed) })));
+  save([...places.values()].map(({ stock }) => stock), edits().map((each) => ({ ...each, changes: each.changes.map(renamed) })));
+  // Two spellings of one stock are added up, which the user must see. Undoing that leaves the older one's amount.
+  if (twice) edit("joined", { name: twice.name ?? twice.ticker }, () => list);
 }

@@ -10,7 +10,7 @@ import { moneyOf } from "../core/format.js";
 import { t } from "../core/words.js";
 import { colour, Plot } from "../parts/plot.js";
 import { awaited } from "../parts/problem.js";
-import { listedName } from "./list.js";
+import { notCounted } from "./not-counted.js";
 
 const CONFIDENCE = 0.95, BY_CHANCE = 0.05;
 
@@ -26,12 +26,12 @@ export function PastRiskCard({ shown: { asked, risk, positions: held } }) {
 function year(past, money) {
   const { days: count, breaches, expected, kupiec_p, christoffersen_p } = past.summary, days = past.rows.filter(({ loss }) => loss !== null);
   const verdict = kupiec_p < BY_CHANCE ? (breaches > expected ? "tooManyBreaches" : "tooFewBreaches") : "breachesByChance";
-  const leftOut = past.errors.map(({ requested }) => listedName(requested)), skipped = noticeOf(past, "days_left_out");
+  const skipped = noticeOf(past, "days_left_out");
   const describe = (day) => [day.date, `${t("gain")} ${money.signed(-day.loss)}`, `VaR ${money(day.var)}`, day.breach && t("breach")];
   const legend = [["gain", t("gain")], ["breach", t("breach")], ["var", t("varLine")]];
   return days.length ? [
     h("p", {}, t("pastRiskText", { count, breaches, expected: Math.round(expected), from: days[0].as_of }), ` ${t(verdict)}`, (christoffersen_p ?? 1) < BY_CHANCE && ` ${t("breachesInRuns")}`),
-    leftOut.length > 0 && note(t("notCounted", { names: leftOut })),
+    notCounted(past),
     skipped && note(noticeText(skipped)),
     h(Plot, { label: t("pastRiskChart"), height: 240, days, layers, format: money.plain, legend, describe }),
   ] : h("p.soft", {}, t("noOutcomesYet"));

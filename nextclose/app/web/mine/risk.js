@@ -4,8 +4,9 @@ import { h, note, titled } from "../core/dom.js";
 import { csv, DownloadButton } from "../core/download.js";
 import { noticeText } from "../core/explain.js";
 import { ownNotices } from "../core/forecasts.js";
-import { moneyOf, percent, shortDay } from "../core/format.js";
+import { moneyOf, percent } from "../core/format.js";
 import { t } from "../core/words.js";
+import { closeTitle } from "../parts/close-title.js";
 import { Fan, fanStart } from "../parts/fan.js";
 import { listedName } from "./list.js";
 import { isToday } from "./summary.js";
@@ -33,7 +34,7 @@ export function riskCard(shown) {
 }
 
 function losses(shown, step, money) {
-  const rows = shown.risk.risk.filter((row) => row.step === step), word = isToday(shown, rows[0]) ? "todaysClose" : step > 1 ? "laterDay" : "nextDay";
+  const rows = shown.risk.risk.filter((row) => row.step === step);
   const sentence = (row) => t("loss", {
     times: Math.round(1 / (1 - row.confidence)),
     level: 100 * row.confidence,
@@ -41,7 +42,7 @@ function losses(shown, step, money) {
     share: percent((100 * row.var) / (shown.risk.gross || 1)),
     es: money(row.es),
   });
-  return h("div.losses", {}, h("h3", {}, t(word, { count: step, day: shortDay(rows[0].date) })), rows.map((row) => h("p", {}, sentence(row))));
+  return h("div.losses", {}, h("h3", {}, closeTitle(rows[0], isToday(shown, rows[0]))), rows.map((row) => h("p", {}, sentence(row))));
 }
 
 /** Holdings share a line only where all its words are true of each. */

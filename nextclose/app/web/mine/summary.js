@@ -19,12 +19,11 @@ export function summary(answer, list) {
 
 function figuresOf(shown) {
   const { risk } = shown, money = moneyOf(risk), [first] = risk.risk, quoted = risk.positions.filter(({ live }) => live);
-  const counted = risk.positions.filter(({ day_gain }) => day_gain !== null), before = counted.reduce((sum, each) => sum + Math.abs(each.value - each.day_gain), 0);
   const oldest = Math.min(...quoted.map(({ live }) => Date.parse(live.time)));
   const closes = risk.positions.every(({ as_of }) => as_of === risk.as_of) ? t("lastClose", { day: shortDay(risk.as_of) }) : t("lastCloses");
   return [
     ["value", money(risk.value), quoted.length ? t("quoteAt", { time: clockTime(oldest) }) : closes],
-    [quoted.length ? "todaysGain" : "dayGain", changeCell(risk.day_gain, money.signed), before > 0 ? signed((100 * risk.day_gain) / before, 2) : undefined],
+    [quoted.length ? "todaysGain" : "dayGain", changeCell(risk.day_gain, money.signed), risk.day_change === null ? undefined : signed(100 * risk.day_change, 2)],
     [isToday(shown, first) ? "todaysRisk" : "nextDayRisk", money(first.var), t("oneInTwenty", { share: percent((100 * first.var) / (risk.gross || 1)) })],
   ];
 }

@@ -2,7 +2,7 @@
 
 import { useAnswerInSight } from "../core/answer.js";
 import { post } from "../core/api.js";
-import { busy, h, labelled, note, titled } from "../core/dom.js";
+import { busy, h, labelled, titled } from "../core/dom.js";
 import { exact, moneyOf, shortDay, signed } from "../core/format.js";
 import { store, stored } from "../core/stored.js";
 import { typedIn } from "../core/typed.js";
@@ -13,6 +13,7 @@ import { Field } from "../parts/field.js";
 import { awaited } from "../parts/problem.js";
 import { SortedTable } from "../parts/table.js";
 import { listedName } from "./list.js";
+import { notCounted } from "./not-counted.js";
 import { quotesOf } from "./snapshot.js";
 
 const SERIES = { KS11: "kospi", KQ11: "kosdaq", "^GSPC": "sp500", "^IXIC": "nasdaq", "USD/KRW": "dollar" };
@@ -55,7 +56,6 @@ function outcome({ scenario, series, move, ...risk }, names) {
     { word: "partOfChange", key: ({ median }) => median, cell: ({ median }) => changeCell(median, money.signed) },
   ];
   const values = { name: names.get(series) ?? series, move: moveText(move), day: shortDay(scenario.date), low: money.signed(scenario.lo_80), high: money.signed(scenario.hi_80) };
-  const leftOut = risk.errors.length > 0 && note(t("notCounted", { names: risk.errors.map(({ requested }) => listedName(requested)) }));
   const change = h("p", {}, h("strong.worth", {}, changeCell(scenario.median, money.signed)), ` ${signed((100 * scenario.median) / (risk.gross || 1))}`);
-  return h("div.pair", {}, h("div", {}, change, h("p", {}, t("whatIfText", values)), leftOut), h("div.parts", {}, h(SortedTable, { name: "whatIf", columns, rows })));
+  return h("div.pair", {}, h("div", {}, change, h("p", {}, t("whatIfText", values)), notCounted(risk)), h("div.parts", {}, h(SortedTable, { name: "whatIf", columns, rows })));
 }

@@ -8,6 +8,7 @@ import { clockTime, percent, pricesOf, relativeSpan, shortDay, signed, span, tim
 import { CATALOGUE, inLanguage, t } from "../core/words.js";
 import { changeCell } from "../parts/cells.js";
 import { dayOptions } from "../parts/choice.js";
+import { closeTitle } from "../parts/close-title.js";
 
 const HORIZONS = Array.from({ length: 20 }, (_, place) => place + 1);
 const POOR_HIT_RATE = 70, USUAL_WITHIN = 0.1, REASONS_SHOWN = 3;
@@ -52,12 +53,12 @@ function priceCard(made) {
 }
 
 function rangeCard(made, other, place, days, hits) {
-  const row = made.forecast[place], price = pricesOf(made), day = shortDay(row.date);
+  const row = made.forecast[place], price = pricesOf(made);
   const byModel = ({ model, forecast }) => h("small", {}, t("modelFigures", { name: model.name, median: price(forecast[place].close), span: span(forecast[place], 80, price) }));
   return h(
     "div.card.range",
     {},
-    h("div.row.spread", {}, h("small", {}, t(isToday(made, row) ? "todaysClose" : place ? "laterDay" : "nextDay", { count: row.step, day })), days),
+    h("div.row.spread", {}, h("small", {}, closeTitle(row, isToday(made, row))), days),
     h("strong", {}, span(row, 80, price)),
     h("small", {}, t(made.live ? "eightInTenLive" : "eightInTen", { span: relativeSpan(row, priceNow(made)) })),
     other && [byModel(made), byModel(other)],

@@ -23,7 +23,7 @@ export function StockPage({ state }) {
   const { lang, recorded_step, mornings, ...options } = state;
   const positions = stored("sizeBeside") && !state.as_of ? positionsOf(stocks()) : [];
   const asked = { ...options, opening: priceFile(state.file)?.opening, losses: stored("losses", {}), positions };
-  const answer = useAnswer(asked, () => snapshot(asked), snapshotPace), shown = answer.value, { made, past, other } = shown ?? {};
+  const answer = useAnswer(asked, (before) => snapshot(asked, before), snapshotPace), shown = answer.value, { made, past, other } = shown ?? {};
   const series = made ?? (past?.prices && past), replay = useReplay(shown);
   return [
     h(Heading, { series: series ?? { ticker: state.ticker ?? state.file, name: pickedName(state.ticker) }, canFollow: series && state.ticker }),

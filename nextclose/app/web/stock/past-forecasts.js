@@ -8,8 +8,11 @@ import { table } from "../parts/table.js";
 import { pricesIn } from "./chart.js";
 import { outcomeCell, pastDays, splitBetween } from "./past.js";
 
-/** `scored` has [name, scores]. */
-export function scoreTable(scored, { mape_last_close }) {
+/** By name, a model's scores and then GARCH's. */
+export const withGarch = (name, summary) => new Map([[name, summary], ["garch", { ...summary.garch, vs_garch: 0 }]]);
+
+/** `scored` has scores by name. */
+export function scoresFold(scored, { mape_last_close }) {
   const figure = (field, format) => ([, scores]) => (scores[field] === null ? "–" : format(scores[field]));
   const columns = [
     { title: t("model"), cell: ([name]) => name },
@@ -17,7 +20,8 @@ export function scoreTable(scored, { mape_last_close }) {
     { title: t("inside", { band: 80 }), cell: figure("cover80", (value) => percent(value, 0)) },
     { title: t("medianError"), cell: figure("mape", (value) => percent(value, 2)) },
   ];
-  return [table(t("quality"), columns, [...scored]), h("p.soft", {}, t("stillError", { error: percent(mape_last_close, 2) }))];
+  const still = h("p.soft", {}, t("stillError", { error: percent(mape_last_close, 2) }));
+  return h("details", {}, h("summary", {}, t("besideGarch")), table(t("quality"), columns, [...scored]), still);
 }
 
 /** `rows` and `others` are the API's, oldest first, by the models `name` and `otherName`. */

@@ -9,7 +9,7 @@ import { problemText } from "../core/explain.js";
 import { percent } from "../core/format.js";
 import { t } from "../core/words.js";
 import { choice, dayOptions } from "../parts/choice.js";
-import { PastForecasts, scoreTable } from "./past-forecasts.js";
+import { PastForecasts, scoresFold, withGarch } from "./past-forecasts.js";
 
 const MOST_RECORDED = 5000, SHOWN = 250;
 
@@ -24,7 +24,7 @@ export function RecordCard({ shown, state: { recorded_step: step = "1", mornings
   ];
   const content = rows?.length ? [
     h("p.soft", {}, t("recordText", { name, count: summary.settled }), summary.settled > 0 && ` ${t("recordHits", { rate: percent(summary.cover80, 0) })}`),
-    summary.settled > 0 && h("details", {}, h("summary", {}, t("besideGarch")), scoreTable(new Map([[name, summary], ["garch", { ...summary.garch, vs_garch: 0 }]]), summary)),
+    summary.settled > 0 && scoresFold(withGarch(name, summary), summary),
     h(PastForecasts, { shown, rows, name }),
   ] : h("p.soft", {}, answer.problem ? problemText(answer.problem) : t(rows ? "noRecord" : "loading"));
   return h("section.card", { id: "record", ...busy(answer) }, titled(t("record"), controls), content);

@@ -7,7 +7,7 @@ import { DownloadButton } from "../core/download.js";
 import { isPassing, problemText } from "../core/explain.js";
 import { percent } from "../core/format.js";
 import { t } from "../core/words.js";
-import { PastForecasts, scoreTable } from "./past-forecasts.js";
+import { PastForecasts, scoresFold, withGarch } from "./past-forecasts.js";
 
 /** A halted stock has no forecast, and still has a past. */
 export function useReplay(shown) {
@@ -54,11 +54,12 @@ function whyNone(problem, name) {
 function scores({ name, own, otherName, other, shared }) {
   const { summary, rows } = other?.rows && shared.rows ? shared : own;
   if (!summary.settled) return h("p", {}, t("noOutcomesYet"));
-  const scored = new Map([[name, summary], ["garch", { ...summary.garch, vs_garch: 0 }], ...(other?.rows ? [[otherName, other.summary]] : [])]);
+  const scored = withGarch(name, summary);
+  if (other?.rows) scored.set(otherName, other.summary);
   const rival = other?.rows ? otherName : "garch", [[best, least], [second, next]] = [name, rival].map((each) => [each, scored.get(each)]).sort((a, b) => a[1].pinball - b[1].pinball);
   return [
     rival !== name && h("p", {}, t("didBetter", { best, second, size: percent(100 * (1 - least.pinball / next.pinball) || 0) })),
     rows[0].as_of !== own.rows[0].as_of && h("p.soft", {}, t("sharedDays", { from: rows[0].as_of })),
-    h("details", {}, h("summary", {}, t("besideGarch")), scoreTable(scored, summary)),
+    scoresFold(scored, summary),
   ];
 }

@@ -7,7 +7,8 @@ import { moneyOf, shortDay } from "../core/format.js";
 import { store, stored } from "../core/stored.js";
 import { typedIn } from "../core/typed.js";
 import { t } from "../core/words.js";
-import { listedName, positionsOf, stocks } from "../mine/list.js";
+import { positionsOf, stocks } from "../mine/list.js";
+import { notCounted } from "../mine/not-counted.js";
 import { Field } from "../parts/field.js";
 import { lossOf } from "./snapshot.js";
 import { byModel } from "./stop.js";
@@ -40,10 +41,9 @@ export function sizeCard(shown) {
 function sentences(shown, money) {
   const { made, asked, size, touch } = shown, atTheStop = size.shares * (priceNow(made) - touch.price);
   const values = { value: money(Math.abs(size.value)), day: shortDay(size.date), var: money(size.var), before: money(size.var_before), loss: money(atTheStop) };
-  const leftOut = size.errors.map(({ requested }) => listedName(requested));
   return [
     size.shares !== 0 && h("p", {}, t(asked.positions.length ? "sizeBeside" : "sizeAlone", values), atTheStop > 0 && ` ${t("lossAtStop", values)}`, byModel(shown)),
     size.notices.filter(({ code }) => ["no_room", "large_size"].includes(code)).map((notice) => note(noticeText(notice))),
-    leftOut.length > 0 && note(t("notCounted", { names: leftOut })),
+    notCounted(size),
   ];
 }

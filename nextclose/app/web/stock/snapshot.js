@@ -17,11 +17,12 @@ export const snapshotPace = ({ asked, made, past, other, size }) =>
   ([past, other, size].some((part) => part?.problem && isPassing(part.problem)) ? FILLING_MS : isToday(asked) && livePace(made ? [made] : []));
 
 /** {asked, past, made, other, compared, touch, size}. With no forecast it has `problem`, and so has any part that failed. */
-export async function snapshot(asked, triesLeft = 2) {
+export async function snapshot(asked, before, triesLeft = 2) {
   const { ticker, as_of, model, compare, horizon, overnight, touch, chance = USUAL_CHANCE, side } = asked;
   const forecast = (fields) => ask(asked, { as_of, model, horizon, overnight, ticks: true, ...fields });
   const stop = touch ? { touch } : { stop_chance: chance };
-  const pastPrices = attempt(pastOf(asked)), made = await attempt(forecast({ ...stop, explain: true, live: isToday(asked) }));
+  const asking = attempt(forecast({ ...stop, explain: true, live: isToday(asked) }));
+  const pastPrices = before?.past.prices && endAlike(await asking, before.past) ? before.past : attempt(pastOf(asked)), made = await asking;
   if (made.problem && (isPassing(made.problem) || made.problem.code === "unauthorized")) throw made.problem;
   if (made.problem) return { asked, past: await pastPrices, problem: made.problem };
 
@@ -34,7 +35,7 @@ export async function snapshot(asked, triesLeft = 2) {
   ]);
   // A close may have become final between the requests.
   const hasMovedOn = [other, touched].some((each) => each?.forecast && !startAlike(each, made)) || touched.problem?.values?.reason === "other_day";
-  if (hasMovedOn && triesLeft) return snapshot(asked, triesLeft - 1);
+  if (hasMovedOn && triesLeft) return snapshot(asked, before, triesLeft - 1);
   if (hasMovedOn || touched.problem) throw touched.problem ?? { code: "busy" };
   return { asked, past, made, other, compared: other?.forecast && other, touch: touched.touch[0], size };
 }
@@ -45,6 +46,9 @@ async function ask({ ticker, file: name, market }, fields) {
   if (!file) throw { code: "file_changed" };
   return upload("forecast/file", file, { market, saved_at: new Date(file.lastModified).toISOString(), ...fields });
 }
+
+/** Past prices change only with the last close, so a refresh keeps them. */
+const endAlike = ({ as_of, last_close }, { prices }) => prices.at(-1)?.date === as_of && prices.at(-1).close === last_close;
 
 /** The prices up to the last day that is forecast. */
 function pastOf(asked) {
