@@ -73,3 +73,15 @@ def beside_outcomes(batch: Batch, levels: Sequence[float] = ()) -> ForecastTable
         model=np.full(len(origins), batch.model.version, object),
         actual=Outcomes.of(origins, batch.dates.shape[1]).actual,
     )
+
+
+def holders_returns_after(origins: Origins, steps: int) -> Floats:
+    """With dividends, (origins, steps). NaN on a day to come, or after a split. With no trade, a price stands."""
+    followed, panel, foreseen = Outcomes.of(origins, steps), origins.panel, origins.dividends
+    closes = np.column_stack([origins.closes, followed.closes])
+    last_trades = np.maximum.accumulate(np.where(np.isnan(closes), 0, np.arange(steps + 1)), axis=1)[:, 1:]
+    paid = panel.dividends_paid(origins.series[:, None], followed.days).cumsum(axis=1)
+    paid = np.where(paid, paid, foreseen.drop[:, None] * (foreseen.day[:, None] <= followed.days))
+    returns = np.log(np.take_along_axis(closes, last_trades, axis=1) / origins.closes[:, None]) + paid
+    is_to_come = followed.days > panel.dates[panel.stops[origins.series] - 1, None]
+    return np.where(is_to_come | np.logical_or.accumulate(followed.is_past_a_shift, axis=1), np.nan, returns)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 from functools import cache, partial
 from itertools import chain
-from math import fsum, isnan, log, nan
+from math import expm1, fsum, isnan
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from nextclose.errors import NextcloseError, NotTradingError, TooLargeError, TooLittleHistoryError, unless_refused
 from nextclose.evaluation.breaches import RiskHistory
 from nextclose.evaluation.history import DEFAULT_SPAN, MOST_FORECASTS, HistoryOptions, Replay
-from nextclose.evaluation.outcomes import Outcomes
+from nextclose.evaluation.outcomes import holders_returns_after
 from nextclose.forecasting.batch import Batch, in_batches
 from nextclose.forecasting.forecast import Answer, for_a_holder
 from nextclose.forecasting.options import ForecastOptions, RiskOptions
@@ -21,14 +21,15 @@ from nextclose.forecasting.results import Forecast
 from nextclose.forecasting.selection import Data
 from nextclose.forecasting.workspace import Workspace
 from nextclose.kernels import side_by_side
-from nextclose.market.bars import Notice
+from nextclose.market.bars import Floats, Notice
 from nextclose.market.holdings import Holdings
 from nextclose.market.prices import Prices
 from nextclose.market.rounding import significant, without_dust
 from nextclose.models.registry import Registry
 from nextclose.portfolios.portfolio import Portfolio
 from nextclose.portfolios.risk import Positions, holdings_of, looked_up, own_notices, portfolio_of
-from nextclose.portfolios.shared_days import Answers, answered, dividends_on
+from nextclose.portfolios.shared_days import Answers, answered
+from nextclose.simulation.losses import expected_shortfall, value_at_risk
 
 Load = Callable[[Sequence[str], bool], Mapping[str, Prices | NextcloseError]]  # of tickers, and whether they are held
 
@@ -79,37 +80,29 @@ def replayed(
     if refusals:
         message = f"{len(refusals)} of the days have no VaR. The last is {max(refusals)}: {refusals[max(refusals)]}"
         notices.append(Notice("days_left_out", message, {"count": len(refusals), "day": max(refusals)}))
-    followed = cache(lambda batch: Outcomes.of(batch.origins, period.horizon + _MOST_BEHIND))
+    followed = cache(lambda batch: holders_returns_after(batch.origins, period.horizon + _MOST_BEHIND))
     rows = list(side_by_side(partial(_row, followed=followed), portfolios))
     return RiskHistory(rows, confidence, period.horizon, options.currency, tuple(notices), errors)
 
 
-def _row(portfolio: Portfolio, followed: Callable[[Batch], Outcomes]) -> dict[str, Any]:
-    day, exposures = portfolio.dates[-1], portfolio.exposures
-    lost = portfolio.simulation().losses(exposures, portfolio.options.confidence)
+def _row(portfolio: Portfolio, followed: Callable[[Batch], Floats]) -> dict[str, Any]:
+    day, exposures, simulation = portfolio.dates[-1], portfolio.exposures, portfolio.simulation()
+    worst_first = simulation.worst_first(simulation.gains(exposures)[0][-1:], exposures)
+    tails = [read(worst_first, portfolio.options.confidence).item() for read in (value_at_risk, expected_shortfall)]
     returns = {code: _return_by(made, day, followed(made.batch)) for code, made in portfolio.moving.items()}
     gains = [
-        each.value * np.expm1(returns[each.code] + (each.rate.power * returns[each.rate.code] if each.rate else 0))
+        each.value * expm1(returns[each.code] + (each.rate.power * returns[each.rate.code] if each.rate else 0))
         for each in exposures
     ]
-    var, es, loss = significant(np.array([lost.var[-1, 0], lost.es[-1, 0], -fsum(gains)])).tolist()
+    var, es, loss = significant(np.array([*tails, -fsum(gains)])).tolist()
     value, is_known = without_dust(fsum(each.value for each in exposures)), not isnan(loss)
     outcome = {"loss": loss + 0.0, "breach": loss > var} if is_known else {"loss": None, "breach": None}
     return {"as_of": portfolio.as_of, "date": day, "value": value, "var": var, "es": es} | outcome
 
 
-def _return_by(made: Forecast, day: date, followed: Outcomes) -> float:
-    """The holder's log return. NaN if the day has not come, or follows a split. With no trade, a price stands."""
-    if not (steps := made.series.market.days_between(made.as_of, day)):
-        return 0.0
-    origins, place = made.batch.origins, made.place
-    is_over = origins.panel.dates[origins.panel.stops[origins.series[place]] - 1] >= np.datetime64(day)
-    days, closes, foreseen = followed.days[place, :steps], followed.closes[place, :steps].tolist(), origins.dividends
-    if followed.is_past_a_shift[place, :steps].any() or (isnan(closes[-1]) and not is_over):
-        return nan
-    close = next((each for each in reversed(closes) if not isnan(each)), made.last_close)
-    paid = dividends_on(made, days).sum() or foreseen.drop[place] * (foreseen.day[place] <= days[-1])
-    return log(close / made.last_close) + float(paid)
+def _return_by(made: Forecast, day: date, followed: Floats) -> float:
+    steps = made.series.market.days_between(made.as_of, day)
+    return followed.item(made.place, steps - 1) if steps else 0.0
 
 
 class _Past:

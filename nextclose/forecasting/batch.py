@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from math import isnan
+from typing import cast
 
 import numpy as np
 
@@ -70,6 +72,14 @@ class Batch:
     @cached_property
     def tickers(self) -> list[Ticker]:
         return [self.origins.panel.tickers[each] for each in self.origins.series.tolist()]
+
+    @cached_property
+    def days(self) -> list[date]:
+        return cast(list[date], self.origins.days.tolist())
+
+    @cached_property
+    def daily_deviations(self) -> Floats:
+        return self.distribution.daily_deviations()
 
     @cached_property
     def last_closes(self) -> list[float]:

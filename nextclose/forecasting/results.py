@@ -15,7 +15,6 @@ from nextclose.forecasting.explanation import Width
 from nextclose.forecasting.options import Target, checked_chances, checked_levels, checked_prices, price_of
 from nextclose.forecasting.table import ROW_FIELDS, ForecastTable, quantile_field
 from nextclose.market.bars import Bars, Floats, Notice
-from nextclose.market.calendars import day_at
 from nextclose.market.overnight import Overnight
 from nextclose.market.prices import Provenance
 from nextclose.market.quotes import Quote
@@ -66,7 +65,7 @@ class Forecast:
     @property
     def as_of(self) -> date:
         """The last finished trading day that was used."""
-        return day_at(self.batch.origins.days, self.place)
+        return self.batch.days[self.place]
 
     @property
     def overnight(self) -> Overnight | None:
@@ -109,9 +108,9 @@ class Forecast:
 
     @property
     def outlook(self) -> Outlook:
-        prediction, today = self.batch.prediction, self.batch.today
-        start = today.price.item(self.place) if today else None
-        return Outlook(self.distribution, start, prediction.jumps[self.place], prediction.night_shifts.item(self.place))
+        batch, place = self.batch, self.place
+        start, night = batch.today.price.item(place) if batch.today else None, batch.prediction.night_shifts.item(place)
+        return Outlook(self.distribution, batch.daily_deviations[place], start, batch.prediction.jumps[place], night)
 
     def recent(self, days: int) -> Bars:
         """The last cleaned prices, as far as the options had them kept."""

@@ -73,6 +73,17 @@ class Panel(Stack):
         stack = self._stacked[column]
         return picked(stack.values, stack.rows_on(series, days))
 
+    def dividends_paid(self, series: Ints, days: Days) -> Floats:
+        """As log returns. Naver has taken them out of a fund's past already, and a Korean stock's are few."""
+        return np.where(self.calendars.are("KRX")[series], 0, np.nan_to_num(self.covariate(None, series, days)))
+
+    @cached_property
+    def holders_returns(self) -> Floats:
+        """With the dividends, which are no loss."""
+        if not any(self.dividends):
+            return self.returns
+        return self.returns + self.dividends_paid(self.each_row(np.arange(len(self))), self.dates)
+
     @cached_property
     def announcements(self) -> Stack:
         """Of earnings."""

@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from nextclose.market.bars import Floats
+from nextclose.bands import BAND_IN_DEVIATIONS
+from nextclose.kernels import kernel
+from nextclose.market.bars import Floats, Ints
 
 # Means are sums over evenly spaced normal scores, which reach far enough for heavy tails.
 _SCORES = np.linspace(-5.5, 5.5, 45)
 _SCORE_LEVELS = tuple(ndtr(_SCORES).tolist())
 _SCORE_WEIGHTS = np.exp(-(_SCORES**2) / 2) / np.exp(-(_SCORES**2) / 2).sum()
+_CALMEST_DAY = 0.2  # of the average day's variance
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +51,18 @@ class Distribution:
         weights = _weights(self.levels, tuple(levels), self.tail_freedom)
         return np.clip(self.knots @ weights, self.lowest[..., None], self.highest[..., None])
 
-    def evenly(self, count: int) -> NDArray[np.float32]:
-        """The middle quantile of each of so many equally likely parts, (..., steps, count)."""
-        values = self.knots.astype(np.float32) @ _even_weights(self.levels, count, self.tail_freedom)
-        lowest, highest = (edge.astype(np.float32)[..., None] for edge in (self.lowest, self.highest))
-        return np.clip(values, lowest, highest, out=values)
+    def fill_evenly(self, parts: NDArray[np.float32]) -> None:
+        """One origin's middle quantile of each of so many equally likely parts, into (steps, parts)."""
+        edges, shares = _even_parts(self.levels, parts.shape[1], self.tail_freedom)
+        for step, row in enumerate(parts):
+            _between_knots(row, self.knots[step], self.lowest.item(step), self.highest.item(step), edges, shares)
+
+    def daily_deviations(self) -> Floats:
+        """Of each day's own move, (..., steps). A day with earnings or after a holiday adds more to the bands."""
+        variances = np.maximum(np.diff(self.quantiles((0.1, 0.9)))[..., 0] / BAND_IN_DEVIATIONS, 1e-9) ** 2
+        calmest = _CALMEST_DAY * variances / np.arange(1, variances.shape[-1] + 1)
+        deviations: Floats = np.sqrt(np.maximum(np.diff(variances, prepend=0), calmest))
+        return deviations
 
     def cdf(self, log_return: float | Floats) -> Floats:
         """The chance of an outcome at or below `log_return`, (..., steps)."""
@@ -78,10 +88,8 @@ class Distribution:
         return deviation
 
 
-@lru_cache(maxsize=256)
-def _weights(known: tuple[float, ...], wanted: tuple[float, ...], tail_freedom: float | None) -> Floats:
-    """Each wanted quantile as a mix of two known ones, (known, wanted)."""
-    levels, places = np.array(wanted), np.arange(len(wanted))
+def _between(known: tuple[float, ...], levels: Floats, tail_freedom: float | None) -> tuple[Ints, Floats]:
+    """For each level, the upper of the two knots that it is read from, and how far it lies from the lower to that."""
     upper = np.clip(np.searchsorted(known, levels), 1, len(known) - 1)
     around = np.array([np.take(known, upper - 1), np.take(known, upper), levels])
     scores = ndtri(around)
@@ -89,15 +97,35 @@ def _weights(known: tuple[float, ...], wanted: tuple[float, ...], tail_freedom: 
         in_a_tail = (levels < known[0]) | (levels > known[-1])
         scores[:, in_a_tail] = stdtrit(tail_freedom, around[:, in_a_tail])
     low, high, score = scores
+    return upper, (score - low) / (high - low)
+
+
+@lru_cache(maxsize=256)
+def _weights(known: tuple[float, ...], wanted: tuple[float, ...], tail_freedom: float | None) -> Floats:
+    """Each wanted quantile as a mix of two known ones, (known, wanted)."""
+    (upper, shares), places = _between(known, np.array(wanted), tail_freedom), np.arange(len(wanted))
     weights = np.zeros((len(known), len(wanted)))
-    weights[upper, places] = (score - low) / (high - low)
-    weights[upper - 1, places] = 1 - weights[upper, places]
+    weights[upper, places], weights[upper - 1, places] = shares, 1 - shares
     return weights
 
 
 @lru_cache(maxsize=8)
-def _even_weights(known: tuple[float, ...], count: int, tail_freedom: float | None) -> NDArray[np.float32]:
-    return _weights.__wrapped__(known, tuple((np.arange(count) + 0.5) / count), tail_freedom).astype(np.float32)
+def _even_parts(known: tuple[float, ...], count: int, tail_freedom: float | None) -> tuple[Ints, NDArray[np.float32]]:
+    """The first part that is read from each knot and the next, and each part's place between its two."""
+    upper, shares = _between(known, (np.arange(count) + 0.5) / count, tail_freedom)
+    return upper.searchsorted(np.arange(1, len(known) + 1)), shares.astype(np.float32)
+
+
+@kernel
+def _between_knots(
+    parts: NDArray[np.float32], knots: Floats, lowest: float, highest: float, edges: Ints, shares: NDArray[np.float32]
+) -> None:
+    least, most = np.float32(lowest), np.float32(highest)
+    for knot in range(len(knots) - 1):
+        low, rise = np.float32(knots[knot]), np.float32(knots[knot + 1] - knots[knot])
+        own, along = parts[edges[knot] : edges[knot + 1]], shares[edges[knot] : edges[knot + 1]]
+        for part in range(len(own)):
+            own[part] = min(max(low + rise * along[part], least), most)
 
 
 def root_steps(steps: int) -> Floats:

@@ -26,16 +26,16 @@ class Holding:
 
     forecast: Forecast
     positions: list[Position]
+    quoted_in: str | None  # its prices' own currency, or the one that its positions state
+    currency: str | None  # the same, but pounds for pence
+    currencies: set[str]  # of its prices, and of its positions' values
 
-    @property
-    def quoted_in(self) -> str | None:
-        """Its prices' own currency, or the one that its positions state."""
-        stated = {each.currency for each in self.positions} - {None}
-        return self.forecast.currency or (stated.pop() if len(stated) == 1 else None)
-
-    @property
-    def currency(self) -> str | None:
-        return whole_currency(self.quoted_in)[0]
+    @classmethod
+    def of(cls, forecast: Forecast, positions: list[Position]) -> "Holding":
+        stated = {each.currency for each in positions if each.currency}
+        quoted_in = forecast.currency or (stated.pop() if len(stated) == 1 else None)
+        own, *of_values = (whole_currency(each)[0] for each in (quoted_in, *(p.currency for p in positions if p.value)))
+        return cls(forecast, positions, quoted_in, own, set(filter(None, (own, *of_values))))
 
     def is_priced_like(self, position: Position) -> bool:
         """Whether a position's own price could be this listing's. A file's currency may be that of its values only."""
@@ -63,12 +63,12 @@ class Portfolio:
     @classmethod
     def of(cls, requested: Holdings, answers: Answers, options: RiskOptions) -> "Portfolio":
         """`answers` are by each position's own words."""
-        by_code: dict[str, Holding] = {}
+        by_code: dict[str, tuple[Forecast, list[Position]]] = {}
         for position in requested.positions:
             if isinstance(made := answers[position.ticker], Forecast):
-                by_code.setdefault(made.ticker, Holding(made, [])).positions.append(position)
+                by_code.setdefault(made.ticker, (made, []))[1].append(position)
         errors = {text: each for text, each in answers.items() if isinstance(each, NextcloseError)}
-        holdings = list(by_code.values())
+        holdings = list(starmap(Holding.of, by_code.values()))
         portfolio = cls(holdings, options.currency or _usual_currency(holdings), options, {}, requested)
         return portfolio._without(errors | portfolio._faults())
 
@@ -87,7 +87,7 @@ class Portfolio:
     def newest(self) -> Forecast:
         return max((each.forecast for each in self.holdings), key=lambda made: (made.as_of, made.model.version))
 
-    @property
+    @cached_property
     def rate_codes(self) -> list[str]:
         return sorted({rate.code for holding in self.holdings for rate in self._rates(holding).values()})
 
@@ -104,7 +104,7 @@ class Portfolio:
     def exposures(self) -> list[Exposure]:
         return [self.valued(each)[0] for each in self.holdings]
 
-    @property
+    @cached_property
     def moving(self) -> dict[str, Forecast]:
         """By code, the holdings and the rates that their worth follows."""
         held = {each.forecast.ticker: each.forecast for each in self.holdings}
@@ -152,13 +152,8 @@ class Portfolio:
 
     def _rates(self, holding: Holding) -> dict[str | None, Rate]:
         """By currency: those that turn its prices and its positions' values into the portfolio's."""
-        found: dict[str | None, Rate] = {}
-        of_values = (whole_currency(each.currency)[0] for each in holding.positions if each.value)
-        for currency in {holding.currency, *of_values}:
-            if currency and self.currency and currency != self.currency:
-                pair = sorted([currency, self.currency], key=_place_in_a_pair)
-                found[currency] = Rate("/".join(pair), 1 if pair[0] == currency else -1)
-        return found
+        own = self.currency
+        return {currency: _rate(currency, own) for currency in holding.currencies if own and currency != own}
 
     def _faults(self) -> dict[str, NextcloseError]:
         faults: dict[str, NextcloseError] = {}
@@ -194,13 +189,18 @@ def _usual_currency(holdings: Sequence[Holding]) -> str | None:
 
     A position of nothing has no say, so a stock that is only being sized does not change what the others' values mean.
     """
-    held = [Holding(own.forecast, [each for each in own.positions if each.value or each.shares]) for own in holdings]
+    held = [Holding.of(own.forecast, [each for each in own.positions if each.value or each.shares]) for own in holdings]
     holdings = [each for each in held if each.positions] or holdings
     stated = {whole_currency(each.currency)[0] for holding in holdings for each in holding.positions}
     if len(stated) == 1 and None not in stated:
         return stated.pop()
     currencies = {*stated, *(each.currency for each in holdings)} - {None}
     return next(iter(currencies), None) if len(currencies) < 2 else "KRW" if "KRW" in currencies else "USD"
+
+
+def _rate(of: str, into: str) -> Rate:
+    pair = sorted([of, into], key=_place_in_a_pair)
+    return Rate("/".join(pair), 1 if pair[0] == of else -1)
 
 
 def _place_in_a_pair(currency: str) -> tuple[int, bool, str]:

@@ -6,8 +6,6 @@ from datetime import date
 from functools import partial
 from typing import TypeVar, cast
 
-import numpy as np
-
 from nextclose.errors import NotTradingError, listed
 from nextclose.forecasting.forecast import Answer, versions_for
 from nextclose.forecasting.lookup import forecast_in_order
@@ -15,8 +13,7 @@ from nextclose.forecasting.options import ForecastOptions
 from nextclose.forecasting.results import Forecast, Forecasts
 from nextclose.forecasting.selection import Data, select
 from nextclose.forecasting.workspace import Workspace
-from nextclose.market.bars import Floats, Notice
-from nextclose.market.calendars import Days
+from nextclose.market.bars import Notice
 from nextclose.simulation.marginal import Marginal
 from nextclose.simulation.past import FEW_DAYS, PAST_DAYS
 
@@ -44,16 +41,7 @@ def together(
 
 def marginal_of(code: str, made: Forecast) -> Marginal:
     panel, rows = made.batch.origins.panel, made.batch.origins.span(made.place, PAST_DAYS + 1)
-    returns = panel.returns[rows] + dividends_on(made, days := panel.dates[rows])
-    return Marginal(code, made.series.market, days, returns, made.as_of, made.outlook)
-
-
-def dividends_on(made: Forecast, days: Days) -> Floats:
-    """They are no loss. Naver has taken them out of a fund's past already, and a Korean stock's are few."""
-    panel, series = made.batch.origins.panel, made.batch.origins.series[made.place]
-    if not panel.dividends[series] or made.market == "KRX":
-        return np.zeros(len(days))
-    return np.nan_to_num(panel.covariate(None, series, days))
+    return Marginal(code, made.series.market, panel.dates[rows], panel.holders_returns[rows], made.as_of, made.outlook)
 
 
 def from_shared_days(tickers: Sequence[str], options: ForecastOptions) -> Questions[Answers]:

@@ -103,14 +103,11 @@ def size_in(portfolio: Portfolio, asked: Sizing) -> Size:
         at for at, own in enumerate(portfolio.holdings) if any(each.ticker == asked.ticker for each in own.positions)
     )
     made, exposures, side = portfolio.holdings[place].forecast, portfolio.exposures, -1 if asked.short else 1
-    one_share = Holding(made, [Position(asked.ticker, shares=side, currency=portfolio.holdings[place].quoted_in)])
+    one_share = Holding.of(made, [Position(asked.ticker, shares=side, currency=portfolio.holdings[place].quoted_in)])
     price, simulation = portfolio.valued(one_share)[0].value, portfolio.simulation()
     confidence = portfolio.options.one_confidence()
-    held, a_share = np.zeros((2, len(portfolio.dates), simulation.paths))
-    for each, returns in simulation.held_returns(exposures):
-        held += (gains := np.expm1(returns)) * np.float64(each.value)
-        if each is exposures[place]:
-            a_share = gains * np.float64(price)
+    held, last_gains = simulation.gains(exposures, kept=[made.ticker])
+    a_share = last_gains[made.ticker] * np.float64(price)
 
     def var_with(shares: int) -> float:
         now = [
@@ -118,7 +115,7 @@ def size_in(portfolio: Portfolio, asked: Sizing) -> Size:
             replace(exposures[place], value=exposures[place].value + shares * price),
             *exposures[place + 1 :],
         ]
-        return float(value_at_risk(simulation.worst_first(held + shares * a_share, now)[-1:], [confidence]).item())
+        return float(value_at_risk(simulation.worst_first(held[-1:] + shares * a_share, now), [confidence]).item())
 
     if (shares := _most(var_with, asked.loss)) is None:
         raise InvalidRequestError(

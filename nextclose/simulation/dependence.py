@@ -41,7 +41,7 @@ class Dependence:
         order = sorted(by_name, key=lambda name: (name == "FX", -(names == name).sum(), name))
         members = [names == name for name in order]
         factors = np.array([common_move(past.moves[own]) for own in members])
-        loadings = np.linalg.lstsq(factors.T, past.moves.T, rcond=1e-3)[0].T
+        loadings = past.moves @ np.linalg.pinv(factors, rcond=1e-3)
         wildness = np.log([_ordinary_variance(marginal.outlook) for marginal in marginals] / past.deviations**2)
         strength = [
             _strength(

@@ -16,7 +16,7 @@ from nextclose.simulation.marginal import Marginal
 from nextclose.simulation.ranking import Singles, ranked_paths
 from nextclose.simulation.shocks import Shocks, shocks_of
 
-_VALUES_A_STEP = 65_536  # of the series that are worked on together: few enough for the processor's cache
+_VALUES_A_STEP = 262_144  # of the series that are worked on together: few enough for the processor's cache
 
 
 class JointPaths:
@@ -45,7 +45,12 @@ class JointPaths:
         self._factors = _market_moves(self._shocks, list(sessions.values()), dependence)
 
     def of(self, codes: Sequence[str]) -> Iterator[tuple[str, Singles]]:
-        """Each one's cumulative log returns, (steps, paths). They come in an order of their own, a few at a time."""
+        """Each one's cumulative log returns, (steps, paths). They come in an order of their own."""
+        for own, returns in self.in_groups(codes):
+            yield from zip(own, returns.swapaxes(0, 1), strict=True)
+
+    def in_groups(self, codes: Sequence[str]) -> Iterator[tuple[list[str], Singles]]:
+        """The same, a few of one market and origin at a time: (steps, series, paths)."""
         groups: dict[tuple[Market, date], list[int]] = {}
         for place in sorted(map(self._places.__getitem__, codes)):
             groups.setdefault(_timetable(self._marginals[place]), []).append(place)
@@ -55,7 +60,7 @@ class JointPaths:
                 marginals = [self._marginals[place] for place in places]
                 moves_at = partial(self._moves, places, self._dates[timetable])
                 drawn = ranked_paths([marginal.outlook for marginal in marginals], moves_at, self.paths)
-                yield from zip((marginal.code for marginal in marginals), drawn.swapaxes(0, 1), strict=True)
+                yield [marginal.code for marginal in marginals], drawn
 
     def _moves(self, places: list[int], dates: list[date], step: int) -> Singles:
         shocks, dependence = self._shocks[dates[step]], self._dependence

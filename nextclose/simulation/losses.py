@@ -1,17 +1,19 @@
 """A portfolio's value at risk and expected shortfall, read from the joint paths of what it holds."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from math import fsum
 
 import numpy as np
 
 from nextclose.bands import LEVELS
+from nextclose.kernels import kernel
 from nextclose.market.bars import Flags, Floats
 from nextclose.simulation.hedges import Hedge
 from nextclose.simulation.joint import JointPaths
 from nextclose.simulation.marginal import Marginal
-from nextclose.simulation.past import shared_days
+from nextclose.simulation.past import log_prices, shared_days
 from nextclose.simulation.ranking import Singles
 
 _MOST_PATHS, _FEWEST_PATHS = 16_384, 4096
@@ -58,43 +60,49 @@ class Simulation:
 
     def returns(self, codes: Iterable[str]) -> Iterator[tuple[str, Singles]]:
         """Log returns from now, (dates, paths)."""
-        for code, returns in self._joint.of(list(codes)):
-            on_the_dates = returns[self.traded[code] - 1] - (self.marginals[code].outlook.start or 0)
-            on_the_dates[self.traded[code] == 0] = 0
-            yield code, on_the_dates
+        for own, returns in self._in_groups(codes):
+            yield from zip(own, returns.swapaxes(0, 1), strict=True)
 
-    def held_returns(self, exposures: Sequence[Exposure]) -> Iterator[tuple[Exposure, Singles]]:
-        """The same, in the portfolio's currency."""
+    def held_returns(self, exposures: Sequence[Exposure]) -> Iterator[tuple[list[Exposure], Singles]]:
+        """The same in the portfolio's currency, for a few exposures at a time: (dates, exposures, paths)."""
         rates = dict(self.returns({each.rate.code for each in exposures if each.rate}))
         by_code = {each.code: each for each in exposures}
-        for code, returns in self.returns(by_code):
-            rate = by_code[code].rate
-            yield by_code[code], returns + rate.power * rates[rate.code] if rate else returns
+        for codes, returns in self._in_groups(by_code):
+            for place, code in enumerate(codes):
+                if rate := by_code[code].rate:
+                    returns[:, place] += rate.power * rates[rate.code]
+            yield [by_code[code] for code in codes], returns
+
+    def gains(self, exposures: Sequence[Exposure], kept: Container[str] = ()) -> tuple[Floats, dict[str, Singles]]:
+        """The portfolio's, (dates, paths). For the `kept` codes, also the last date's as a share of the value."""
+        total, last = np.zeros((self._steps, self.paths)), dict[str, Singles]()
+        for own, returns in self.held_returns(exposures):
+            _add(total, gains := np.expm1(returns, out=returns), np.array([each.value for each in own]))
+            last |= {each.code: gains[-1, place].copy() for place, each in enumerate(own) if each.code in kept}
+        return total, last
 
     def losses(self, exposures: Sequence[Exposure], confidence: Sequence[float]) -> Losses:
-        total, last_gains = np.zeros((self._steps, self.paths)), {}
-        for each, returns in self.held_returns(exposures):
-            total += (gains := np.expm1(returns)) * np.float64(each.value)
-            last_gains[each] = gains[-1].copy()
-        worst_first = self.worst_first(total, exposures)
-        es = -worst_first @ np.transpose([_tail_weights(self.paths, level) for level in confidence])
+        total, last_gains = self.gains(exposures, kept=self.marginals)
         weights = (tail := _tail_weights(self.paths, min(confidence)))[tail > 0]
         worst = np.argpartition(total[-1], len(weights) - 1)[: len(weights)]  # the last of them is the least bad
-        parts = {each.code: each.value * float(weights @ gains[worst]) for each, gains in last_gains.items()}
-        shortfall = sum(parts.values())
-        shares = {code: part / shortfall if shortfall else 0.0 for code, part in parts.items()}
-        return Losses(value_at_risk(worst_first, confidence), es, _quantiles(worst_first, LEVELS), shares)
+        parts = {each.code: each.value * float(weights @ last_gains[each.code][worst]) for each in exposures}
+        shortfall, worst_first = fsum(parts.values()), self.worst_first(total, exposures)
+        return Losses(
+            value_at_risk(worst_first, confidence),
+            expected_shortfall(worst_first, confidence),
+            _quantiles(worst_first, LEVELS),
+            {code: part / shortfall if shortfall else 0.0 for code, part in parts.items()},
+        )
 
     def worst_first(self, total: Floats, exposures: Sequence[Exposure]) -> Floats:
-        """The paths' gains in order, (dates, paths). Where holdings cancel, their own past has a say."""
+        """The paths' gains in order, for all dates or the last. Where holdings cancel, their own past has a say."""
         gains, held = np.sort(total), sorted(exposures, key=lambda each: each.code)
         unit = max(abs(each.value) for each in held) or 1.0
         if hedge := Hedge.of(np.array([each.value for each in held]) / unit, *self.past(held)):
             behind = np.array([self.marginals[each.code].steps_by([self._as_of])[0] for each in held])
             traded = np.array([self.traded[each.code] for each in held])
-            gains += hedge.weight * (
-                unit * hedge.gains(behind, traded, (np.arange(self.paths) + 0.5) / self.paths) - gains
-            )
+            from_its_past = hedge.gains(behind, traded, (np.arange(self.paths) + 0.5) / self.paths)[-len(gains) :]
+            gains += hedge.weight * (unit * from_its_past - gains)
         return gains
 
     def past(self, exposures: Sequence[Exposure]) -> tuple[Floats, Flags]:
@@ -103,20 +111,43 @@ class Simulation:
             self._pasts[held] = self._past_of(held)
         return self._pasts[held]
 
+    def _in_groups(self, codes: Iterable[str]) -> Iterator[tuple[list[str], Singles]]:
+        for own, returns in self._joint.in_groups(list(codes)):
+            traded = self.traded[own[0]]
+            on_the_dates = returns if np.array_equal(traded, np.arange(1, len(returns) + 1)) else returns[traded - 1]
+            for place, code in enumerate(own):
+                if start := self.marginals[code].outlook.start:
+                    on_the_dates[:, place] -= start
+            on_the_dates[traded == 0] = 0
+            yield own, on_the_dates
+
     def _past_of(self, held: tuple[tuple[str, Rate | None], ...]) -> tuple[Floats, Flags]:
         marginals = [self.marginals[code] for code, _ in held]
-        days = shared_days(marginals)
-        levels = np.array([each.levels_on(days) for each in marginals])
-        rates = {code: self.marginals[code].levels_on(days) for code in {rate.code for _, rate in held if rate}}
-        for own, (_, rate) in zip(levels, held, strict=True):
-            if rate:
-                own += rate.power * np.nan_to_num(rates[rate.code])
-        return np.nan_to_num(levels), np.array([each.is_quoted_on(days) for each in marginals])
+        levels, is_quoted = log_prices(marginals, days := shared_days(marginals))
+        for rate in {rate for _, rate in held if rate}:
+            (moved,), _ = log_prices([self.marginals[rate.code]], days)
+            levels[[own == rate for _, own in held]] += rate.power * np.nan_to_num(moved)
+        return np.where(np.isnan(levels), 0, levels), is_quoted
+
+
+@kernel
+def _add(total: Floats, gains: Singles, values: Floats) -> None:
+    for step in range(len(total)):
+        for place, value in enumerate(values):
+            row, own = total[step], gains[step, place]
+            for path in range(len(row)):
+                row[path] += value * own[path]
 
 
 def value_at_risk(worst_first: Floats, confidence: Sequence[float]) -> Floats:
     """(dates, confidence)."""
     return -_quantiles(worst_first, [1 - level for level in confidence])
+
+
+def expected_shortfall(worst_first: Floats, confidence: Sequence[float]) -> Floats:
+    """(dates, confidence)."""
+    means: Floats = worst_first @ np.transpose([_tail_weights(worst_first.shape[1], level) for level in confidence])
+    return -means
 
 
 def _quantiles(ascending: Floats, levels: Sequence[float]) -> Floats:

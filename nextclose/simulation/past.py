@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from nextclose.kernels import kernel
-from nextclose.market.bars import Flags, Floats
-from nextclose.market.calendars import Days
+from nextclose.market.bars import Flags, Floats, Ints
+from nextclose.market.calendars import Calendars, Days
+from nextclose.market.stack import offsets_of
 from nextclose.simulation.marginal import Marginal
 
 PAST_DAYS = 750
@@ -28,45 +29,72 @@ class Past:
 
     @classmethod
     def of(cls, marginals: Sequence[Marginal]) -> "Past":
-        days = shared_days(marginals)
-        levels = np.full((len(marginals), max(len(days), FEW_DAYS)), np.nan)
-        levels[:, -len(days) :] = [marginal.levels_on(days) for marginal in marginals]
-        returns = np.diff(levels)
+        levels, _ = log_prices(marginals, shared_days(marginals))
+        returns = np.diff(np.pad(levels, ((0, 0), (max(FEW_DAYS - levels.shape[1], 0), 0)), constant_values=np.nan))
         is_known = np.isfinite(returns)
-        returns[~is_known] = 0
-        variances = np.square(returns).sum(axis=1) / np.maximum(is_known.sum(axis=1), 1) + 1e-18
-        moves = _standardised(returns / np.sqrt(_recent_variances(returns, is_known, variances)), is_known)
+        moves, deviations = _standardised(returns, is_known)
         _fill_in(moves, is_known, marginals)
-        return cls(moves, is_known, returns != 0, np.sqrt(variances))
+        return cls(moves, is_known, is_known & (returns != 0), deviations)
 
 
 def shared_days(marginals: Sequence[Marginal]) -> Days:
-    distinct = {marginal.days.tobytes(): marginal.days for marginal in marginals}
-    days: Days = np.unique(np.concatenate(list(distinct.values())).view(np.int64)).view("datetime64[D]")
+    """The last days on which any of them traded."""
+    traded = np.concatenate([marginal.days.view(np.int64) for marginal in marginals])
+    days: Days = (np.flatnonzero(np.bincount(traded - (first := traded.min()))) + first).view("datetime64[D]")
     if any(marginal.market.weekmask == "1111100" for marginal in marginals):
         days = days[np.is_busday(days)]
     return days[-PAST_DAYS - 1 :]
 
 
+def log_prices(marginals: Sequence[Marginal], days: Days) -> tuple[Floats, Flags]:
+    """NaN before a series' first, and whether each is known: it traded, or its market was closed. (marginals, days).
+
+    A day with no trade is no move, and a coin's weekend joins Monday.
+    """
+    levels, has_traded = _summed_until(
+        days.view(np.int64),
+        offsets_of([len(each.days) for each in marginals]),
+        np.concatenate([each.days.view(np.int64) for each in marginals]),
+        np.concatenate([each.returns for each in marginals]),
+    )
+    calendars = Calendars.of(each.market for each in marginals)
+    is_closed = ~np.array([market.is_open(days) for market in calendars.markets])[calendars.places]
+    return levels, has_traded | (is_closed & np.isfinite(levels))
+
+
 @kernel
-def _recent_variances(returns: Floats, is_known: Flags, long_run: Floats) -> Floats:
-    """An exponential average that includes the day itself, so that no single day outweighs the rest."""
-    found = np.empty_like(returns)
-    for series in range(len(returns)):
+def _summed_until(days: Ints, offsets: Ints, traded: Ints, returns: Floats) -> tuple[Floats, Flags]:
+    levels, has_traded = np.empty((len(offsets) - 1, len(days))), np.zeros((len(offsets) - 1, len(days)), np.bool_)
+    for series in range(len(levels)):
+        row, level = offsets[series], 0.0
+        for place, day in enumerate(days):
+            while row < offsets[series + 1] and traded[row] <= day:
+                level += 0.0 if np.isnan(returns[row]) else returns[row]
+                has_traded[series, place] = traded[row] == day
+                row += 1
+            levels[series, place] = level if row > offsets[series] else np.nan
+    return levels, has_traded
+
+
+@kernel
+def _standardised(returns: Floats, is_known: Flags) -> tuple[Floats, Floats]:
+    """The moves, with zero for the unknown, and each series' deviation."""
+    moves, deviations = np.where(is_known, returns, 0.0), np.empty(len(returns))
+    recent = np.empty(returns.shape[1])
+    for series in range(len(moves)):
+        own, known = moves[series], is_known[series]
+        days = max(known.sum(), 1)
+        variance = (own * own).sum() / days + 1e-18
         squares, weight = 0.0, 0.0
-        for day in range(returns.shape[1]):
-            squares = (1 - _FORGETTING) * squares + returns[series, day] ** 2
-            weight = (1 - _FORGETTING) * weight + is_known[series, day]
-            found[series, day] = 0.9 * squares / max(weight, 1e-12) + 0.1 * long_run[series]
-    return found
-
-
-def _standardised(moves: Floats, is_known: Flags) -> Floats:
-    days = np.maximum(is_known.sum(axis=1, keepdims=True), 1)
-    moves = np.clip(moves, -_LARGEST_MOVE, _LARGEST_MOVE)
-    moves = (moves - moves.sum(axis=1, keepdims=True) / days) * is_known
-    standardised: Floats = moves / np.sqrt(np.square(moves).sum(axis=1, keepdims=True) / days + 1e-18)
-    return standardised
+        for day in range(len(own)):  # the average includes the day itself, so that no single day outweighs the rest
+            squares = (1 - _FORGETTING) * squares + own[day] ** 2
+            weight = (1 - _FORGETTING) * weight + known[day]
+            recent[day] = 0.9 * squares / max(weight, 1e-12) + 0.1 * variance
+        clipped = np.minimum(np.maximum(own / np.sqrt(recent), -_LARGEST_MOVE), _LARGEST_MOVE)
+        centred = (clipped - clipped.sum() / days) * known
+        own[:] = centred / np.sqrt((centred * centred).sum() / days + 1e-18)
+        deviations[series] = np.sqrt(variance)
+    return moves, deviations
 
 
 def _fill_in(moves: Floats, is_known: Flags, marginals: Sequence[Marginal]) -> None:

@@ -10,59 +10,60 @@ from nextclose.simulation.marginal import Outlook
 
 Singles = NDArray[np.float32]
 _INSIDE_THE_LIMIT = 1 - 1e-5  # single precision must not round a move past it
+# Counting paths into bins is three times as fast as sorting them. Those within 0.004 deviations may swap ranks.
+_BINS, _DEVIATIONS_BINNED = 8192, 32
 
 
 def ranked_paths(outlooks: Sequence[Outlook], moves_at: Callable[[int], Singles], paths: int) -> Singles:
     """Cumulative log returns, (steps, series, paths). `moves_at` gives one step's moves, in deviations."""
     forecasts = [each.distribution for each in outlooks]
-    quantiles = np.stack([each.evenly(paths) for each in forecasts], axis=1)
+    returns = np.empty((len(forecasts[0].knots), len(forecasts), paths), np.float32)
+    for place, each in enumerate(forecasts):
+        each.fill_evenly(returns[:, place])
     deviations = np.array([each.daily_deviations for each in outlooks], np.float32).T.copy()
     limits = np.array([(each.lowest[0], each.highest[0]) for each in forecasts], np.float32) * _INSIDE_THE_LIMIT
     # A day's limits are set from the close before it, wherever its quote stands.
-    before = np.array([[each.start or 0] for each in outlooks], np.float32).repeat(paths, axis=1)
-    # Whole numbers that hold a rounded move above its place sort several times as fast as `argsort` runs.
-    place_bits = (paths - 1).bit_length()
-    kind, move_bits = (np.int32, 31 - place_bits) if place_bits <= 14 else (np.int64, 23)
-    keys = np.empty(before.shape, kind)
-    for step, today in enumerate(quantiles):
-        _propose(keys, moves_at(step), deviations[step], limits, before, move_bits, place_bits)
-        keys.sort()
-        _deal(today, keys, limits, before, step > 0, place_bits)
-    return quantiles
+    closes = np.zeros(returns.shape[1:], np.float32)
+    for step, today in enumerate(returns):
+        _deal(today, moves_at(step), deviations[step], limits, closes)
+        closes = today
+    return returns
 
 
 @kernel
-def _propose(
-    keys: NDArray[np.integer],
-    moves: Singles,
-    deviations: Singles,
-    limits: Singles,
-    before: Singles,
-    move_bits: int,
-    place_bits: int,
-) -> None:
-    """Fills `keys`, which sort as the paths would stand after these moves."""
-    own = np.empty(keys.shape[1], np.float32)
-    for series in range(len(moves)):
-        drawn, start, (fall, rise), deviation = moves[series], before[series], limits[series], deviations[series]
-        for path in range(len(own)):
-            own[path] = min(max(drawn[path] * deviation, fall), rise) + start[path]
-        least = own.min()
-        scale, row = np.float32(0.999 * 2**move_bits / (own.max() - least + 1e-20)), keys[series]
-        for path in range(len(own)):
-            row[path] = np.int64((own[path] - least) * scale) << place_bits | path
-
-
-@kernel
-def _deal(
-    today: Singles, keys: NDArray[np.integer], limits: Singles, before: Singles, is_later: bool, place_bits: int
-) -> None:
-    """Gives each path the quantile of its rank, within the day's limits, in both `today` and `before`."""
+def _deal(today: Singles, moves: Singles, deviations: Singles, limits: Singles, before: Singles) -> None:
+    """`today` comes with ascending quantiles. Each path gets that of the rank which its move gives it."""
+    proposed, ascending = np.empty_like(today[0]), np.empty_like(today[0])
     for series in range(len(today)):
-        own, start, order, (fall, rise) = today[series], before[series], keys[series], limits[series]
-        ascending = own.copy()
-        for rank in range(len(own)):
-            own[np.uintp(order[rank] & (1 << place_bits) - 1)] = ascending[rank]
+        own, drawn, start, deviation = today[series], moves[series], before[series], deviations[series]
+        fall, rise = limits[series]
         for path in range(len(own)):
-            base = start[path] if is_later else np.float32(0)
-            own[path] = start[path] = min(max(own[path], base + fall), base + rise)
+            proposed[path] = start[path] + min(max(drawn[path] * deviation, fall), rise)
+            ascending[path] = own[path]
+        _by_rank(proposed, ascending, own)
+        for path in range(len(own)):
+            own[path] = min(max(own[path], start[path] + fall), start[path] + rise)
+
+
+@kernel
+def _by_rank(keys: Singles, ascending: Singles, dealt: Singles) -> None:
+    """A counting sort, in bins around the keys' mean."""
+    total, squares = np.float32(0), np.float32(0)
+    for path in range(len(keys)):
+        total += keys[path]
+    mean = total / np.float32(len(keys))
+    for path in range(len(keys)):
+        squares += (keys[path] - mean) * (keys[path] - mean)
+    scale = np.float32(_BINS / (_DEVIATIONS_BINNED * np.sqrt(squares / len(keys)) + 1e-20))
+    first, middle, last = np.float32(0), np.float32(_BINS // 2), np.float32(_BINS - 1)
+    bins, next_rank = np.empty(len(keys), np.uint16), np.zeros(_BINS, np.uint32)
+    for path in range(len(keys)):
+        bins[path] = np.int32(min(max((keys[path] - mean) * scale + middle, first), last))
+    for path in range(len(keys)):
+        next_rank[bins[path]] += 1
+    below = 0
+    for each in range(_BINS):
+        next_rank[each], below = below, below + next_rank[each]
+    for path in range(len(keys)):
+        rank = next_rank[bins[path]]
+        dealt[path], next_rank[bins[path]] = ascending[rank], rank + 1

@@ -40,8 +40,12 @@ def change_given(
     tracking = _tracking(simulation, exposures, moves)
     doubt = _SLOPE_DOUBT * np.random.default_rng(0).permutation(ndtri((np.arange(len(misses)) + 0.5) / len(misses)))
     total, medians, variances = np.zeros(len(misses)), {}, {}
-    for each, returns in simulation.held_returns(exposures):
-        at_the_moves, *slopes = fit @ (own := returns[-1, nearest])
+    for each, own in (
+        pair
+        for group, returns in simulation.held_returns(exposures)
+        for pair in zip(group, returns[-1][:, nearest], strict=True)
+    ):
+        at_the_moves, *slopes = fit @ own
         weight, by_its_past = tracking[each.code]
         shift = weight * (by_its_past - at_the_moves) + (1 - weight) * at_the_moves * doubt
         gains = each.value * np.expm1(own - misses @ slopes + shift)

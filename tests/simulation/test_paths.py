@@ -28,7 +28,8 @@ def engine(tmp_path_factory):
 
 def normal_walk(deviation=0.02, steps=10):
     knots = deviation * root_steps(steps)[:, None] * ndtri(LEVELS)
-    return Outlook(Distribution(LEVELS, knots, None, np.full(steps, -12.0), np.full(steps, 12.0)))
+    distribution = Distribution(LEVELS, knots, None, np.full(steps, -12.0), np.full(steps, 12.0))
+    return Outlook(distribution, distribution.daily_deviations())
 
 
 def marginal(code, returns, market="KRX", end="2025-06-20"):
