@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import threading
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -19,9 +20,11 @@ from nextclose import Engine
 from nextclose.evaluation.backtest.sheet import Sheet
 from nextclose.evaluation.backtest.tasks import Packed, Task, code_digest
 from nextclose.evaluation.backtest.walk import BacktestOptions, backtest
+from nextclose.evaluation.corpus import fingerprint
 from nextclose.evaluation.significance import LEVEL, compare
+from nextclose.market.bars import Covariate
 from tests.conftest import TINY
-from tests.prices import long_table, market_of, shared, walk
+from tests.prices import bars_of, long_table, market_of, panel_of, shared, walk, walked
 from tests.servers import environment, eventually, free_port, running
 from tests.stored import copy_model
 
@@ -97,6 +100,17 @@ def test_its_pinball_loss_is_the_scorers_on_what_is_served(cli, home, tiny, tmp_
         assert found[model] == pytest.approx(
             1e4 * scorer.pinball(scorer.log_quantiles(rows, origins, last), actual).mean(), rel=1e-4
         )
+
+
+def test_a_file_of_no_origins_is_refused(cli, source, tmp_path):
+    (origins := tmp_path / "origins.csv").write_text("ticker,as_of\n")
+    assert "origins.csv lists no origins" in cli("backtest", "--origins", origins, source=source).err
+
+
+def test_kept_results_are_not_used_once_a_dividend_is_known():
+    bars = bars_of(walk("AAPL"), "AAPL")
+    paying = replace(bars, dividends=Covariate(bars.dates[-30:-29], np.array([0.01])))
+    assert fingerprint(panel_of(bars)) == fingerprint(walked("AAPL")) != fingerprint(panel_of(paying))
 
 
 def test_seen_days_are_refused_with_a_command_that_works(cli, home, tiny, source):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,10 @@ import nextclose
 from nextclose.app.api import portfolio_schemas
 from nextclose.errors import LookAheadError, UnknownTickerError
 from nextclose.evaluation.breaches import christoffersen, kupiec
-from tests.prices import PRICES, moving_together, walk
+from nextclose.evaluation.outcomes import holders_returns_after
+from nextclose.market.bars import Covariate
+from nextclose.market.origins import Origins
+from tests.prices import PRICES, bars_of, moving_together, panel_of, walk
 
 STOCKS = moving_together(2, days=900)
 FIRST, SECOND = STOCKS
@@ -99,3 +104,12 @@ def test_the_api_and_the_command(engine, open_client, clock, cli, table, tmp_pat
     (book := tmp_path / "book.csv").write_text(f"ticker,shares\n{FIRST},100\n")
     done = cli("risk-history", book, "--from", "2025-06-02", "--plot", tmp_path / "var.png", source=table)
     assert ("Kupiec" in done.out, (tmp_path / "var.png").exists()) == (True, True)
+
+
+def test_a_holders_return_has_dividends_stands_without_a_trade_and_is_unknown_after_the_end():
+    frame = walk("AAPL")
+    bars = bars_of(frame.drop(frame.index[-2]), "AAPL")
+    panel = panel_of(replace(bars, dividends=Covariate(bars.dates[-2:-1], np.array([0.01]))))
+    before, paying, _, last = frame["Close"].iloc[-4:]
+    (returns,) = holders_returns_after(Origins.at(panel, panel.stops - 3), 4)
+    assert returns == pytest.approx(np.log(np.array([paying, paying, last, np.nan]) / before) + 0.01, nan_ok=True)

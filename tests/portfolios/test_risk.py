@@ -264,6 +264,12 @@ def test_a_value_in_any_currency_is_converted_and_then_moves_as_its_stock_does(e
         engine.risk({A: {"value": 1, "currency": "EUR"}, B: 1})
 
 
+def test_two_currencies_other_than_won_are_added_in_dollars(engine, frames):
+    prices = {code: walk(code, seed=seed) for seed, code in enumerate(["SAP.DE", "7203.T", "EUR/USD", "USD/JPY"])}
+    assert engine.risk({"SAP.DE": 5}, prices, horizon=1).currency == "EUR"
+    assert engine.risk({"SAP.DE": 5, "7203.T": 5}, prices, horizon=1).currency == "USD"
+
+
 def test_a_price_many_times_the_tickers_own_is_another_listing(engine, frames, source, open_client, clock):
     close = float(frames["AAPL"]["Close"].iloc[-1])
     for price in (0.7 * close, 1.4 * close, 1300 * close):  # Korean brokers show it in won

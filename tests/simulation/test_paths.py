@@ -14,6 +14,7 @@ from nextclose.errors import InvalidRequestError, TooLargeError
 from nextclose.models.distribution import Distribution, root_steps
 from nextclose.simulation.joint import JointPaths
 from nextclose.simulation.marginal import Marginal, Outlook
+from nextclose.simulation.ranking import ranked_paths
 from nextclose.simulation.touch import Reach
 from tests.prices import MARKETS, bars_of, moving_together, walk
 
@@ -155,6 +156,15 @@ def test_a_young_listing_is_partly_taken_for_an_ordinary_stock_unless_it_is_a_tw
     paths = drawn(marginal("old", old), marginal("apart", apart), marginal("twin", 2 * old[-20:] + other[:20] / 20))
     assert 0.05 < correlation(paths, "old", "apart") < 0.35
     assert correlation(paths, "old", "twin") > 0.97
+
+
+@pytest.mark.parametrize("paths", [1000, 100_000])
+def test_each_path_takes_the_quantile_of_its_moves_rank(paths):
+    moves = np.random.default_rng(0).standard_t(4, (1, paths)).astype(np.float32)
+    ((dealt,),) = ranked_paths([normal_walk(1, steps=1)], lambda step: moves, paths)
+    quantiles, ranks = ndtri((np.arange(paths) + 0.5) / paths), moves[0].argsort().argsort()
+    assert np.sort(dealt) == pytest.approx(quantiles, abs=1e-5)
+    assert np.abs(dealt - quantiles[ranks]).mean() < 0.003
 
 
 def test_frozen_quotes_give_numbers():

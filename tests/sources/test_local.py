@@ -11,6 +11,7 @@ import pytest
 
 from nextclose.errors import NotTradingError, UnknownTickerError, UnreadableFileError
 from nextclose.sources import bulk
+from nextclose.sources.files.grids import MAX_COLUMNS
 from tests.prices import bars_of, long_table, status_of, walk
 from tests.servers import eventually
 
@@ -70,6 +71,16 @@ def test_a_bar_saved_during_its_day_is_never_used(tmp_path, open_workspace, cloc
 def test_a_half_days_bar_is_final_from_its_early_bell(tmp_path, open_workspace, saved, last):
     save(walk("AAPL")[:"2024-11-29"], path := tmp_path / "AAPL.csv", saved)
     assert open_workspace(source=path).source.get("AAPL").bars.last_day == date(2024, 11, last)
+
+
+def test_a_table_past_a_limit_leaves_the_folders_other_files_served(tmp_path, open_workspace):
+    long_table(tmp_path / "korea.csv", {"005930": walk(), "030200": walk(seed=1)})
+    wide = pd.DataFrame(1.0, walk().index[-3:], [f"{code:06}" for code in range(100, 100 + MAX_COLUMNS)])
+    wide.to_excel(tmp_path / "all.xlsx")
+    source = open_workspace(source=tmp_path).source
+    assert source.get("005930").bars.last_day == date(2025, 6, 30)
+    with pytest.raises(UnknownTickerError, match=r"all\.xlsx: it has over .* side by side"):
+        source.get("AAPL")
 
 
 def test_an_unreadable_table_is_named_when_a_ticker_is_missing(tmp_path, open_workspace):

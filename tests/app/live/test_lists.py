@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.app.live.conftest import MARKUP, column, downloaded, drop, holding, settled, typed
+from tests.app.live.conftest import KEY, MARKUP, column, downloaded, drop, holding, settled, typed
 
 pytestmark = pytest.mark.xdist_group("server")
 MINE = "/?view=watchlist"
@@ -80,6 +80,18 @@ def test_one_lot_is_cleared_alone_and_a_shortened_sum_is_refused(visit):
     expect(page.get_by_label("Held: KT")).to_have_value("80,000")
     expect(column(typed(page, "Held: KT", "1억 5천원"), "amount").get_by_role("alert")).to_be_visible()
     expect(value(typed(page, "Held: KT", "1억 5천만원"))).to_have_text("₩150,000,000")
+
+
+def test_a_browser_that_blocks_storage_still_takes_a_key_and_says_that_the_list_is_not_kept(visit):
+    page = visit("/static/style.css", key=None, refused=[401, 404])
+    page.add_init_script(
+        "for (const name of ['localStorage', 'sessionStorage'])"
+        "  Object.defineProperty(window, name, { get() { throw new DOMException('blocked', 'SecurityError'); } });"
+    )
+    page.goto(MINE)
+    typed(typed(page, "Add a stock", "케이티"), "API key", KEY)
+    expect(value(typed(page, "Held: KT", "10"))).to_have_text("₩445,000")
+    expect(page.get_by_role("alert")).to_contain_text("refuses to store the list")
 
 
 def test_two_spellings_of_a_stock_are_added_up_in_sight(visit):
