@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date, timedelta
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from math import expm1, fsum, isnan
 from typing import Any
@@ -20,7 +20,6 @@ from nextclose.forecasting.options import ForecastOptions, RiskOptions
 from nextclose.forecasting.results import Forecast
 from nextclose.forecasting.selection import Data
 from nextclose.forecasting.workspace import Workspace
-from nextclose.kernels import side_by_side
 from nextclose.market.bars import Floats, Notice
 from nextclose.market.holdings import Holdings
 from nextclose.market.prices import Prices
@@ -81,7 +80,7 @@ def replayed(
         message = f"{len(refusals)} of the days have no VaR. The last is {max(refusals)}: {refusals[max(refusals)]}"
         notices.append(Notice("days_left_out", message, {"count": len(refusals), "day": max(refusals)}))
     followed = cache(lambda batch: holders_returns_after(batch.origins, period.horizon + _MOST_BEHIND))
-    rows = list(side_by_side(partial(_row, followed=followed), portfolios))
+    rows = [_row(portfolio, followed) for portfolio in portfolios]
     return RiskHistory(rows, confidence, period.horizon, options.currency, tuple(notices), errors)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from nextclose.bands import MAX_HORIZON
+from nextclose.kernels import kernel
 from nextclose.market.bars import Bars
 from nextclose.market.quotes import Quote
 from nextclose.market.rounding import tidy
@@ -80,11 +81,34 @@ class Reach:
         return self._last_close * exp(self._start + side * distance)
 
     def _chance(self, side: int, level: float) -> float:
-        at_open, at_close = (np.maximum(side * (level - each), 0) for each in (self._opens, self._closes))
-        # A night is one jump. From the open to the close the price is a Brownian bridge, within the day's limit.
-        crosses = np.exp(-np.minimum(at_open * at_close * self._tautness[side], 50))
-        crosses *= side * (level - self._bases) <= self._limits[side]
-        return 1 - float(np.prod(1 - crosses, axis=0).mean())
+        paths = self._bases, self._opens, self._closes, self._tautness[side]
+        crosses = _log_crossings(np.float32(level), np.float32(side), np.float32(self._limits[side]), *paths)
+        stays = np.subtract(1, np.exp(crosses, out=crosses), out=crosses)
+        return 1 - float(stays.prod(axis=0).mean())
+
+
+@kernel
+def _log_crossings(
+    level: np.float32,
+    side: np.float32,
+    limit: np.float32,
+    bases: Singles,
+    opens: Singles,
+    closes: Singles,
+    tautness: Singles,
+) -> Singles:
+    """The log of the chance that each day of each path reaches the level, (steps, paths).
+
+    A night is one jump. From the open to the close the price is a Brownian bridge, within the day's limit.
+    """
+    logs, zero, never = np.empty_like(closes), np.float32(0), np.float32(-50)
+    for step in range(len(logs)):
+        for path in range(logs.shape[1]):
+            at_open = max(side * (level - opens[step, path]), zero)
+            at_close = max(side * (level - closes[step, path]), zero)
+            bridge = max(-at_open * at_close * tautness[step, path], never)
+            logs[step, path] = bridge if side * (level - bases[step, path]) <= limit else never
+    return logs
 
 
 def _is_reached(price: float, last_close: float, quote: Quote) -> bool:
