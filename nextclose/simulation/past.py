@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import sqrt
 
 import numpy as np
 
@@ -31,10 +32,12 @@ class Past:
     def of(cls, marginals: Sequence[Marginal]) -> "Past":
         levels, _ = log_prices(marginals, shared_days(marginals))
         returns = np.diff(np.pad(levels, ((0, 0), (max(FEW_DAYS - levels.shape[1], 0), 0)), constant_values=np.nan))
-        is_known = np.isfinite(returns)
-        moves, deviations = _standardised(returns, is_known)
+        moves = np.where(is_known := np.isfinite(returns), returns, 0)
+        has_traded = moves != 0
+        deviations = np.sqrt(np.vecdot(moves, moves) / np.maximum(is_known.sum(axis=1), 1) + 1e-18)
+        _standardise(moves, is_known, deviations)
         _fill_in(moves, is_known, marginals)
-        return cls(moves, is_known, is_known & (returns != 0), deviations)
+        return cls(moves, is_known, has_traded, deviations)
 
 
 def shared_days(marginals: Sequence[Marginal]) -> Days:
@@ -77,24 +80,24 @@ def _summed_until(days: Ints, offsets: Ints, traded: Ints, returns: Floats) -> t
 
 
 @kernel
-def _standardised(returns: Floats, is_known: Flags) -> tuple[Floats, Floats]:
-    """The moves, with zero for the unknown, and each series' deviation."""
-    moves, deviations = np.where(is_known, returns, 0.0), np.empty(len(returns))
+def _standardise(returns: Floats, is_known: Flags, deviations: Floats) -> None:
+    """Turns the returns, which are zero where unknown, into moves."""
     recent = np.empty(returns.shape[1])
-    for series in range(len(moves)):
-        own, known = moves[series], is_known[series]
-        days = max(known.sum(), 1)
-        variance = (own * own).sum() / days + 1e-18
-        squares, weight = 0.0, 0.0
+    for series in range(len(returns)):
+        own, known = returns[series], is_known[series]
+        days, squares, weight, total, spread = 0, 0.0, 0.0, 0.0, 0.0
         for day in range(len(own)):  # the average includes the day itself, so that no single day outweighs the rest
-            squares = (1 - _FORGETTING) * squares + own[day] ** 2
+            squares = (1 - _FORGETTING) * squares + own[day] * own[day]
             weight = (1 - _FORGETTING) * weight + known[day]
-            recent[day] = 0.9 * squares / max(weight, 1e-12) + 0.1 * variance
-        clipped = np.minimum(np.maximum(own / np.sqrt(recent), -_LARGEST_MOVE), _LARGEST_MOVE)
-        centred = (clipped - clipped.sum() / days) * known
-        own[:] = centred / np.sqrt((centred * centred).sum() / days + 1e-18)
-        deviations[series] = np.sqrt(variance)
-    return moves, deviations
+            recent[day] = 0.9 * squares / max(weight, 1e-12) + 0.1 * deviations[series] ** 2
+        for day in range(len(own)):
+            own[day] = min(max(own[day] / sqrt(recent[day]), -_LARGEST_MOVE), _LARGEST_MOVE)
+            total, days = total + own[day], days + known[day]
+        for day in range(len(own)):
+            own[day] = (own[day] - total / max(days, 1)) * known[day]
+            spread += own[day] * own[day] / max(days, 1)
+        for day in range(len(own)):
+            own[day] /= sqrt(spread + 1e-18)
 
 
 def _fill_in(moves: Floats, is_known: Flags, marginals: Sequence[Marginal]) -> None:

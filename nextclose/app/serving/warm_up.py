@@ -12,24 +12,30 @@ from nextclose.forecasting.asking import Asked
 from nextclose.forecasting.forecast import forecast_asked
 from nextclose.forecasting.options import ForecastOptions
 from nextclose.forecasting.overnight import Night
+from nextclose.forecasting.results import Forecast
 from nextclose.forecasting.workspace import Workspace
 from nextclose.market.bars import COLUMNS, Bars
 from nextclose.market.overnight import FUNDS, OvernightMoves
 from nextclose.market.prices import Prices
 from nextclose.market.tickers import Ticker
+from nextclose.portfolios.shared_days import marginal_of
+from nextclose.simulation.losses import Exposure, Simulation
 
 _DAYS = 600
 
 
 def warm_up(workspace: Workspace) -> None:
-    """Forecasts a made-up stock, which loads the kernels, and compiles them after an install."""
+    """Forecasts and simulates a made-up stock, which loads the kernels, and compiles them after an install."""
     market, registry = workspace.markets["KRX"], workspace.registry
     end = workspace.day_before_the_end(None, timedelta(0))
     days = market.days_after(np.array(market.on_or_before(end, -_DAYS), "datetime64[D]"), _DAYS)
     closes = np.exp(np.random.default_rng(0).normal(0, 0.02, _DAYS).cumsum())
     prices = Prices(Bars(Ticker("WARM", market), days, np.tile(closes, (len(COLUMNS), 1))), "request")
     moves = OvernightMoves(days, dict.fromkeys(FUNDS, np.diff(closes, prepend=1)), end)
-    forecast_asked(registry.versions(), [Asked(prices, None, Night(lambda day: moves))], ForecastOptions())
+    (made,) = forecast_asked(registry.versions(), [Asked(prices, None, Night(lambda day: moves))], ForecastOptions())
+    if isinstance(made, Forecast):
+        made.stop(0.1)
+        Simulation([marginal_of(made.ticker, made)], made.as_of, made.dates[:1]).gains([Exposure(made.ticker, 1)])
     # History needs GARCH and earlier versions. They take 100 MB, which a lite worker spends only when it is asked.
     if registry.cache.runtime != "lite":
         with suppress(NextcloseError):
