@@ -11,7 +11,7 @@ import subprocess
 import sys
 import time
 import warnings
-from itertools import count
+from itertools import count, cycle, islice
 from statistics import median
 
 import pandas as pd
@@ -121,6 +121,14 @@ def library():
                 ("backtest", [1, 100], lambda own: engine.backtest(own, start="2024-06-03")),
             ],
         )
+    # The market's table has 300 days of each stock, and GARCH is fitted anew each month for one so young.
+    with Engine(SCRATCH, harness.TABLES[0]) as engine:
+        old = cycle(pd.read_parquet(harness.TABLES[0]).query("Date.dt.year == 2019")["Ticker"].unique())
+
+        def backtest(own):
+            engine.backtest(list(islice(old, len(own))), start="2024-06-03")
+
+        yield from timed("library", [("backtest, with years of prices", [1, 100], backtest)])
 
 
 def command():

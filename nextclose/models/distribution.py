@@ -48,8 +48,9 @@ class Distribution:
 
     def quantiles(self, levels: Sequence[float]) -> Floats:
         """(..., steps, levels)."""
-        weights = _weights(self.levels, tuple(levels), self.tail_freedom)
-        return np.clip(self.knots @ weights, self.lowest[..., None], self.highest[..., None])
+        values = self.knots @ _weights(self.levels, tuple(levels), self.tail_freedom)
+        np.maximum(values, self.lowest[..., None], out=values)  # `clip` is slower between arrays
+        return np.minimum(values, self.highest[..., None], out=values)
 
     def fill_evenly(self, parts: NDArray[np.float32]) -> None:
         """One origin's middle quantile of each of so many equally likely parts, into (steps, parts)."""
