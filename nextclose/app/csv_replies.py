@@ -2,18 +2,25 @@
 
 import csv
 import io
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow.csv import WriteOptions, write_csv
 
+from nextclose.app.replies import printable
 from nextclose.bands import FIGURES
 from nextclose.errors import NextcloseError
 from nextclose.forecasting.options import ForecastOptions, Target
 from nextclose.forecasting.results import Forecast, table_of
 from nextclose.forecasting.table import quantile_field
+
+_WORDS = "ticker", "model"  # the columns of past forecasts that hold users' text
 
 
 def forecast_fields(options: ForecastOptions, named: bool = False) -> list[str]:
@@ -87,8 +94,23 @@ def _lines(rows: Iterable[Iterable[Any]]) -> bytes:
 
 
 def frame_csv(rows: pd.DataFrame, header: bool = True) -> str:
-    words = {name: rows[name].astype("category").map(inert) for name in ("ticker", "model")}
-    return rows.assign(**words).to_csv(index=False, header=header, lineterminator="\n")
+    """Arrow writes five times as fast as pandas. It quotes either every cell or none."""
+    words = {name: rows[name].astype("category").map(lambda cell: printable(str(inert(cell)))) for name in _WORDS}
+    has_marks = any(re.search(r'[,"\r\n]', text) for column in words.values() for text in column.unique())
+    table = pa.Table.from_pandas(rows.assign(**words), preserve_index=False)
+    options = WriteOptions(
+        include_header=header, quoting_style="needed" if has_marks else "none", quoting_header="none"
+    )
+    write_csv(pa.table(list(map(_as_written, table.columns)), table.column_names), written := io.BytesIO(), options)
+    return written.getvalue().decode()
+
+
+def _as_written(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not pa.types.is_floating(column.type):
+        return column.cast(pa.date32()) if pa.types.is_timestamp(column.type) else column
+    # A reader that sees only whole prices in the first rows would take the column for integers.
+    text = column.cast(pa.string())
+    return pc.if_else(pc.ascii_is_decimal(text), pc.binary_join_element_wise(text, ".0", ""), text)
 
 
 def as_csv(rows: Sequence[Mapping[str, Any]], fields: Sequence[str] | None = None) -> bytes:

@@ -38,10 +38,10 @@ class JointPaths:
             sessions[market.name] |= {origin, *dates}
         # The first steps come first, so that a lone series has the same paths from any origin.
         days = sorted(set().union(*self._dates.values()))
-        shocks = shocks_of(
-            len(days), len(dependence.markets), len(marginals), dependence.residuals.shape[1], paths, seed
-        )
+        shocks = shocks_of(len(days), len(dependence.markets), len(marginals), paths, seed)
         self._shocks = dict(zip(days, shocks, strict=True))
+        past = dependence.residuals.shape[1]
+        self._past_days = {day: (each.past_places * past).astype(np.uint16) for day, each in self._shocks.items()}
         self._factors = _market_moves(self._shocks, list(sessions.values()), dependence)
 
     def of(self, codes: Sequence[str]) -> Iterator[tuple[str, Singles]]:
@@ -72,7 +72,7 @@ class JointPaths:
             (loadings / size).astype(np.float32),
             self._factors[dates[step]],
             residuals,
-            shocks.past_days,
+            self._past_days[dates[step]],
             shocks.weights,
         )
         for own, marginal in zip(moves, map(self._marginals.__getitem__, places), strict=True):
@@ -84,7 +84,7 @@ class JointPaths:
 
 @kernel
 def _mixed(
-    loadings: Singles, factors: Singles, residuals: Singles, days: NDArray[np.uintp], weights: Singles
+    loadings: Singles, factors: Singles, residuals: Singles, days: NDArray[np.uint16], weights: Singles
 ) -> Singles:
     """(series, paths): the markets' moves, and the residuals of two past days."""
     moves = np.empty((len(loadings), factors.shape[1]), np.float32)

@@ -25,12 +25,12 @@ class Shocks:
 
     markets: Floats  # (markets, paths), each with a variance of one, and not yet mixed
     volatility: Floats  # with a mean square of one
-    past_days: NDArray[np.uintp]  # (2, paths)
+    past_places: Floats  # (2, paths): two past days, each as a share of the way through them all
     weights: NDArray[np.float32]  # (2, paths), of those two days' residuals
 
 
-def shocks_of(days: int, markets: int, series: int, past_days: int, paths: int, seed: int) -> list[Shocks]:
-    drawn = markets, series, past_days, paths, seed
+def shocks_of(days: int, markets: int, series: int, paths: int, seed: int) -> list[Shocks]:
+    drawn = markets, series, paths, seed
     return [_first_day(*drawn)] if days == 1 else list(islice(_daily_shocks(*drawn), days))
 
 
@@ -40,7 +40,7 @@ def _first_day(*drawn: int) -> Shocks:
     return next(_daily_shocks(*drawn))
 
 
-def _daily_shocks(markets: int, series: int, past_days: int, paths: int, seed: int) -> Iterator[Shocks]:
+def _daily_shocks(markets: int, series: int, paths: int, seed: int) -> Iterator[Shocks]:
     """Without end. The first market's falls stir them all."""
     shared, own, *of_markets = (np.random.default_rng([seed, stream]) for stream in range(markets + 2))
     # Markets fall faster than they rise. The common move of a few stocks is partly their own, which does not.
@@ -54,8 +54,7 @@ def _daily_shocks(markets: int, series: int, past_days: int, paths: int, seed: i
         # Two days at a random angle have the covariance of one, and make far more scenarios than there are days.
         angle = own.uniform(0, 2 * np.pi, paths)
         weights = np.array([np.cos(angle), np.sin(angle)]) * _of_unit_size(np.exp(_OWN_SHARE * log_volatility))
-        days = (own.random((2, paths)) * past_days).astype(np.uintp)
-        yield Shocks(skewed * volatility, volatility, days, weights.astype(np.float32))
+        yield Shocks(skewed * volatility, volatility, own.random((2, paths)), weights.astype(np.float32))
         stir = _KEPT * stir - after_a_fall * normal[0] + _WANDERING * shared.standard_normal(paths)
 
 

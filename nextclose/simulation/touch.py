@@ -118,7 +118,7 @@ def _is_reached(price: float, last_close: float, quote: Quote) -> bool:
 @cache
 def _lone_shocks() -> tuple[Singles, Singles, Singles]:
     """The moves, (steps, 1, paths), each day's volatility, and its open's noise. A lone series needs no past."""
-    days = shocks_of(MAX_HORIZON, markets=1, series=1, past_days=1, paths=_PATHS, seed=0)
+    days = shocks_of(MAX_HORIZON, markets=1, series=1, paths=_PATHS, seed=0)
     moves, volatility = (
         np.array([getattr(day, part) for day in days], np.float32) for part in ("markets", "volatility")
     )

@@ -1,5 +1,6 @@
 """The Python API, as an analyst uses it."""
 
+import csv
 import io
 import json
 import subprocess
@@ -225,6 +226,15 @@ def test_history_over_http_by_command_and_in_a_backtest_is_the_same(engine, open
     assert json.loads(cli("history", "AAPL", *options, "--step", 2, "--format", "json").out)["rows"] == body["rows"]
     tested = engine.backtest("AAPL", ["naive"], *period.values()).forecasts
     pd.testing.assert_frame_equal(tested[tested["model"] == "naive"], rows)
+
+
+@pytest.mark.parametrize(("name", "cell"), [("005930", "005930"), ('=A,"B"', '\'=A,"B"')])
+def test_past_forecasts_as_csv_are_the_frames_own_cells(cli, home, tmp_path, name, cell):
+    source = long_table(tmp_path / "prices.parquet", {name: walk().round()})
+    printed = cli("history", source, "--from", "2025-06-26", "--model", "naive").out
+    with nextclose.Engine(home) as engine:
+        expected = engine.history(source, "2025-06-26", model="naive").assign(ticker=cell).to_csv(index=False)
+    assert list(csv.reader(printed.splitlines())) == list(csv.reader(expected.splitlines()))
 
 
 def test_a_plain_script_downloads_trains_and_keeps_its_own_state(provider, home, tmp_path):

@@ -150,7 +150,7 @@ async def get_forecast_history(
         )
         held = request.headers.get("if-none-match", ""), 0
         if asked.format == "csv":
-            return conditional(csv_replies.frame_csv(rows.to_frame()).encode(errors="replace"), "text/csv", *held)
+            return conditional(csv_replies.frame_csv(rows.to_frame()).encode(), "text/csv", *held)
         about = replies.identity(asked.ticker, prices.bars.ticker) | {
             "data": prices.provenance,
             "notices": prices.notices,
