@@ -34,7 +34,8 @@ class Holding:
     def of(cls, forecast: Forecast, positions: list[Position]) -> "Holding":
         stated = {each.currency for each in positions if each.currency}
         quoted_in = forecast.currency or (stated.pop() if len(stated) == 1 else None)
-        own, *of_values = (whole_currency(each)[0] for each in (quoted_in, *(p.currency for p in positions if p.value)))
+        own, _ = whole_currency(quoted_in)
+        of_values = (whole_currency(each.currency)[0] for each in positions if each.value)
         return cls(forecast, positions, quoted_in, own, set(filter(None, (own, *of_values))))
 
     def is_priced_like(self, position: Position) -> bool:

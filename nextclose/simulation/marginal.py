@@ -45,10 +45,9 @@ class Marginal:
     def over(self, steps: int) -> "Marginal":
         if steps == self.steps:
             return self
-        longer = self.outlook.distribution.over(steps)
-        return replace(
-            self, outlook=replace(self.outlook, distribution=longer, daily_deviations=longer.daily_deviations())
-        )
+        distribution = self.outlook.distribution.over(steps)
+        outlook = replace(self.outlook, distribution=distribution, daily_deviations=distribution.daily_deviations())
+        return replace(self, outlook=outlook)
 
     def steps_by(self, days: Sequence[date]) -> list[int]:
         return [self.market.days_between(self.origin, day) for day in days]

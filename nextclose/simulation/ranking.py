@@ -58,7 +58,7 @@ def _by_rank(keys: Singles, ascending: Singles, dealt: Singles) -> None:
     first, middle, last = np.float32(0), np.float32(_BINS // 2), np.float32(_BINS - 1)
     bins, next_rank = np.empty(len(keys), np.uint16), np.zeros(_BINS, np.uint32)
     for path in range(len(keys)):
-        bins[path] = np.int32(min(max((keys[path] - mean) * scale + middle, first), last))
+        bins[path] = np.int32(min(last, max(first, (keys[path] - mean) * scale + middle)))  # a NaN takes the first
     for path in range(len(keys)):
         next_rank[bins[path]] += 1
     below = 0
