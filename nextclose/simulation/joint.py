@@ -1,10 +1,11 @@
 """Paths of many series, drawn together on their own calendars."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from functools import partial
 from math import sqrt
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,8 @@ from nextclose.simulation.dependence import Dependence
 from nextclose.simulation.marginal import Marginal
 from nextclose.simulation.ranking import Singles, ranked_paths
 from nextclose.simulation.shocks import Shocks, shocks_of
+
+Member = TypeVar("Member")
 
 _VALUES_A_STEP = 262_144  # of the series that are worked on together: few enough for the processor's cache
 
@@ -46,8 +49,7 @@ class JointPaths:
 
     def of(self, codes: Sequence[str]) -> Iterator[tuple[str, Singles]]:
         """Each one's cumulative log returns, (steps, paths). They come in an order of their own."""
-        for own, returns in self.in_groups(codes):
-            yield from zip(own, returns.swapaxes(0, 1), strict=True)
+        return one_by_one(self.in_groups(codes))
 
     def in_groups(self, codes: Sequence[str]) -> Iterator[tuple[list[str], Singles]]:
         """The same, a few of one market and origin at a time: (steps, series, paths)."""
@@ -80,6 +82,12 @@ class JointPaths:
                 noise = np.random.default_rng([self._seed, step, zlib.crc32(marginal.code.encode(errors="replace"))])
                 own[:] = sqrt(1 - share) * own + sqrt(share) * noise.standard_normal(self.paths)
         return moves
+
+
+def one_by_one(groups: Iterable[tuple[list[Member], Singles]]) -> Iterator[tuple[Member, Singles]]:
+    """From groups of (steps, members, paths) to each member's (steps, paths)."""
+    for members, returns in groups:
+        yield from zip(members, returns.swapaxes(0, 1), strict=True)
 
 
 @kernel

@@ -11,7 +11,7 @@ from nextclose.bands import LEVELS
 from nextclose.kernels import kernel
 from nextclose.market.bars import Flags, Floats
 from nextclose.simulation.hedges import Hedge
-from nextclose.simulation.joint import JointPaths
+from nextclose.simulation.joint import JointPaths, one_by_one
 from nextclose.simulation.marginal import Marginal
 from nextclose.simulation.past import log_prices, shared_days
 from nextclose.simulation.ranking import Singles
@@ -60,8 +60,7 @@ class Simulation:
 
     def returns(self, codes: Iterable[str]) -> Iterator[tuple[str, Singles]]:
         """Log returns from now, (dates, paths)."""
-        for own, returns in self._in_groups(codes):
-            yield from zip(own, returns.swapaxes(0, 1), strict=True)
+        return one_by_one(self._in_groups(codes))
 
     def held_returns(self, exposures: Sequence[Exposure]) -> Iterator[tuple[list[Exposure], Singles]]:
         """The same in the portfolio's currency, for a few exposures at a time: (dates, exposures, paths)."""

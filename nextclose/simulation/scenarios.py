@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from nextclose.market.bars import Floats
+from nextclose.simulation.joint import one_by_one
 from nextclose.simulation.losses import Exposure, Simulation
 
 _NEAREST = 1 / 12  # of the paths
@@ -40,12 +41,8 @@ def change_given(
     tracking = _tracking(simulation, exposures, moves)
     doubt = _SLOPE_DOUBT * np.random.default_rng(0).permutation(ndtri((np.arange(len(misses)) + 0.5) / len(misses)))
     total, medians, variances = np.zeros(len(misses)), {}, {}
-    for each, own in (
-        pair
-        for group, returns in simulation.held_returns(exposures)
-        for pair in zip(group, returns[-1][:, nearest], strict=True)
-    ):
-        at_the_moves, *slopes = fit @ own
+    for each, returns in one_by_one(simulation.held_returns(exposures)):
+        at_the_moves, *slopes = fit @ (own := returns[-1, nearest])
         weight, by_its_past = tracking[each.code]
         shift = weight * (by_its_past - at_the_moves) + (1 - weight) * at_the_moves * doubt
         gains = each.value * np.expm1(own - misses @ slopes + shift)

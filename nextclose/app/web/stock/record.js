@@ -5,10 +5,10 @@ import { useAnswer } from "../core/answer.js";
 import { get, getCsv } from "../core/api.js";
 import { busy, h, titled } from "../core/dom.js";
 import { DownloadButton } from "../core/download.js";
-import { problemText } from "../core/explain.js";
 import { percent } from "../core/format.js";
 import { t } from "../core/words.js";
 import { choice, dayOptions } from "../parts/choice.js";
+import { awaited } from "../parts/problem.js";
 import { PastForecasts, scoresFold, withGarch } from "./past-forecasts.js";
 
 const MOST_RECORDED = 5000, SHOWN = 250;
@@ -26,7 +26,7 @@ export function RecordCard({ shown, state: { recorded_step: step = "1", mornings
     h("p.soft", {}, t("recordText", { name, count: summary.settled }), summary.settled > 0 && ` ${t("recordHits", { rate: percent(summary.cover80, 0) })}`),
     summary.settled > 0 && scoresFold(withGarch(name, summary), summary),
     h(PastForecasts, { shown, rows, name }),
-  ] : h("p.soft", {}, answer.problem ? problemText(answer.problem) : t(rows ? "noRecord" : "loading"));
+  ] : rows && !answer.problem ? h("p.soft", {}, t("noRecord")) : awaited(answer);
   return h("section.card", { id: "record", ...busy(answer) }, titled(t("record"), controls), content);
 }
 
