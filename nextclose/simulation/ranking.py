@@ -10,7 +10,7 @@ from nextclose.simulation.marginal import Outlook
 
 Singles = NDArray[np.float32]
 _INSIDE_THE_LIMIT = 1 - 1e-5  # single precision must not round a move past it
-# Counting paths into bins is three times as fast as sorting them. Those within 0.004 deviations may swap ranks.
+# Counting paths into bins is faster than sorting them. Those within 0.004 deviations may swap ranks.
 _BINS, _DEVIATIONS_BINNED = 8192, 32
 
 
