@@ -21,12 +21,13 @@ def test_search_by_keyboard_with_an_input_method_and_go_back(visit):
     expect(page.locator("#largest a")).to_have_count(6)
     assert "SK하이닉스" not in page.locator("#largest").inner_text()
     box, keyboard = page.locator("#query"), page.context.new_cdp_session(page)
+    matches = page.get_by_role("listbox")  # a stock's page has options of its own
     box.focus()
     keyboard.send("Input.imeSetComposition", {"text": "삼서", "selectionStart": 2, "selectionEnd": 2})
-    expect(page.get_by_role("option")).to_have_count(2)
+    expect(matches.get_by_role("option")).to_have_count(2)
     box.dispatch_event("keydown", {"key": "ArrowDown", "isComposing": True})
     keyboard.send("Input.imeSetComposition", {"text": "삼성", "selectionStart": 2, "selectionEnd": 2})
-    first = page.get_by_role("option").first.locator("span").inner_text()
+    first = matches.get_by_role("option").first.locator("span").inner_text()
     # Enter, as an input method sends it.
     box.dispatch_event("keydown", {"key": "Enter", "keyCode": 229, "isComposing": True})
     keyboard.send("Input.insertText", {"text": "삼성"})
@@ -42,10 +43,10 @@ def test_search_by_keyboard_with_an_input_method_and_go_back(visit):
     for query, name in (("케이티 주가", "KT"), ("5930", "삼성전자")):
         box.fill(query)
         page.keyboard.press("Enter")
-        expect(page.locator("h1")).to_have_text(name)
+        expect(settled(page).locator("h1")).to_have_text(name)
     box.fill("삼송물산")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("option", selected=True)).to_contain_text("삼성물산")
+    expect(matches.get_by_role("option", selected=True)).to_contain_text("삼성물산")
     expect(page.locator("h1")).to_have_text("삼성전자")
 
 
