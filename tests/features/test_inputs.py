@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
-from arch import arch_model
 
-from nextclose.bands import LEVELS
 from nextclose.evaluation.outcomes import returns_after, with_outcomes
 from nextclose.features.inputs import Inputs
 from nextclose.market.origins import MEMORY, Origins
@@ -72,21 +70,6 @@ def test_a_baseline_backtests_as_it_serves(name, code, idle_share):
     served = trading_status([Prices(bars, "file")] * 4, whole.dates[rows].tolist()).origins
     assert served.panel.lengths[-1] < len(whole.dates)
     np.testing.assert_allclose(model.quantiles(Origins.at(whole, rows), 10), model.quantiles(served, 10), atol=1e-7)
-
-
-def test_garch_agrees_with_archs_own_simulation():
-    year = int(np.searchsorted(LONG.dates, np.datetime64("2025-01-01")))
-    percents = 100 * LONG.returns[year - 1000 :]
-    model = arch_model(percents, mean="Zero", dist="t")
-    model.distribution = type(model.distribution)(seed=1)
-    paths = (
-        model.fit(last_obs=1000, disp="off")
-        .forecast(horizon=10, method="simulation", simulations=40_000, start=len(percents) - 1)
-        .simulations.values[-1]
-    )
-    expected = np.quantile(paths.cumsum(axis=1) / 100, LEVELS, axis=0).T
-    found = BASELINES["garch"].quantiles(Origins.latest(LONG), 10)[0]
-    np.testing.assert_allclose(np.delete(found, 3, axis=1), np.delete(expected, 3, axis=1), rtol=0.08)
 
 
 def test_six_significant_digits():

@@ -77,7 +77,7 @@ def code_digest() -> str:
     sources = [path for folder in _DECIDING for path in (package / folder).rglob("*.py")]
     for path in sorted([*sources, package / "bands.py"]):
         digest.update(path.read_bytes())
-    return digest.hexdigest() + " ".join(map(version, ("arch", "holidays", "keras", "numpy", "scipy", "statsmodels")))
+    return digest.hexdigest() + " ".join(map(version, ("holidays", "keras", "numpy", "scipy", "statsmodels")))
 
 
 @dataclass(frozen=True, eq=False)

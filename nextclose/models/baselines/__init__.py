@@ -10,8 +10,9 @@ from nextclose.bands import LEVELS, MAX_HORIZON
 from nextclose.market.bars import Floats, Notice
 from nextclose.market.origins import Origins
 from nextclose.market.trading_status import Refusals
+from nextclose.models.baselines.arima import arima
 from nextclose.models.baselines.averages import naive, wma
-from nextclose.models.baselines.fitted import arima, garch
+from nextclose.models.baselines.garch import garch
 from nextclose.models.baselines.har import har
 from nextclose.models.card import TAIL_FREEDOM, Card
 
