@@ -95,14 +95,32 @@ def _lines(rows: Iterable[Iterable[Any]]) -> bytes:
 
 def frame_csv(rows: pd.DataFrame, header: bool = True) -> str:
     """Arrow writes five times as fast as pandas. It quotes either every cell or none."""
-    words = {name: rows[name].astype("category").map(lambda cell: printable(str(inert(cell)))) for name in _WORDS}
-    has_marks = any(re.search(r'[,"\r\n]', text) for column in words.values() for text in column.unique())
-    table = pa.Table.from_pandas(rows.assign(**words), preserve_index=False)
+    cells = _cells(rows)
+    has_marks = any(re.search(r'[,"\r\n]', text) for name in _WORDS for text in cells[name].unique().to_pylist())
     options = WriteOptions(
         include_header=header, quoting_style="needed" if has_marks else "none", quoting_header="none"
     )
-    write_csv(pa.table(list(map(_as_written, table.columns)), table.column_names), written := io.BytesIO(), options)
+    write_csv(cells, written := io.BytesIO(), options)
     return written.getvalue().decode()
+
+
+def frame_table(rows: pd.DataFrame) -> str:
+    """The cells of `frame_csv` for a terminal, with numbers aligned on their decimal points."""
+    cells, columns = _cells(rows), []
+    for name in cells.column_names:
+        text = cells[name].cast(pa.string()).fill_null("-")
+        if rows[name].dtype.kind == "f":
+            decimals = pc.utf8_length(pc.ascii_ltrim(text, "-0123456789"))
+            text = pc.binary_join_element_wise(text, pc.binary_repeat(" ", pc.subtract(pc.max(decimals), decimals)), "")
+        text = pa.chunked_array([[name], *text.chunks])
+        columns.append(pc.utf8_lpad(text, pc.max(pc.utf8_length(text)).as_py()))
+    return "\n".join([*pc.binary_join_element_wise(*columns, "  ").to_pylist(), ""])
+
+
+def _cells(rows: pd.DataFrame) -> pa.Table:
+    words = {name: rows[name].astype("category").map(lambda cell: printable(str(inert(cell)))) for name in _WORDS}
+    table = pa.Table.from_pandas(rows.assign(**words), preserve_index=False)
+    return pa.table(list(map(_as_written, table.columns)), table.column_names)
 
 
 def _as_written(column: pa.ChunkedArray) -> pa.ChunkedArray:

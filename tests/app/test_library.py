@@ -237,6 +237,15 @@ def test_past_forecasts_as_csv_are_the_frames_own_cells(cli, home, tmp_path, nam
     assert list(csv.reader(printed.splitlines())) == list(csv.reader(expected.splitlines()))
 
 
+def test_past_forecasts_as_a_table_are_the_same_cells_aligned(cli, tmp_path):
+    source = long_table(tmp_path / "prices.parquet", {"005930": walk().round(), "AAPL": walk("AAPL", start_price=2)})
+    asked = "history", source, "--from", "2025-06-24", "--horizon", 3, "--model", "naive"
+    lines = cli(*asked, "--format", "table").out.splitlines()
+    cells = [[cell or "-" for cell in row] for row in csv.reader(cli(*asked).out.splitlines())]
+    assert [line.split() for line in lines] == cells
+    assert len({len(line) for line in lines}) == len({line.index(".") for line in lines[1:]}) == 1
+
+
 def test_a_plain_script_downloads_trains_and_keeps_its_own_state(provider, home, tmp_path):
     provider.prices["005930"] = walk(end=str(date.today() + pd.Timedelta(days=5)))
     (script := tmp_path / "script.py").write_text(

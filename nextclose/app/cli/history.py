@@ -42,7 +42,7 @@ def history(
         print(replies.encode({"rows": rows, "errors": list(starmap(replies.failure, errors.items()))}).decode())
     for place, frame in enumerate(table.to_frame() for table in tables if output is not Format.json):
         sys.stdout.write(
-            csv_replies.frame_csv(frame, not place) if output is Format.csv else frame.to_string(index=False) + "\n"
+            csv_replies.frame_csv(frame, not place) if output is Format.csv else csv_replies.frame_table(frame)
         )
     for text, refusal in errors.items():
         console.warn_refused(text, refusal)
