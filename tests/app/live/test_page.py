@@ -303,6 +303,13 @@ def test_period_theme_and_language_stay_and_need_no_server(visit):
     expect(settled(page).get_by_role("alert")).to_have_count(0)
 
 
+def test_charts_are_drawn_in_a_browser_whose_language_is_no_valid_tag(visit):
+    page = visit("/")
+    page.add_init_script("Object.defineProperty(navigator, 'language', { value: 'C' })")  # WebKit with no locale
+    page.goto("/?ticker=AAPL")
+    expect(page.locator("canvas")).to_have_count(2)
+
+
 def test_every_route_of_the_reference_works_as_it_is_prefilled(visit, server, tmp_path):
     page = visit("/docs", viewport={"width": 1000, "height": 3000})
     page.set_extra_http_headers({"Authorization": f"Bearer {KEY}"})
