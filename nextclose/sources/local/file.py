@@ -1,11 +1,13 @@
 """One version of one of the source's files, read at most once."""
 
 import csv
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -24,7 +26,23 @@ from nextclose.sources.files.rows import Rows, label_from
 from nextclose.sources.files.tables import parquet_roles
 from nextclose.storage import Signature
 
+Content = TypeVar("Content")
+
 _PEEKED_BYTES = 8192
+
+
+def _read_once(read: Callable[["File"], Content]) -> cached_property[Content | UnreadableFileError]:
+    """A refusal is kept in place of the content. A source's file that is too large is no fault of the request."""
+
+    def content_or_refusal(file: "File") -> Content | UnreadableFileError:
+        try:
+            return read(file)
+        except UnreadableFileError as refusal:
+            return refusal.with_traceback(None)
+        except (TooLargeError, csv.Error) as error:
+            return UnreadableFileError(str(error))
+
+    return cached_property(content_or_refusal)
 
 
 @dataclass(eq=False)
@@ -52,14 +70,9 @@ class File:
         label = label_of(self.path.name, self.markets)
         return normalise(label) if is_among_words(label, self.markets) else self.ticker.code
 
-    @cached_property
-    def rows(self) -> Rows | UnreadableFileError:
-        try:
-            return read_source_file(self.path, self.markets, self.columns)
-        except UnreadableFileError as refusal:
-            return refusal.with_traceback(None)
-        except TooLargeError as refusal:
-            return UnreadableFileError(refusal.detail)
+    @_read_once
+    def rows(self) -> Rows:
+        return read_source_file(self.path, self.markets, self.columns)
 
     @property
     def is_listing(self) -> bool:
@@ -69,13 +82,10 @@ class File:
     def is_of_earnings(self) -> bool:
         return stem(self.path.name).lower().endswith("earnings")
 
-    @cached_property
-    def earnings(self) -> dict[str, list[Announcement]] | UnreadableFileError:
-        try:
-            with naming(self.path.name):
-                return read_earnings(content_of(self.path), self.markets)
-        except (UnreadableFileError, TooLargeError, csv.Error) as error:
-            return UnreadableFileError(str(error))
+    @_read_once
+    def earnings(self) -> dict[str, list[Announcement]]:
+        with naming(self.path.name):
+            return read_earnings(content_of(self.path), self.markets)
 
     @cached_property
     def may_hold_others(self) -> bool:
@@ -93,15 +103,12 @@ class File:
             return False  # refused by name when it is asked for
         return any(named(label_from(label), self.markets).code != self.ticker.code for label in labels)
 
-    @cached_property
-    def listing(self) -> dict[str, dict[str, str]] | UnreadableFileError:
+    @_read_once
+    def listing(self) -> dict[str, dict[str, str]]:
         """Each code's name and board."""
-        try:
-            with naming(self.path.name):
-                if not (rows := _under_header(decode(content_of(self.path)), "Name")):
-                    raise UnreadableFileError("a listing is a CSV with the columns Code and Name.")
-        except (UnreadableFileError, TooLargeError, csv.Error) as error:
-            return UnreadableFileError(str(error))
+        with naming(self.path.name):
+            if not (rows := _under_header(decode(content_of(self.path)), "Name")):
+                raise UnreadableFileError("a listing is a CSV with the columns Code and Name.")
         return {
             named(label_from(row["Ticker"]), self.markets).code: {
                 role.lower(): row[role] for role in ("Name", "Board") if row.get(role)
