@@ -36,7 +36,7 @@ def warm_up(workspace: Workspace) -> None:
     if isinstance(made, Forecast):
         made.stop(0.1)
         Simulation([marginal_of(made.ticker, made)], made.as_of, made.dates[:1]).gains([Exposure(made.ticker, 1)])
-    # History needs GARCH and earlier versions. They take 100 MB, which a lite worker spends only when it is asked.
+    # History needs GARCH and earlier versions, whose memory a lite worker spends only when it is asked.
     if registry.cache.runtime != "lite":
         with suppress(NextcloseError):
             scored_history(registry, prices, HistoryOptions(), _DAYS)
