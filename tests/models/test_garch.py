@@ -32,7 +32,7 @@ def test_on_years_of_an_index_the_fit_is_archs(index):
 @pytest.mark.parametrize("days", [150, 1000])
 def test_where_the_likelihood_has_several_peaks_arch_cannot_climb_from_the_one_found(days):
     for model, found in fits(wti.load()["DCOILWTICO"], days):
-        inside = np.array(found) * [1, 1, 1 - 1e-9, 1]  # arch ignores a start on its constraint
+        inside = np.array(found) * [1, 1, 1 - 1e-9, 1]  # rounding may put a fit past the constraint that arch checks
         assert model.fit(starting_values=inside, disp="off").loglikelihood < model.fix(found).loglikelihood + 0.01
 
 
